@@ -1,0 +1,55 @@
+# Each target sets up what it needs, from python3 and make alone.
+PYTHON ?= python3
+BIN := .venv/bin
+SIMLAB := $(BIN)/simlab
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+FILES := $(sort $(wildcard experiments/*.yaml experiments/*.yml))
+EXPERIMENTS := $(basename $(notdir $(FILES)))
+file-of = $(filter experiments/$(1).yaml experiments/$(1).yml,$(FILES))
+# experiments/NAME.py, if there is one, is the plugin of experiments/NAME.yaml.
+plugin-of = $(addprefix --plugin ,$(wildcard experiments/$(1).py))
+
+.PHONY: run all help test test-all lint figures bench $(EXPERIMENTS)
+.NOTPARALLEL:
+
+run: rejection lindley ## the rejection-sampling posterior, then the Lindley sweep
+
+all: $(EXPERIMENTS) ## every file in experiments/
+
+$(EXPERIMENTS): .venv/installed
+	@$(SIMLAB) run $(call file-of,$@) $(call plugin-of,$@) $(ARGS)
+
+test: lint ## the checks and the tests
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
+
+test-all: test ## and the slow tests too
+	$(BIN)/pytest --quiet -m slow
+
+lint: .venv/installed-test ## ruff, strict mypy and the order of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed-bench ## speed against hand-written code and peers; ARGS names sections
+	$(BIN)/python -m benchmarks $(ARGS)
+
+help: ## this list
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F '|' '{printf "make %-18s %s\n", $$1, $$2}'
+	@printf '\nExperiments; ARGS="--set n=50" passes options on:\n'
+	@$(foreach name,$(EXPERIMENTS),printf 'make %-18s %s\n' $(name) "$$(sed -n 's/^title: *//p' $(call file-of,$(name)))";)
+
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Installing simlab into .venv"
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "simlab needs Python 3.11 or later: set PYTHON=")'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PIP) --editable .
+	@touch $@
+
+.venv/installed-test: .venv/installed
+	@$(PIP) --editable ".[cluster,test]"
+	@touch $@
+
+.venv/installed-bench: .venv/installed
+	@$(PIP) --editable ".[bench]"
+	@touch $@

@@ -1,0 +1,53 @@
+"""simlab: when p-values and Bayes factors disagree, who is right, and which threshold to use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from simlab.version import __version__ as __version__
+
+# Names are imported on first use, so that `simlab --help` does not wait for NumPy.
+_HOMES = {
+    "run": "api",
+    "calibrate": "api",
+    "check": "api",
+    "replay": "api",
+    "evidence": "analysis.evidence",
+    "Evidence": "analysis.evidence",
+    "fit": "analysis.fit",
+    "Fit": "analysis.fit",
+    "load": "results.reading",
+    "Results": "results.reading",
+    "register": "models.plugin",
+    "load_plugin": "models.plugin",
+    "write_report": "report.page",
+    "InputError": "errors",
+    "SimlabError": "errors",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from simlab.analysis.evidence import Evidence as Evidence
+    from simlab.analysis.evidence import evidence as evidence
+    from simlab.analysis.fit import Fit as Fit
+    from simlab.analysis.fit import fit as fit
+    from simlab.api import calibrate as calibrate
+    from simlab.api import check as check
+    from simlab.api import replay as replay
+    from simlab.api import run as run
+    from simlab.errors import InputError as InputError
+    from simlab.errors import SimlabError as SimlabError
+    from simlab.models.plugin import load_plugin as load_plugin
+    from simlab.models.plugin import register as register
+    from simlab.report.page import write_report as write_report
+    from simlab.results.reading import Results as Results
+    from simlab.results.reading import load as load
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simlab' has no attribute {name!r}")
+    return getattr(import_module(f"simlab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
