@@ -1,0 +1,1 @@
+"""Compiled random variates and tallies. Nothing here knows of priors or rules."""

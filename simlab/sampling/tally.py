@@ -1,0 +1,182 @@
+"""Statistics to intervals. Interval i of sorted `edges` is [edges[i - 1], edges[i])."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from simlab.sampling.jit import inline, kernel, template
+
+TILE = 2048
+# Successive draws often fall in one interval, and would queue for one counter. So an interval
+# has several codes, COPIES * (interval + 1) and up; the codes below COPIES mean "not yet known".
+COPIES = 4
+
+
+@inline
+def _slot(x: float, origin: float, density: float, lowest: float, highest: float) -> Any:
+    position = (x - origin) * density
+    position = position if position > lowest else lowest
+    return np.int32(position if position < highest else highest)
+
+
+@inline
+def _guide(edges: Any, slots: int) -> tuple[Any, Any, float, float]:
+    """Equal slots over the edges, with each slot's code and first interval."""
+    first, last = 0, edges.size - 1
+    while first < last and edges[first] == -np.inf:
+        first += 1
+    while first < last and edges[last] == np.inf:
+        last -= 1
+    # Remote edges, as a t test with one degree of freedom has, would make the slots too wide.
+    inner = (last - first) // 16
+    low, high = edges[first + inner], edges[last - inner]
+    origin = max(edges[first], low - 2 * (high - low))
+    span = min(edges[last], high + 2 * (high - low)) - origin
+    density = (slots - 4 * COPIES) / span if 0 < span < np.inf else 1.0
+    origin = origin - 2 * COPIES / density if abs(origin) < np.inf else 0.0
+
+    codes, firsts = np.empty(slots, np.uint32), np.empty(slots, np.uint32)
+    filled = 0
+    for i in range(last + 2):
+        if i < first or (i <= last and edges[i] == -np.inf):
+            continue
+        stop = slots if i > last else _slot(edges[i], origin, density, 0.0, slots - 1.0)
+        for slot in range(filled, stop):
+            codes[np.uint64(slot)] = COPIES * (i + 1) + (slot & (COPIES - 1))
+        if filled <= stop < slots:
+            codes[stop], firsts[stop], filled = stop & (COPIES - 1), i, stop + 1
+    # Draws beyond the table are spread over its outer slots, which must then tell the same story.
+    for outer in (0, slots - COPIES):
+        if min(codes[outer], codes[outer + 1], codes[outer + 2], codes[outer + 3]) < COPIES:
+            for slot in range(outer, outer + COPIES):
+                codes[slot], firsts[slot] = 0, max(codes[outer - 1] // COPIES - 1, 0) * (outer > 0)
+    return codes, firsts, origin, density
+
+
+@template
+def _scan(x: Any, edges: Any, visit: Callable[[Any, Any, Any], None], out: Any) -> None:
+    """Visit each x with its code; again, after a short scan, if its slot holds an edge."""
+    slots = min(max(x.size // 2, 256), 16384)
+    codes, firsts, origin, density = _guide(edges, slots)
+    slot_of, doubtful, invalid = np.empty(TILE, np.uint32), np.empty(TILE + 1, np.uint16), 0
+    for start in range(0, x.size, TILE):
+        tile, doubts = x[start : start + TILE], np.uint64(0)
+        for j in range(tile.size):
+            spread = np.float64(np.int32(j & (COPIES - 1)))
+            slot_of[j] = _slot(tile[j], origin, density, spread, slots - 1 - spread)
+            invalid += tile[j] != tile[j]
+        for j in range(tile.size):
+            code = codes[slot_of[j]]
+            visit(out, start + j, code)
+            doubtful[doubts] = j
+            doubts += np.uint64(code < COPIES)
+        for place in doubtful[:doubts]:
+            interval = np.uint64(firsts[slot_of[place]])
+            interval += np.uint64(tile[place] >= edges[interval])
+            while interval < np.uint64(edges.size) and tile[place] >= edges[interval]:
+                interval += np.uint64(1)
+            visit(out, start + place, np.uint32(COPIES * (np.int64(interval) + 1)))
+    if invalid:
+        raise FloatingPointError("a simulated statistic is NaN")
+
+
+@inline
+def _count(counts: Any, j: int, code: Any) -> None:
+    counts[code] += 1
+
+
+@inline
+def _record(intervals: Any, j: int, code: Any) -> None:
+    intervals[np.uint64(j)] = code // COPIES - 1
+
+
+@kernel
+def tally(x: Any, edges: Any, counts: Any) -> None:
+    """Add to `counts` the number of x in each interval."""
+    copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
+    _scan(x, edges, _count, copies)
+    for code in range(COPIES, copies.size):
+        counts[code // COPIES - 1] += copies[code]
+
+
+@kernel
+def locate(x: Any, edges: Any, intervals: Any) -> None:
+    """Write the interval of each x."""
+    _scan(x, edges, _record, intervals)
+
+
+@kernel
+def locate_in_rows(x: Any, rows: Any, edges: Any, intervals: Any) -> None:
+    """Write the interval of each x among its own row of edges, by bisection without branches."""
+    width, flat = edges.shape[1], edges.ravel()
+    places = np.empty(256, np.uint64)  # a short tile keeps the edges that it touches in the cache
+    for start in range(0, x.size, places.size):
+        tile, left = x[start : start + places.size], width
+        for j in range(tile.size):
+            places[j] = rows[start + j] * width
+        while left:
+            half = np.uint64(left // 2)
+            step = max(half, np.uint64(1))
+            for j in range(tile.size):
+                places[j] += step & (np.uint64(0) - np.uint64(tile[j] >= flat[places[j] + half]))
+            left -= np.int64(step)
+        for j in range(tile.size):
+            intervals[start + j] = np.int64(places[j]) - rows[start + j] * width
+
+
+@kernel
+def tally_window(x: Any, edges: Any, counts: Any) -> None:
+    """`tally` for a few edges, where comparing with each is faster than looking one up."""
+    below = invalid = 0
+    for j in range(x.size):
+        invalid += x[j] != x[j]
+    if invalid:
+        raise FloatingPointError("a simulated statistic is NaN")
+    for i in range(edges.size):
+        edge, total = edges[i], 0
+        for j in range(x.size):
+            total += x[j] < edge
+        counts[i] += total - below
+        below = total
+    counts[edges.size] += x.size - below
+
+
+@kernel
+def first_exit(x: Any, bounds: Any, rows: Any) -> None:
+    """For each column, the first row with x < low, x >= high or x in [inner low, inner high).
+
+    `bounds[row]` holds those four in that order. A column with none gets the number of rows.
+    """
+    for start in range(0, rows.size, TILE):
+        found = rows[start : start + TILE]
+        found[:] = x.shape[0]
+        for row in range(x.shape[0] - 1, -1, -1):
+            low, high, inner_low, inner_high = bounds[row, 0], bounds[row, 1], bounds[row, 2], bounds[row, 3]
+            tile = x[row, start : start + TILE]
+            for j in range(tile.size):
+                inside = (tile[j] >= low) & (tile[j] < high)
+                settled = (tile[j] >= inner_low) & (tile[j] < inner_high)
+                found[j] = min(found[j], row if settled | (not inside) else x.shape[0])
+
+
+@kernel
+def retire(rows: Any, first_look: int, x: Any, running: Any, state: Any, last_look: Any, last_x: Any) -> Any:
+    """Record each running study's x[part, row] at its row; those with none go on, with their state."""
+    going, stopped = np.empty(rows.size + 1, np.uint32), np.empty(rows.size + 1, np.uint32)
+    left = done = np.uint64(0)
+    for j in range(rows.size):
+        going[left] = stopped[done] = j
+        left += np.uint64(rows[j] == x.shape[1])
+        done += np.uint64(rows[j] != x.shape[1])
+    for j in stopped[:done]:
+        last_look[running[j]] = first_look + rows[j]
+        for part in range(x.shape[0]):
+            last_x[part, running[j]] = x[part, rows[j], j]
+    still_running, kept = np.empty(left, np.int64), np.empty((state.shape[0], np.int64(left)))
+    for j in range(still_running.size):
+        still_running[j] = running[going[j]]
+    for row in range(state.shape[0]):
+        for j in range(still_running.size):
+            kept[row, j] = state[row, going[j]]
+    return still_running, kept
