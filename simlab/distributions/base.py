@@ -1,0 +1,200 @@
+"""What every distribution can do: masses, expectations in log space, truncation and draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from simlab.numerics.batch import Batch, Index, Real, fill_gaps, masked, pick
+from simlab.numerics.quadrature import log_integral
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+LogFunction = Callable[[Index, Real], Real]  # (which members of the batch, theta) -> log f
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution(Batch):
+    """theta = loc + scale z, restricted to [low, high].
+
+    A family describes z through a coordinate u, centred near 0, in which its density is smooth
+    and has light tails. All integration happens in u.
+    """
+
+    loc: Real = 0.0
+    scale: Real = 1.0
+    low: Real = -np.inf
+    high: Real = np.inf
+
+    family: ClassVar[str]
+    standard_support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    symmetric_family: ClassVar[bool] = True
+
+    def _warp(self, u: Real) -> Real:
+        return u
+
+    def _unwarp(self, z: Real) -> Real:
+        return z
+
+    def _log_weight(self, u: Real) -> Real:
+        """The log density of u."""
+        raise NotImplementedError
+
+    def _landmarks(self) -> Sequence[Real]:
+        """Rising values of u that frame the density; outside them lies under 1e-17."""
+        return (-9.0, -3.0, 0.0, 3.0, 9.0)
+
+    def _outer_tail(self, z: Real, upper: Real) -> Real:
+        """The mass beyond z, on the side away from the centre; NaN asks for integration."""
+        return np.full(np.shape(z), np.nan)
+
+    def _outer_quantile(self, mass: Real, upper: bool) -> Real:
+        """The z with this mass above it, or below it."""
+        raise NotImplementedError
+
+    def _draw(self, stream: Stream) -> Real:
+        """Values of z."""
+        raise NotImplementedError
+
+    def _shape_text(self) -> str:
+        return f"{self.loc:.6g}, scale {self.scale:.6g}"
+
+    def describe(self) -> str:
+        limits = f" cut to [{self.low:.6g}, {self.high:.6g}]" if self.is_truncated else ""
+        return f"{self.family}({self._shape_text()}){limits}"
+
+    @property
+    def is_truncated(self) -> Real:
+        return (self.low > -np.inf) | (self.high < np.inf)
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        low, high = (self.loc + self.scale * end for end in self.standard_support)
+        return np.maximum(low, self.low), np.minimum(high, self.high)
+
+    @property
+    def centre(self) -> Real:
+        return np.clip(self.loc + self.scale * self._warp(0.0), self.low, self.high)
+
+    def is_symmetric_about(self, theta: Real) -> Real:
+        balanced = ~np.asarray(self.is_truncated) | (self.high - theta == theta - self.low)
+        return self.symmetric_family & (self.centre == theta) & balanced
+
+    def landmarks(self) -> list[Real]:
+        """Values of theta around which the distribution function changes."""
+        return [*(self.loc + self.scale * self._warp(u) for u in self._landmarks()), *self.support]
+
+    def truncate(self, low: Real, high: Real) -> Self:
+        return self.replace(low=np.maximum(low, self.low), high=np.minimum(high, self.high))
+
+    def shift(self, by: Real) -> Self:
+        return self.replace(loc=self.loc + by, low=self.low + by, high=self.high + by)
+
+    @cached_property
+    def log_kept(self) -> Real:
+        """The log of the mass that truncation keeps."""
+        return self.log_whole_mass(self.low, self.high)
+
+    def log_mass(self, low: Real, high: Real) -> Real:
+        """log P(low <= theta <= high)."""
+        limits = np.maximum(low, self.low), np.minimum(high, self.high)
+        return self.log_whole_mass(*limits) - self.log_kept
+
+    def log_whole_mass(self, low: Real, high: Real) -> Real:
+        """`log_mass` before truncation. It is integrated where tails underflow or cancel."""
+        if np.all(low == -np.inf) and np.all(high == np.inf):
+            return 0.0
+        mass, larger = self.mass_by_tails(low, high)
+        logs = np.where(mass > 1e-250 + 1e-4 * larger, np.log(mass), np.nan)
+        return fill_gaps(
+            np.where(high > low, logs, -np.inf),
+            lambda i, gaps: self.take(i)._log_integral(None, [], masked(low, gaps), masked(high, gaps)),
+        )
+
+    def mass_by_tails(self, low: Real, high: Real) -> tuple[Real, Real]:
+        """The mass before truncation as a difference of two tails, and the larger of those."""
+        below_low, above_low = self._whole_tails(low)
+        below_high, above_high = self._whole_tails(high)
+        larger: Real = np.where(below_low > 0.5, above_low, below_high)
+        smaller = np.where(below_low > 0.5, above_high, below_low)
+        return np.maximum(larger - smaller, 0), larger
+
+    def tails(self, theta: Real) -> tuple[Real, Real]:
+        """The masses below and above theta, each with its own relative accuracy."""
+        if not np.any(self.is_truncated):
+            return self._whole_tails(theta)
+        theta, kept = np.clip(theta, self.low, self.high), np.exp(self.log_kept)
+        below, above = self.mass_by_tails(self.low, theta)[0], self.mass_by_tails(theta, self.high)[0]
+        return np.minimum(below / kept, 1), np.minimum(above / kept, 1)
+
+    def _whole_tails(self, theta: Real) -> tuple[Real, Real]:
+        if np.ndim(theta) == 0 and np.isinf(theta):
+            return float(theta > 0), float(theta < 0)
+        first, last = self.standard_support
+        z = np.clip((theta - self.loc) / self.scale, first, last) + np.zeros(self.batch_size())
+        upper = z > self._warp(0.0)
+
+        def integrate(i: Index, gaps: Real) -> Real:
+            at, up = masked(theta, gaps), masked(upper, gaps)
+            limits = np.where(up, at, -np.inf), np.where(up, np.inf, at)
+            return np.exp(self.take(i)._log_integral(None, [], *limits))
+
+        tail = np.where((z == first) | (z == last), 0.0, self._outer_tail(z, upper))
+        tail = fill_gaps(tail, integrate)
+        return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
+
+    def log_expectation(
+        self, log_f: LogFunction, landmarks: Sequence[Real], low: Real = -np.inf, high: Real = np.inf
+    ) -> Real:
+        """log E[f(theta); low <= theta <= high]. `landmarks` frame the features of f."""
+        limits = np.maximum(low, self.low), np.minimum(high, self.high)
+        return self._log_integral(log_f, landmarks, *limits) - self.log_kept
+
+    def _log_integral(
+        self, log_f: LogFunction | None, landmarks: Sequence[Real], low: Real, high: Real
+    ) -> Real:
+        own = self._landmarks()
+        given = [
+            self._unwarp(np.clip((theta - self.loc) / self.scale, *self.standard_support))
+            for theta in (low, high, *landmarks)
+        ]
+        u = np.array(np.broadcast_arrays(np.zeros(self.batch_size()), *given, *own)[1:])
+        finite = np.where(np.isfinite(u), u, 0.0)
+        # The range reaches a whole tail's length past every landmark and limit.
+        first = np.maximum(u[0], finite.min(axis=0) + own[0])
+        last = np.maximum(np.minimum(u[1], finite.max(axis=0) + own[-1]), first)
+        breaks = np.where(u[0] < u[1], np.clip([first, last, *finite[2:]], first, last), 0.0)
+
+        def integrand(index: Index, u: Real) -> Real:
+            part = self.take(index)
+            if log_f is None:
+                return part._log_weight(u)
+            theta = part.loc + part.scale * part._warp(u)
+            inside = np.clip(theta, pick(low, index), pick(high, index))
+            return part._log_weight(u) + log_f(index, inside)
+
+        return log_integral(integrand, breaks)
+
+    def draw(self, stream: Stream) -> Real:
+        """One theta for each replicate of the stream. The batch has one member."""
+        if not self.is_truncated:
+            return self.loc + self.scale * self._draw(stream.fork("theta"))
+        if self.log_kept < np.log(0.1):
+            return self._draw_by_inversion(stream.fork("theta"))
+        theta, missing, attempt = np.empty(stream.size), np.arange(stream.size), 0
+        while missing.size:
+            drawn = self.loc + self.scale * self._draw(stream.fork(f"theta{attempt}", missing))
+            theta[missing] = drawn
+            missing, attempt = missing[(drawn < self.low) | (drawn > self.high)], attempt + 1
+        return theta
+
+    def _draw_by_inversion(self, stream: Stream) -> Real:
+        upper = bool(np.all(self._whole_tails(self.low)[0] > 0.5))
+        start, stop = (self._whole_tails(end)[upper] for end in (self.low, self.high))
+        z = self._outer_quantile(start + (stop - start) * stream.uniform(), upper)
+        return np.clip(self.loc + self.scale * z, self.low, self.high)

@@ -1,0 +1,13 @@
+"""The families of tests, one file each."""
+
+from simlab.models.base import Model
+from simlab.models.binomial import Binomial
+from simlab.models.correlation import Correlation
+from simlab.models.poisson import Poisson
+from simlab.models.t import TTest, TwoSampleT
+from simlab.models.two_proportions import TwoProportions
+from simlab.models.z import ZTest
+
+BUILT_IN: dict[str, type[Model]] = {
+    model.name: model for model in (ZTest, Binomial, TTest, TwoSampleT, Correlation, TwoProportions, Poisson)
+}

@@ -1,0 +1,109 @@
+"""The test of one proportion; x is the number of successes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Beta
+from simlab.distributions.noise import Noise
+from simlab.distributions.reading import Defaults
+from simlab.models.base import MOST_N, Model, Observation, running_totals
+from simlab.models.counts import CountModel
+from simlab.numerics.batch import Real
+from simlab.numerics.roots import Axis
+from simlab.settings import Domain, Settings, whole
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+PROPORTION = Domain(1e-15, 1 - 1e-15, "between 0 and 1, ends excluded")
+
+
+def read_successes(settings: Settings, key: str, n: Real) -> Real:
+    successes = settings.number(key, whole(0, MOST_N))
+    settings.require(successes <= n, key, lambda at: f"`{key}` cannot be more than the {at(n):.0f} trials")
+    return successes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binomial(CountModel):
+    score_test: bool = field(default=False, compare=False)
+
+    name = "binomial"
+    theta_name = "the proportion"
+    keys = ("theta0", "test")
+
+    @classmethod
+    def read(cls, settings: Settings) -> Self:
+        score_test = settings.choice("test", ("exact", "normal"), "exact") == "normal"
+        return cls(n=cls.read_n(settings), score_test=score_test).read_null(settings, PROPORTION, 0.5)
+
+    def prior_defaults(self) -> Defaults:
+        return Defaults("beta", self.null, span=(0.0, 1.0))
+
+    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+        return Observation("successes", read_successes(settings, prefix + "successes", self.n), lambda x: x)
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, 1.0
+
+    @property
+    def axis(self) -> Axis:
+        mode = np.minimum(np.floor((self.n + 1) * self.null), self.n)
+        centre = np.round(self.n * self.null) if self.score_test else mode
+        return Axis(centre, np.sqrt(self.n * self.null * (1 - self.null)) + 0.1, 0.0, self.n, 1.0)
+
+    def standard_error(self, x: Real) -> Real:
+        return np.sqrt((x + 0.5) * (self.n - x + 0.5) / (self.n + 1) ** 3)
+
+    def _z(self, x: Real, theta: Real) -> Real:
+        return (x - self.n * theta) / np.sqrt(np.maximum(self.n * theta * (1 - theta), 1e-300))
+
+    def statistic(self, x: Real) -> Real:
+        return self._z(x, self.null) if self.score_test else x
+
+    def p_value(self, x: Real, alternative: str) -> Real:
+        if self.score_test:
+            return Model.p_value(self, self.statistic(x), alternative)
+        return super().p_value(x, alternative)
+
+    def extremeness(self, x: Real, alternative: str) -> Real:
+        if self.score_test:
+            return Model.extremeness(self, self.statistic(x), alternative)
+        return super().extremeness(x, alternative)
+
+    def one_sided_p(self, x: Real, theta: Real, upward: bool) -> Real:
+        """Its intervals are Clopper and Pearson's, or Wilson's under the score test."""
+        if self.score_test:
+            return special.ndtr(self._z(x, theta) * (-1 if upward else 1))
+        return super().one_sided_p(x, theta, upward)
+
+    def confidence(self, x: Real) -> Distribution:
+        return Beta(a=x, b=self.n - x + 1)
+
+    def log_null_mass(self, x: Real) -> Real:
+        return Beta(a=x + 1, b=self.n - x + 1).log_density(self.null) - np.log(self.n + 1)
+
+    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+        change = np.clip(theta, 0, 1) - self.null
+        return special.xlog1py(x, change / self.null) + special.xlog1py(self.n - x, -change / (1 - self.null))
+
+    def _known_marginal(self, x: Real, prior: Distribution, low: Real, high: Real) -> Real:
+        standard = (prior.loc == 0) & (prior.scale == 1)
+        return np.where(standard, super()._known_marginal(x, prior, low, high), np.nan)
+
+    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+        """BF10 is the prior density at theta0 over the posterior density there (Dickey 1971)."""
+        if not isinstance(prior, Beta):
+            return None
+        posterior = Beta(a=prior.a + x, b=prior.b + (self.n - x))
+        return prior.log_density(self.null) - posterior.log_density(self.null), posterior
+
+    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
+        return running_totals(stream.binomial(steps[0], state[0]), state[1])

@@ -1,0 +1,117 @@
+"""The test of Pearson's r in a bivariate normal sample; x is r sqrt((n - 2) / (1 - r^2))."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.noise import Noise
+from simlab.distributions.reading import Defaults
+from simlab.models.base import LANDMARKS, Observation, running_totals
+from simlab.models.student import StudentNull
+from simlab.numerics.batch import Real
+from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_cosh
+from simlab.settings import CORRELATION, Settings
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+ALMOST_ONE = 1 - 2.0**-53
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrelationPivot(Distribution):
+    """The confidence density of rho (Taraldsen 2021), in u = atanh(rho) - atanh(r)."""
+
+    fisher_z: Real
+    n: Real
+    standard_support = (-1.0, 1.0)
+
+    def _warp(self, u: Real) -> Real:
+        return np.tanh(self.fisher_z + u)
+
+    def _unwarp(self, z: Real) -> Real:
+        return np.arctanh(z) - self.fisher_z
+
+    def _log_weight(self, u: Real) -> Real:
+        series = hypergeometric(1.5, -0.5, self.n - 0.5, (1 + self._warp(0.0) * self._warp(u)) / 2)
+        skew = 0.5 * (log_cosh(self.fisher_z) - log_cosh(self.fisher_z + u))
+        constant = np.log(special.poch(self.n - 0.5, 0.5)) - LOG_ROOT_TWO_PI
+        return constant + skew - (self.n - 1.5) * log_cosh(u) + np.log(series)
+
+    def _landmarks(self) -> Sequence[Real]:
+        sd = 1 / np.sqrt(self.n - 2)
+        far = 9 * sd + 40 * sd * sd
+        return (-far, -3 * sd, 0.0, 3 * sd, far)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correlation(StudentNull):
+    name = "correlation"
+    theta_name = "the correlation"
+    least_n = 3
+    state_rows = 4
+    nanoseconds = 7.0
+
+    def prior_defaults(self) -> Defaults:
+        # A beta could mean (0, 1) or, stretched, (-1, 1), so its ends must be given.
+        return Defaults("uniform", span=(-1.0, 1.0), beta_span=(None, None))
+
+    def data_keys(self) -> str:
+        return "`r`"
+
+    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+        if not settings.has(prefix + "r"):
+            return super().observe(settings, prefix, alternative)
+        r = settings.number(prefix + "r", CORRELATION)
+        return Observation("r", r, lambda r: np.sqrt(self.df) * np.sinh(np.arctanh(np.clip(r, -1, 1))))
+
+    @property
+    def df(self) -> Real:
+        return self.n - 2
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        return -1.0, 1.0
+
+    def _fisher_z(self, x: Real) -> Real:
+        return np.arcsinh(x / np.sqrt(self.df))
+
+    def estimate(self, x: Real) -> Real:
+        return np.tanh(self._fisher_z(x))
+
+    def standard_error(self, x: Real) -> Real:
+        return np.sqrt(self.df) / (self.df + x * x)
+
+    def landmarks(self, x: Real) -> Sequence[Real]:
+        return [np.tanh(self._fisher_z(x) + k / np.sqrt(self.df)) for k in LANDMARKS]
+
+    def confidence(self, x: Real) -> Distribution:
+        return CorrelationPivot(fisher_z=self._fisher_z(x), n=self.n)
+
+    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+        """Hotelling's (1953) density of r: (1 - rho^2)^((n - 1) / 2) (1 - rho r)^(3/2 - n)
+        2F1(1/2, 1/2; n - 1/2; (1 + rho r) / 2), written in atanh(rho) and atanh(r)."""
+        seen, true = self._fisher_z(x), np.arctanh(np.clip(theta, -ALMOST_ONE, ALMOST_ONE))
+        at_theta, at_null = (
+            hypergeometric(0.5, 0.5, self.n - 0.5, z) for z in ((1 + theta * np.tanh(seen)) / 2, 0.5)
+        )
+        closeness = log_cosh(seen) - log_cosh(true - seen)
+        return (self.n - 1.5) * closeness - 0.5 * log_cosh(true) + np.log(at_theta / at_null)
+
+    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
+        """With y = slope v + e, the scatter of (v, e) grows by Wishart increments (Bartlett 1933)."""
+        df = steps[0] - (steps[0] == self.n)  # the first batch spends one on the means
+        vv, z = 2 * stream.gamma(df / 2), stream.normals(df.size)
+        ve, ee = np.sqrt(vv) * z, z * z
+        if np.any(df > 1):
+            ee += 2 * stream.gamma((df - 1) / 2)
+        vv, ve, ee = (running_totals(*pair) for pair in zip((vv, ve, ee), state[1:], strict=True))
+        rho = np.clip(state[0], -ALMOST_ONE, ALMOST_ONE)
+        residual = np.maximum(vv * ee - ve * ve, 1e-300)
+        return (rho / np.sqrt(1 - rho * rho) * vv + ve) * np.sqrt(np.reshape(self.df, (-1, 1)) / residual)

@@ -1,0 +1,103 @@
+"""The z test of a normal mean with known sigma; x is (mean - theta0) sqrt(n) / sigma."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Normal, Point
+from simlab.distributions.noise import Noise
+from simlab.distributions.reading import Defaults
+from simlab.models.base import Observation
+from simlab.models.means import MeanModel
+from simlab.numerics.batch import Real
+from simlab.settings import POSITIVE, Settings
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZTest(MeanModel):
+    sigma: Real
+
+    name = "z"
+    theta_name = "the mean"
+    keys = ("sigma", "theta0")
+    studentised = False
+
+    @classmethod
+    def read(cls, settings: Settings) -> Self:
+        return cls(n=cls.read_n(settings), sigma=settings.number("sigma", POSITIVE, 1.0)).read_null(settings)
+
+    def prior_defaults(self) -> Defaults:
+        return Defaults("normal", self.null, self.sigma)
+
+    def data_keys(self) -> str:
+        return "`mean`"
+
+    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+        if not settings.has(prefix + "mean"):
+            return super().observe(settings, prefix, alternative)
+        mean = settings.number(prefix + "mean")
+        return Observation("mean", mean, lambda mean: (mean - self.null) * self.precision)
+
+    @property
+    def error_sd(self) -> Real:
+        return self.sigma
+
+    @property
+    def precision(self) -> Real:
+        return self.n**0.5 / self.sigma
+
+    def standard_error(self, x: Real) -> Real:
+        return 1 / self.precision
+
+    def confidence(self, x: Real) -> Distribution:
+        return Normal(loc=self.estimate(x), scale=1 / self.precision)
+
+    def _marginal(self, theta: Distribution) -> tuple[Real, Real]:
+        """The mean of x, and the variance that theta adds to it, for a point or a whole normal."""
+        added = 0.0 if isinstance(theta, Point) else (theta.scale * self.precision) ** 2
+        return (theta.loc - self.null) * self.precision, added
+
+    def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
+        if not isinstance(theta, Point | Normal):
+            return np.nan
+        mean, added = self._marginal(theta)
+        tail = special.ndtr(-np.abs(x - mean) / np.sqrt(1 + added))
+        return np.where(theta.is_truncated, np.nan, tail)
+
+    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+        shift = (theta - self.null) * self.precision
+        return shift * (x - shift / 2)
+
+    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+        """BF10 = N(x; m, 1 + v) / N(x; 0, 1), with m and v the prior's mean and variance of E x."""
+        if not isinstance(prior, Normal):
+            return None
+        mean, added = self._marginal(prior)
+        weight = 1 / (1 + added)
+        posterior_mean = (mean + added * x) * weight
+        log_bf = 0.5 * (x * posterior_mean + mean * weight * (x - mean) + np.log(weight))
+        return log_bf, Normal(loc=self.estimate(posterior_mean), scale=prior.scale * np.sqrt(weight))
+
+    def draw(
+        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
+    ) -> tuple[Real, Real]:
+        if noise:
+            return super().draw(stream, theta, noise, with_theta)
+        if not isinstance(theta, Point | Normal) or theta.is_truncated:
+            drawn = theta.draw(stream)
+            return stream.normal() + (drawn - self.null) * self.precision, drawn
+        # x is drawn from its marginal and theta given x, which saves a variate when theta is not wanted.
+        mean, added = self._marginal(theta)
+        x = stream.normal(mean, (1 + added) ** 0.5)
+        if not with_theta:
+            return x, None
+        closed = self.conjugate(x, theta)
+        return x, theta.draw(stream) if closed is None else closed[1].draw(stream)

@@ -1,0 +1,1 @@
+"""Quadrature, root finding and special functions, for whole batches at once."""

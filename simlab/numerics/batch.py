@@ -1,0 +1,78 @@
+"""Objects whose numbers may be arrays, so that one call serves many cells."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+Real = Any  # one number for the whole batch, or an array with the batch along its last axis
+Index = Any  # a member's position, or an array of positions
+
+# Infinities are ordinary values in log space. NaN is not, and `no_nan` stops it at the exits.
+quietly = np.errstate(all="ignore")
+
+
+def pick(value: Any, index: Index) -> Any:
+    """The part of a value that belongs to some members of the batch."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        if value.ndim == 1:
+            return value[index if value.size > 1 else 0]
+        return value[..., np.atleast_1d(index)] if value.shape[-1] > 1 else value
+    return value.take(index) if isinstance(value, Batch) else value
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    def take(self, index: Index) -> Self:
+        part = object.__new__(type(self))
+        vars(part).update(fields := vars(self))
+        for name, value in fields.items():
+            if isinstance(value, _BATCHED):
+                vars(part)[name] = pick(value, index)
+        return part
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def contents(self) -> list[Any]:
+        """The class name and every field that takes part in comparisons, nested ones too."""
+        found: list[Any] = [type(self).__name__]
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if field.compare:
+                found += value.contents() if isinstance(value, Batch) else [value]
+        return found
+
+    def batch_size(self) -> int:
+        arrays = (value for value in self.contents() if isinstance(value, np.ndarray))
+        return max((array.shape[-1] for array in arrays if array.ndim), default=1)
+
+
+_BATCHED = (np.ndarray, Batch)
+
+
+def fill_gaps(values: Real, compute: Callable[[Index, Any], Real]) -> Real:
+    """Replace each NaN, which marks where a shortcut does not hold, by the general method.
+
+    `compute` gets the gaps' positions in the batch, and their mask.
+    """
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values
+    filled = np.array(values, ndmin=1)
+    gaps = np.atleast_1d(gaps)
+    filled[gaps] = compute(np.nonzero(gaps)[-1], gaps)
+    return filled.reshape(np.shape(values))
+
+
+def masked(value: Real, mask: Any) -> Real:
+    return np.broadcast_to(value, mask.shape)[mask]
+
+
+def no_nan(values: Real, what: str) -> Real:
+    if np.isnan(values).any():
+        raise FloatingPointError(f"{what} could not be computed")
+    return values

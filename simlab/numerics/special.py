@@ -1,0 +1,98 @@
+"""Special functions that SciPy lacks, or that lose their digits there at n = 1e10."""
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy import special
+
+from simlab.numerics.batch import Real, masked
+
+LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
+_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
+# Laplace's expansion of log(integral of r^(k-1) exp(a r - r^2 / 2) dr) in log r, about the mode m.
+# Term j is a polynomial in w = m^2 / (m^2 + k), lowest power first, over (m^2 + k)^j.
+_LAPLACE = (
+    (1 / 12, 1 / 12, 5 / 6),
+    (0, 0, 0, -5 / 2, 5),
+    (-1 / 360, -1 / 120, -1 / 60, -1 / 36, 157 / 12, -745 / 12, 1105 / 18),
+    (0, 0, 0, 0, 0, -189 / 2, 3041 / 4, -3415 / 2, 1130),
+)
+_LAPLACE_FROM = 40  # degrees of freedom; the expansion is within 1e-9 from here
+_SERIES_FROM = 25
+
+
+def stirling_error(a: Real) -> Real:
+    """log Gamma(a) - ((a - 1/2) log a - a + log sqrt(2 pi)), as in Loader (2000)."""
+    direct = special.gammaln(a) - (a - 0.5) * np.log(a) + a - LOG_ROOT_TWO_PI
+    return np.where(a < 15, direct, polyval(1 / (a * a), _STIRLING) / a)
+
+
+def log_cosh(x: Real) -> Real:
+    return np.log1p(2 * np.sinh(x / 2) ** 2)
+
+
+def log_chi_tilt(a: Real, k: Real) -> Real:
+    """log E exp(a R) - a^2 / 2, for R chi-distributed with a whole number k of degrees of freedom."""
+    result = _laplace_tilt(a, np.maximum(k, _LAPLACE_FROM))
+    if np.all(k >= _LAPLACE_FROM):
+        return result
+    result = np.array(result)
+    for rising in (True, False):
+        chosen = np.broadcast_to((k < _LAPLACE_FROM) & ((a >= 0) == rising), result.shape)
+        if chosen.any():
+            climb = _tilt_upwards if rising else _tilt_downwards
+            result[chosen] = climb(masked(a, chosen), masked(k, chosen) if np.ndim(k) else k)
+    return result
+
+
+def _laplace_tilt(a: Real, k: Real) -> Real:
+    def corrections(square: Real) -> Real:
+        inverse = 1 / (square + k)
+        w, total = square * inverse, 0.0
+        for coefficients in reversed(_LAPLACE[: 2 if np.all(k > 2e4) else 4]):
+            total = (total + polyval(w, coefficients, tensor=False)) * inverse
+        return total + 0.5 * np.log(inverse)
+
+    root_k = np.sqrt(k)
+    log_mode = np.arcsinh(a / (2 * root_k))
+    mode = root_k * np.exp(log_mode)
+    return k * (log_mode + a / (2 * mode)) + (corrections(mode * mode) - corrections(k))
+
+
+def _log_chi_norm(k: Real) -> Real:
+    return (k / 2 - 1) * np.log(2) + special.gammaln(k / 2)
+
+
+def _tilt_upwards(a: Real, k: Real) -> Real:
+    """The integrals obey I(k + 2) = a I(k + 1) + k I(k), which is stable upwards for a >= 0."""
+    first = np.sqrt(2 * np.pi) * special.ndtr(a)
+    ratio, unit = a + np.exp(-a * a / 2) / first, 1 + a
+    for j in range(1, int(np.max(k))):
+        first = first * np.where(j < k, ratio / unit, 1.0)
+        ratio = a + j / ratio
+    return np.log(first) + (k - 1) * np.log(unit) - _log_chi_norm(k)
+
+
+def _tilt_downwards(a: Real, k: Real) -> Real:
+    """The same recurrence is stable downwards for a < 0."""
+    top, above = (_laplace_tilt(a, j) + _log_chi_norm(j) for j in (_LAPLACE_FROM, _LAPLACE_FROM + 1))
+    # Far out, the two logs are huge and their difference is lost; the limit of the ratio serves.
+    ratio = np.where(a > -1e3, np.exp(above - top), _LAPLACE_FROM / -a)
+    product, unit = np.ones_like(a), 1 - a
+    for j in range(_LAPLACE_FROM - 1, int(np.min(k)) - 1, -1):
+        ratio = j / (ratio - a)
+        product *= np.where(j >= k, ratio * unit, 1.0)
+    return top - np.log(product) + (_LAPLACE_FROM - k) * np.log(unit) - _log_chi_norm(k)
+
+
+def hypergeometric(a: float, b: float, c: Real, z: Real) -> Real:
+    """2F1(a, b; c; z) for small a and b and 0 <= z <= 1. SciPy's overflows at large c."""
+    shape = np.broadcast_shapes(np.shape(c), np.shape(z))
+    term, total, large_c = np.ones(shape), np.ones(shape), np.maximum(c, _SERIES_FROM)
+    for j in range(60):
+        term *= z * ((a + j) * (b + j) / ((large_c + j) * (j + 1)))
+        total += term
+        if not np.any(np.abs(term) > 1e-17):
+            break
+    small = np.broadcast_to(c < _SERIES_FROM, shape)
+    total[small] = special.hyp2f1(a, b, masked(c, small), masked(z, small))
+    return total
