@@ -1,0 +1,185 @@
+"""The analyst: a model, a prior and the thresholds of both schools. It may be wrong about the world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Point
+from simlab.models.base import Model
+from simlab.models.plugin import PluginModel
+from simlab.numerics.batch import Batch, Real, no_nan
+from simlab.settings import FRACTION, POSITIVE, PROBABILITY, Domain, Settings
+
+ALTERNATIVES = ("two-sided", "greater", "less")
+FREQUENTIST_RULES = ("p", "overlap", "tost")
+BAYESIAN_RULES = ("posterior", "bayes-factor", "interval", "rope", "directional")
+MARGIN_RULES = ("overlap", "tost", "interval", "rope")
+SPREAD_RULES = ("interval", "rope", "directional")  # they divide the prior into regions
+CORRECTIONS = ("none", "bonferroni", "sidak")
+BAYES_FACTOR = Domain(1, 1e300, "at least 1 (for BF10 <= 1/3, write `bf01_threshold: 3`)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analyst(Batch):
+    model: Model
+    prior: Distribution  # cut to the side of the alternative
+    whole_prior: Distribution
+    alternative: str
+    frequentist: str
+    bayesian: str
+    assumed_lambda: Real
+    alpha: Real
+    validity: Real = 1.0
+    correction: str = "none"
+    tests: int = 1  # what the correction allows for
+    posterior_threshold: Real = np.nan
+    bf_threshold: Real = np.nan
+    bf01_threshold: Real = np.nan
+    margin: Real = np.nan
+
+    def raw_p_value(self, x: Real) -> Real:
+        return no_nan(self.model.p_value(x, self.alternative), "a p-value")
+
+    def p_value(self, x: Real) -> Real:
+        """Corrected for selection, and then divided by `validity`."""
+        p = self.raw_p_value(x)
+        if self.correction == "sidak":
+            p = -np.expm1(self.tests * np.log1p(-p))
+        return np.minimum(p * (self.tests if self.correction == "bonferroni" else 1) / self.validity, 1)
+
+    def p_cuts(self, level: Real) -> tuple[Real, Real]:
+        """The cut points of `p_value` <= level, for a level below 1."""
+        level = level * self.validity / (self.tests if self.correction == "bonferroni" else 1)
+        if self.correction == "sidak":
+            level = -np.expm1(np.log1p(-level) / self.tests)
+        return self.model.p_cuts(level, self.alternative)
+
+    def log_bf10(self, x: Real) -> Real:
+        return no_nan(self.model.log_marginal(x, self.prior), "a Bayes factor")
+
+    def posterior_null(self, log_bf10: Real) -> Real:
+        return special.expit(special.logit(self.assumed_lambda) - np.clip(log_bf10, -1e299, 1e299))
+
+    @property
+    def limits(self) -> tuple[Real, Real]:
+        """The ends of the margin."""
+        return self.model.null - self.margin, self.model.null + self.margin
+
+    def log_bf10_interval(self, x: Real) -> Real:
+        """theta outside the margin against inside it: posterior over prior odds (Morey and Rouder 2011)."""
+        low, high = self.limits
+        regions = (-np.inf, low), (low, high), (high, np.inf)
+        left, inside, right = (self.model.log_marginal(x, self.prior, *region) for region in regions)
+        before = [self.prior.log_mass(*region) for region in regions]
+        return np.logaddexp(left, right) - inside - (np.logaddexp(before[0], before[2]) - before[1])
+
+    def log_posterior_tail(self, x: Real, theta: Real, below: bool, prior: Distribution) -> Real:
+        """log P(theta is below, or above, a value given x and H1)."""
+        under = self.model.log_marginal(x, prior, -np.inf, theta)
+        over = self.model.log_marginal(x, prior, theta, np.inf)
+        return -np.logaddexp(0, over - under if below else under - over)
+
+    def conflict_p_value(self, x: Real) -> Real:
+        """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
+        model, x = self.model.reduce(x)
+        at_most, at_least = model.tails(x + model.step, self.prior)[0], model.tails(x, self.prior)[1]
+        return np.minimum(2 * np.minimum(at_most, at_least), 1)
+
+
+def read_analyst(settings: Settings, model: Model, lambda_: Real, every_rule: bool = False) -> Analyst:
+    """`every_rule` reads the thresholds of the rules that were not chosen too."""
+    alternative = settings.choice("alternative", ALTERNATIVES, "two-sided")
+    whole_prior = model.read_prior(settings)
+    frequentist = settings.choice("frequentist", FREQUENTIST_RULES, "p")
+    bayesian = settings.choice("bayesian", BAYESIAN_RULES, "posterior")
+    analyst = Analyst(
+        model=model,
+        prior=_take_sides(settings, model, whole_prior, alternative),
+        whole_prior=whole_prior,
+        alternative=alternative,
+        frequentist=frequentist,
+        bayesian=bayesian,
+        assumed_lambda=settings.number("assumed_lambda", PROBABILITY, lambda_),
+        alpha=_read_alpha(settings, alternative),
+        validity=settings.number("validity", Domain(1e-12, 1, "above 0 and at most 1"), 1.0),
+    )
+    for school, rule in (("frequentist", frequentist), ("bayesian", bayesian)):
+        if isinstance(model, PluginModel) and rule in (*MARGIN_RULES, *SPREAD_RULES):
+            settings.fail(
+                school, f"the rule `{rule}` does not combine with a plugin model, which gives only p and BF10"
+            )
+    if bayesian in SPREAD_RULES and isinstance(whole_prior, Point):
+        settings.fail(
+            "bayesian", f"the rule `{bayesian}` does not combine with a `point` prior: give one with a spread"
+        )
+    if bayesian in ("posterior", "directional") or every_rule:
+        default, why = (
+            (None, "`directional` needs it, such as 0.05") if bayesian == "directional" else (0.5, "")
+        )
+        analyst = analyst.replace(
+            posterior_threshold=settings.number("posterior_threshold", FRACTION, default, why)
+        )
+    if bayesian in ("bayes-factor", "interval") or every_rule:
+        threshold = settings.number("bf_threshold", BAYES_FACTOR, 3.0)
+        for_null = settings.number("bf01_threshold", BAYES_FACTOR, threshold)
+        analyst = analyst.replace(bf_threshold=threshold, bf01_threshold=for_null)
+    if frequentist in MARGIN_RULES or bayesian in MARGIN_RULES or (every_rule and settings.has("margin")):
+        analyst = analyst.replace(margin=_read_margin(settings, model))
+    if bayesian == "interval":
+        settings.require(
+            straddles_margin(analyst),
+            "margin",
+            "`interval` needs prior mass both inside and outside the margin",
+        )
+    return analyst
+
+
+def straddles_margin(analyst: Analyst) -> Real:
+    (first, last), (low, high) = analyst.prior.support, analyst.limits
+    return (first < high) & (last > low) & ((first < low) | (last > high))
+
+
+def _take_sides(settings: Settings, model: Model, prior: Distribution, alternative: str) -> Distribution:
+    if isinstance(model, PluginModel):
+        if alternative != "two-sided" and not model.reads_alternative:
+            settings.fail(
+                "alternative", f"the analysis of `{model.label}` takes no `alternative`: add that argument"
+            )
+        return prior
+    if isinstance(prior, Point):
+        settings.require(
+            prior.loc != model.null, "prior.loc", "a `point` prior at the null value is H0 itself: move `loc`"
+        )
+    if alternative == "two-sided":
+        return prior
+    side = (model.null, np.inf) if alternative == "greater" else (-np.inf, model.null)
+    message = (
+        f"the prior has no mass on the side of `alternative: {alternative}`: move it, or change the side"
+    )
+    settings.require(prior.log_mass(*side) > -500, "alternative", message)
+    return prior.truncate(*side)
+
+
+def _read_alpha(settings: Settings, alternative: str) -> Real:
+    if not settings.has("alpha.sigma"):
+        return settings.number("alpha", FRACTION, 0.05)
+    sigma = settings.number("alpha.sigma", Domain(1e-6, 37, "above 0 and at most 37"))
+    settings.used["alpha"] = special.ndtr(-sigma) * (2 if alternative == "two-sided" else 1)
+    return settings.used["alpha"]
+
+
+def _read_margin(settings: Settings, model: Model) -> Real:
+    if not settings.has("margin.relative"):
+        return settings.number(
+            "margin", POSITIVE, why=f"give the half-width of no effect in {model.theta_name}"
+        )
+    message = (
+        f"`margin.relative` needs a null value of {model.theta_name} other than 0: give `margin` as a number"
+    )
+    settings.require(model.null != 0, "margin.relative", message)
+    settings.used["margin"] = settings.number("margin.relative", POSITIVE) * np.abs(model.null)
+    return settings.used["margin"]

@@ -1,0 +1,73 @@
+"""One cell's verdicts and p-value bins at any look, by cut points wherever they exist."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from simlab.decisions import rules
+from simlab.decisions.analyst import Analyst
+from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_bin
+from simlab.decisions.rules import REJECT, SCHOOLS, UNDECIDED, School
+from simlab.decisions.screen import Screen
+from simlab.distributions.families import Normal, Point
+from simlab.models.two_proportions import TwoProportions
+from simlab.numerics.batch import Real
+from simlab.sampling import tally
+
+
+class Judge:
+    """`analyst` and `cuts` have one member for each look. `look` is one number, or one for each x."""
+
+    def __init__(self, analyst: Analyst, cuts: Partition, looks: int) -> None:
+        self.analyst, self.cuts = analyst, cuts
+        self.screens: dict[School, Screen] = {}
+        if isinstance(model := analyst.model, TwoProportions):
+            has_formula = isinstance(analyst.prior, Normal | Point) and not np.any(analyst.prior.is_truncated)
+            for school in SCHOOLS:
+                quick = has_formula and getattr(analyst, school) in ("posterior", "bayes-factor")
+                if getattr(cuts, school) is None and not quick:
+                    self.screens[school] = Screen(analyst, model, school, looks)
+
+    def score(self, look: Real, x: Real) -> Real:
+        model = self.analyst.model
+        return x if model.one_dimensional else model.take(look).score(x)
+
+    def verdicts(self, school: School, look: Real, x: Real, score: Real) -> Real:
+        if (cuts := getattr(self.cuts, school)) is not None:
+            return classify(score, cuts.take(look, axis=0))
+        if school in self.screens:
+            return self.screens[school].verdicts(look, x, score)
+        return rules.verdicts(self.analyst.take(look), getattr(self.analyst, school), x)
+
+    def p_bins(self, look: Real, x: Real, score: Real) -> Real:
+        if self.cuts.p_bins is None:
+            return p_bin(self.evaluate(Analyst.p_value, look, x))
+        intervals, edges = np.empty(score.size, np.intp), self.cuts.p_bins
+        if np.ndim(look):
+            tally.locate_in_rows(score, look, edges, intervals)
+        else:
+            tally.locate(score, edges[look], intervals)
+        return BIN_OF_INTERVAL[intervals]
+
+    def evaluate(self, evidence: Callable[[Analyst, Real], Real], look: Real, x: Real) -> Real:
+        """Counts repeat, so their evidence is worked out once for each."""
+        if not self.analyst.model.step:
+            return evidence(self.analyst.take(look), x)
+        cases, places = np.unique(look + 1j * x, return_inverse=True)
+        return evidence(self.analyst.take(cases.real.astype(np.intp)), cases.imag)[places]
+
+    def first_stop(self, school: School, on_any_verdict: bool, first_look: int, x: Real) -> Real:
+        """The first row of x[row, replicate] at which each study stops; the number of rows if none."""
+        rows, size = x.shape[-2:]
+        stops = np.empty(size, np.intp)
+        if self.analyst.model.one_dimensional:
+            bounds = getattr(self.cuts, school)[first_look : first_look + rows].copy()
+            bounds[:, 2:] = bounds[:, 2:] if on_any_verdict else np.inf
+            tally.first_exit(x, bounds, stops)
+            return stops
+        stops[:] = rows
+        for row in reversed(range(rows)):
+            look, seen = first_look + row, x[:, row]
+            verdict = self.verdicts(school, look, seen, self.score(look, seen))
+            stops += (verdict != UNDECIDED if on_any_verdict else verdict == REJECT) * (row - stops)
+        return stops

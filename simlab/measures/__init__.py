@@ -1,0 +1,1 @@
+"""From tallies to measures and their standard errors."""
