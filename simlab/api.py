@@ -1,0 +1,87 @@
+"""Running experiments from Python. Each takes a YAML file's path, or the same mapping."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from simlab.experiment.document import Node, read_document
+from simlab.experiment.experiment import Experiment, Source, read_experiment
+from simlab.results.reading import Results
+from simlab.runner.estimate import Check, check_experiment
+from simlab.runner.run import Progress, replay_replicate, run_experiment
+
+
+def _read(experiment: Source, overrides: Mapping[str, Any] | None) -> Experiment:
+    changes = read_document(overrides or {}).value
+    assert isinstance(changes, dict)
+    return read_experiment(experiment, changes)
+
+
+def run(
+    experiment: Source,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Run an experiment, and return its tables.
+
+    `out` is a folder for the results; a run that was cut short resumes there. With None nothing
+    is written. `jobs` defaults to all cores. `overrides` replaces keys, as `--set` does.
+    `scheduler` is the address of a Dask scheduler, or a client. `progress` is called with the
+    share of the work that is done.
+    """
+    results = run_experiment(_read(experiment, overrides), out, jobs, scheduler, progress)
+    for note in results.notes:
+        if "replicates failed" in note:
+            warnings.warn(note, stacklevel=2)
+    return results
+
+
+def calibrate(
+    experiment: Source,
+    solve: str | None = None,
+    *,
+    at_most: Mapping[str, float] | None = None,
+    at_least: Mapping[str, float] | None = None,
+    minimize: str | None = None,
+    between: tuple[float, float] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Results:
+    """Solve each cell for the key `solve`, so that its measures meet a goal.
+
+    Without `solve`, the experiment's own `calibrate` block is used. `options` are those of `run`.
+    """
+    goal = {
+        "solve": solve,
+        "at_most": at_most,
+        "at_least": at_least,
+        "minimize": minimize,
+        "between": between,
+    }
+    given = {key: value for key, value in goal.items() if value}
+    changes: dict[str, Any] = (
+        {solve: None, "calibrate": given} if solve else {f"calibrate.{k}": v for k, v in given.items()}
+    )
+    read = _read(experiment, {**(overrides or {}), **changes})
+    if read.goal is None:
+        Node(None, "").fail("calibration needs a key to solve for, and a goal")
+    return run(experiment, overrides={**(overrides or {}), **changes}, **options)
+
+
+def check(
+    experiment: Source, jobs: int | None = None, *, overrides: Mapping[str, Any] | None = None
+) -> Check:
+    """Validate an experiment, describe it in words, and estimate its time and size."""
+    return check_experiment(_read(experiment, overrides), jobs)
+
+
+def replay(
+    experiment: Source, cell: str, replicate: int, *, overrides: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Draw one replicate again. An error in a user's model is raised, with its traceback."""
+    return replay_replicate(_read(experiment, overrides), cell, replicate)

@@ -1,0 +1,1 @@
+"""Arguments in, text out. Heavy imports wait inside the commands, so that help is instant."""

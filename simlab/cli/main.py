@@ -1,0 +1,47 @@
+"""The `simlab` command."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated, cast
+
+import typer
+
+from simlab.cli import data, experiments
+from simlab.errors import InputError, SimlabError
+from simlab.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (experiments.run, experiments.check, data.evidence):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"simlab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def simlab(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """When p-values and Bayes factors disagree, who is right, and which threshold to use."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("simlab")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="simlab")
+    except SimlabError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

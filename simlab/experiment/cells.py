@@ -1,0 +1,212 @@
+"""A group's settings to its design, refusing by name whatever does not combine."""
+
+import numpy as np
+
+from simlab.decisions.analyst import CORRECTIONS, Analyst, read_analyst
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Point
+from simlab.distributions.noise import MOST_OBSERVATIONS, Noise
+from simlab.distributions.reading import Defaults, fit_to_support, read_distribution
+from simlab.errors import suggestion
+from simlab.experiment import keys
+from simlab.measures.definitions import ALL_MEASURES, OPTIONAL
+from simlab.models import BUILT_IN
+from simlab.models.base import Model, Observation
+from simlab.models.plugin import PluginModel, registered
+from simlab.models.two_proportions import LogRatio, TwoProportions
+from simlab.numerics.batch import Real, quietly
+from simlab.protocols.design import Design, Observed, Precision, World
+from simlab.protocols.looks import read_looks
+from simlab.settings import POSITIVE, PROBABILITY, Domain, Settings, whole
+
+MOST_REPLICATES, MOST_KEPT, MOST_STUDIES = 1e13, 1e9, 1e4
+WINDOW = 0.02  # standard errors
+NOT_WITH_OBSERVED = ("effect", "null_effect", "noise", "looks", "best_of", "measures")
+
+
+def read_model(settings: Settings) -> Model:
+    name = settings.choice("model", [*BUILT_IN, *registered])
+    if name in BUILT_IN:
+        return BUILT_IN[name].read(settings)
+    plugin = registered[name]
+    for key in plugin.parameters.keys() & {*keys.WORLD, *keys.ANALYST, *keys.RUN, *keys.FILE, *ALL_MEASURES}:
+        settings.fail(
+            "model", f"the parameter `{key}` of model `{name}` is one of simlab's own names: rename it"
+        )
+    return PluginModel.of(plugin, settings)
+
+
+@quietly
+def read_design(settings: Settings) -> Design:
+    model = read_model(settings)
+    lambda_ = settings.number("lambda", PROBABILITY, 0.5)
+    analyst = read_analyst(settings, model, lambda_)
+    replicates = settings.number("replicates", whole(0, MOST_REPLICATES), 1e6)
+    settings.require(
+        replicates != 1, "replicates", "`replicates` must be 0, or at least 2: one for each truth"
+    )
+    keep = settings.number("keep", whole(0, MOST_KEPT), 0.0)
+    observed = None
+    if settings.has("observed"):
+        analyst, observed = _read_observed(settings, analyst)
+        world = World(model=analyst.model, null=Point(loc=analyst.model.null), effect=analyst.prior)
+        lambda_ = analyst.assumed_lambda
+    else:
+        analyst, world = _read_world(settings, analyst, lambda_)
+    design = Design(
+        world=world.replace(seed=settings.number("seed", whole(0, 9e15), 0.0)),
+        analyst=analyst,
+        lambda_=lambda_,
+        replicates=replicates,
+        keep=np.minimum(keep, replicates),
+        error_cost=1.0 if observed else settings.number("error_cost", POSITIVE, 1.0),
+        observed=observed,
+        optional_measures=_read_measures(settings, analyst, world),
+        selects=settings.has("best_of"),
+    )
+    if not design.is_plain or design.optional_measures:
+        message = (
+            "`replicates: 0` asks for exact values alone, and this design has measures with none: draw some"
+        )
+        settings.require(replicates > 0, "replicates", message)
+    return (
+        design.replace(precision=_read_precision(settings, design)) if settings.has("precision") else design
+    )
+
+
+def _read_world(settings: Settings, analyst: Analyst, lambda_: Real) -> tuple[Analyst, World]:
+    model = analyst.model
+    if not settings.has("effect"):
+        settings.fail(
+            "effect",
+            "`effect` is missing: give theta - theta0 under H1 as a number, a distribution or `prior`",
+        )
+    world = World(
+        model=model,
+        null=_read_theta(settings, "null_effect", analyst),
+        effect=_read_theta(settings, "effect", analyst),
+    )
+    if settings.has("noise"):
+        if not model.takes_noise:
+            settings.fail(
+                "noise",
+                f"`noise` does not combine with model `{settings.used['model']}`: use `z` or a t model",
+            )
+        message = (
+            f"with `noise` every observation is drawn, so a group may have at most {MOST_OBSERVATIONS:,.0f}"
+        )
+        settings.require(
+            np.maximum.reduce(np.broadcast_arrays(*model.sizes)) <= MOST_OBSERVATIONS, "n", message
+        )
+        world = world.replace(noise=Noise.read(settings))
+    if settings.has("looks"):
+        if isinstance(model, PluginModel):
+            settings.fail(
+                "looks", "`looks` does not combine with a plugin model: put the looks in its analysis"
+            )
+        world = world.replace(looks=read_looks(settings, analyst))
+    if settings.has("best_of"):
+        studies = int(settings.number("best_of", whole(1, MOST_STUDIES)))
+        world = world.replace(best_of=studies, drawn_lambda=lambda_ if studies > 1 else 0.0)
+        analyst = analyst.replace(
+            correction=settings.choice("correction", CORRECTIONS, "none"), tests=studies
+        )
+    model.check_world(settings, world.looks.size_at(0, model.n) if world.looks else model.n)
+    return analyst, world
+
+
+def _read_theta(settings: Settings, key: str, analyst: Analyst) -> Distribution:
+    model = analyst.model
+    theta: Distribution
+    if key == "effect" and isinstance(settings.values.get(key), str) and settings.values[key] == "prior":
+        settings.used[key], settings.used["effect.family"], theta = np.nan, "prior", analyst.prior
+        if isinstance(theta, LogRatio):
+            return theta
+    elif settings.has(key) and key not in settings.values and key != settings.solving:
+        settings.used[key] = np.nan
+        theta = read_distribution(settings, key, Defaults()).shift(model.null)
+    else:
+        theta = Point(loc=model.null + settings.number(key, default=0.0))
+    return fit_to_support(
+        settings,
+        key,
+        theta,
+        model.support,
+        "a rate" if isinstance(model, TwoProportions) else model.theta_name,
+        model.null,
+    )
+
+
+def _read_observed(settings: Settings, analyst: Analyst) -> tuple[Analyst, Observed]:
+    for key in filter(settings.has, NOT_WITH_OBSERVED):
+        settings.fail(
+            key,
+            f"`{key}` does not combine with `observed`, which draws from the analyst's own prior: remove it",
+        )
+    if isinstance(analyst.model, PluginModel) or isinstance(analyst.prior, LogRatio):
+        settings.fail(
+            "observed",
+            "`observed` does not combine with a plugin, or with `two-proportions` under a beta prior",
+        )
+    key, value, to_x = read_observation(settings, analyst, "observed.")
+    p_value = analyst.p_value(np.atleast_1d(to_x(value)))
+    if not analyst.model.one_dimensional:
+        model, x = analyst.model.reduce(value)
+        analyst, value, to_x = (
+            analyst.replace(model=model),
+            model.estimate(x),
+            lambda theta: theta / model.standard_error(x),
+        )
+    model, x = analyst.model, to_x(value)
+    nudge: Real = -1e-6 * (value + (value == 0) * model.standard_error(x))
+    slope = np.abs((to_x(value + nudge) - x) / nudge)
+    default = WINDOW * model.axis.scale / np.where(slope > 0, slope, 1.0)
+    unit = 10 ** np.floor(np.log10(default) - 3)
+    window = settings.number(
+        "window",
+        Domain(0 if model.step else 1e-300, 1e50, "a positive number"),
+        np.round(default / unit) * unit,
+    )
+    low, high = np.sort(np.broadcast_arrays(to_x(value - window), to_x(value + window)), axis=0)
+    edges = [np.ceil(low), np.floor(high) + 1] if model.step else [low, high]
+    if key == "p" and analyst.alternative == "two-sided":
+        edges = [-high, -low, low, high]
+    return analyst, Observed(x=x, p_value=p_value, window=np.reshape(edges, (len(edges), -1)))
+
+
+def read_observation(settings: Settings, analyst: Analyst, prefix: str) -> Observation:
+    observation = analyst.model.observe(settings, prefix, analyst.alternative)
+    if observation.key == "p" and analyst.alternative == "two-sided":
+        message = (
+            "a two-sided `p` does not say which way the data point, and this prior cares: give `statistic`"
+        )
+        settings.require(analyst.prior.is_symmetric_about(analyst.model.null), prefix + "p", message)
+    return observation
+
+
+def _read_measures(settings: Settings, analyst: Analyst, world: World) -> tuple[str, ...]:
+    wanted = settings.sequence("measures")
+    for name in wanted:
+        if name not in ALL_MEASURES:
+            settings.fail("measures", f"there is no measure {name!r}: {suggestion(str(name), OPTIONAL)}")
+    if "prior_conflict_rate" in wanted and (
+        isinstance(world.model, PluginModel) or isinstance(analyst.prior, LogRatio)
+    ):
+        settings.fail(
+            "measures",
+            "`prior_conflict_rate` does not combine with a plugin, or with `two-proportions` under a beta "
+            "prior",
+        )
+    if "replication_rate" in wanted and isinstance(world.effect, LogRatio):
+        settings.fail(
+            "measures",
+            "`replication_rate` does not combine with `effect: prior` under a beta prior on two rates",
+        )
+    return tuple(name for name in OPTIONAL if name in wanted)
+
+
+def _read_precision(settings: Settings, design: Design) -> Precision:
+    if not settings.has("precision.relative") and not settings.has("precision.of"):
+        return Precision(target=settings.number("precision", POSITIVE))
+    target = settings.number("precision.relative", POSITIVE)
+    return Precision(target=target, relative_to=settings.choice("precision.of", design.measures))

@@ -1,0 +1,1 @@
+"""Parquet tables, the manifest and saved work, in and out."""

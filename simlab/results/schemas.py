@@ -1,0 +1,28 @@
+"""The columns of each table. Those of `summary` follow from the experiment."""
+
+import pyarrow as pa
+
+WORD = pa.dictionary(pa.int32(), pa.string())  # a string, in files and in pandas
+_CELL = [("cell", WORD), ("truth", WORD)]
+_MASS = [("count", pa.int64()), ("probability", pa.float64())]
+_EXACT = [("probability_exact", pa.float64())]
+DRAWN = ("weight", "theta", "n", "estimate", "statistic", "p_value", "log_bf10", "posterior_null")
+
+SCHEMAS = {
+    "verdicts": pa.schema([*_CELL, ("frequentist", WORD), ("bayesian", WORD), *_MASS, *_EXACT]),
+    "pvalues": pa.schema([*_CELL, ("p_low", pa.float64()), ("p_high", pa.float64()), *_MASS, *_EXACT]),
+    "stopping": pa.schema([*_CELL, ("n", pa.int64()), ("verdict", WORD), *_MASS]),
+    "draws": pa.schema(
+        [
+            *_CELL,
+            ("replicate", pa.int64()),
+            *((name, pa.int64() if name == "n" else pa.float64()) for name in DRAWN),
+        ]
+    ),
+}
+
+
+def with_plain_words(table: pa.Table) -> pa.Table:
+    return table.cast(
+        pa.schema([f.with_type(pa.large_string()) if f.type == WORD else f for f in table.schema])
+    )

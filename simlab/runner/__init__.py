@@ -1,0 +1,1 @@
+"""From cells to blocks of replicates to tables."""

@@ -1,0 +1,162 @@
+"""Drawing a batch of cells up to their targets, in blocks, saving as it goes."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from simlab.measures.definitions import UNCONDITIONAL
+from simlab.models.plugin import BATCH, PluginModel
+from simlab.numerics.batch import quietly
+from simlab.protocols.plan import Counter, Plan
+from simlab.results.work import SavedWork
+from simlab.runner.pools import LocalPool, Task
+
+TASK_NANOSECONDS = 5e7  # short enough for Ctrl-C, long enough to hide the hand-over
+CELL_NANOSECONDS = 5e4
+PLUGIN_SECONDS = 0.1
+SAVE_SECONDS = 2.0
+FIRST_CHECK = 4096  # `precision` looks after 1, 2, 4, ... times this many replicates
+
+
+@dataclass
+class Workshop:
+    """What every batch of a run shares."""
+
+    pool: LocalPool
+    work: SavedWork | None = None
+    advance: Callable[[float], None] = lambda nanoseconds: None
+
+
+class Drawing:
+    """Each cell's tallies are always those of its first `drawn` replicates."""
+
+    def __init__(self, plan: Plan, shop: Workshop, keys: Any = None) -> None:
+        self.plan, self.shop, self.keys = plan, shop, keys
+        self.work = None if keys is None else shop.work
+        self.tallies = np.zeros((plan.size, 2, plan.width))
+        self.drawn = np.zeros(plan.size, np.int64)
+        self.cost = np.broadcast_to(plan.design.nanoseconds(), plan.size)
+        model = plan.design.world.model
+        self.is_plugin = isinstance(model, PluginModel)
+        self._least_plugin_block = (
+            2 * BATCH if isinstance(model, PluginModel) and model.plugin.vectorised else 2
+        )
+        self._plugin_block = self._least_plugin_block if self.is_plugin else 0
+        self._saved = self.drawn.copy()
+
+    def complete(self) -> None:
+        """Draw each cell's replicates, or as few as its `precision` needs."""
+        design = self.plan.design
+        caps = np.broadcast_to(design.replicates, self.plan.size).astype(np.int64)
+        targets = np.minimum(caps, FIRST_CHECK) if design.precision else caps
+        self.reach(targets)
+        while design.precision and (short := (targets < caps) & ~self.is_precise()).any():
+            targets = np.where(short, np.minimum(2 * targets, caps), targets)
+            self.reach(targets)
+        self.shop.advance(float(np.sum((caps - self.drawn) * self.cost)))
+
+    @quietly
+    def is_precise(self) -> Any:
+        """Judged at each rate's Wilson bound: stopping on the plain error would bias rare rates low."""
+        design, sample = self.plan.design, self.plan.sample(self.tallies)
+        assert design.precision
+        if name := design.precision.relative_to:
+            return sample.standard_error(name, pessimistic=True) <= design.precision.target * sample.estimate(
+                name
+            )
+        errors = [
+            sample.standard_error(name, pessimistic=True) for name in design.measures if name in UNCONDITIONAL
+        ]
+        unseen = np.isnan(sample.estimate(design.measures[0])) if design.observed else False
+        return (np.fmax.reduce(errors) <= design.precision.target) & ~np.asarray(unseen)
+
+    def reach(self, targets: Any) -> None:
+        if self.work:
+            before = self.drawn.copy()
+            self.work.restore(self.keys, targets, self.drawn, self.tallies)
+            self.shop.advance(float(np.sum((self.drawn - before) * self.cost)))
+            self._saved = self.drawn.copy()
+        sent: deque[tuple[Any, int]] = deque()
+        last_save = time.monotonic()
+        try:
+            with closing(self.shop.pool.map(self._tasks(targets, sent), self.is_plugin)) as results:
+                for counted, seconds in results:
+                    cells, stop = sent.popleft()
+                    if self.is_plugin:
+                        self._learn_pace(stop - self.drawn[cells[0]], seconds)
+                    self.shop.advance(float(np.sum((stop - self.drawn[cells]) * self.cost[cells])))
+                    self._add(cells, stop, counted)
+                    if time.monotonic() > last_save + SAVE_SECONDS:
+                        self._save(targets)
+                        last_save = time.monotonic()
+        finally:
+            self._save(targets)
+
+    def _add(self, cells: Any, stop: int, counted: Any) -> None:
+        self.drawn[cells] = -1  # an interruption between the next two lines must not be saved
+        self.tallies[cells] += counted
+        self.drawn[cells] = stop
+
+    def _save(self, targets: Any) -> None:
+        for finished in (True, False) if self.work else ():
+            cells = (self.drawn > self._saved) & ((self.drawn == targets) == finished)
+            if self.work and cells.any():
+                self.work.save(self.keys[cells], self.drawn[cells], self.tallies[cells], finished)
+                self._saved[cells] = self.drawn[cells]
+
+    def _tasks(self, targets: Any, sent: deque[tuple[Any, int]]) -> Iterator[Task]:
+        starts = self.drawn.copy()
+        for cells in self._bundles(starts, targets):
+            start, target = int(starts[cells[0]]), int(targets[cells[0]])
+            counter = self.plan.counter(cells)
+            while start < target:
+                block = self._plugin_block or _power_of_two(TASK_NANOSECONDS / self.cost[cells[0]], 128)
+                stop = min((start // block + 1) * block, target)
+                sent.append((cells, stop))
+                yield partial(_timed, counter, start, stop)
+                start = stop
+
+    def _bundles(self, starts: Any, targets: Any) -> Iterator[Any]:
+        """On the fast path small cells travel together, and cells with one stream always do."""
+        todo = np.flatnonzero(starts < targets)
+        if not self.plan.is_fast:
+            yield from todo[:, None]
+            return
+        sharing = defaultdict(list)
+        for cell, start, target in zip(
+            todo.tolist(), starts[todo].tolist(), targets[todo].tolist(), strict=True
+        ):
+            sharing[start, target, self.plan.streams[cell]].append(cell)
+        bundle: list[int] = []
+        load, span = 0.0, None
+        for (start, target, _), cells in sorted(sharing.items(), key=lambda item: item[0][:2]):
+            own = (target - start) * self.cost[cells[0]] + CELL_NANOSECONDS * len(cells)
+            if bundle and (span != (start, target) or load + own > TASK_NANOSECONDS):
+                yield np.array(bundle)
+                bundle, load = [], 0.0
+            bundle += cells
+            load, span = load + own, (start, target)
+        if bundle:
+            yield np.array(bundle)
+
+    def _learn_pace(self, replicates: int, seconds: float) -> None:
+        """The cost of a user's code is unknown, so its blocks start small and follow the clock."""
+        paced = min(replicates * PLUGIN_SECONDS / seconds, 16 * self._plugin_block)
+        self._plugin_block = _power_of_two(paced, self._least_plugin_block)
+
+
+def _timed(counter: Counter, start: int, stop: int) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return counter.count(start, stop), time.perf_counter() - started
+
+
+def _power_of_two(size: float, least: int) -> int:
+    return max(least, 1 << max(int(size).bit_length() - 1, 0))

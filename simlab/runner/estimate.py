@@ -1,0 +1,146 @@
+"""How long an experiment will take and how much it will write, from small timed runs of its cells."""
+
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from simlab.experiment.describe import describe
+from simlab.experiment.experiment import WAVE_CELLS, Cells, Experiment
+from simlab.protocols.plan import Plan
+from simlab.runner.run import run_experiment
+
+START_UP_SECONDS = 0.8
+MOST_GROUPS, MOST_CELLS, MOST_ROWS = 6, 256, 100_000
+PILOT_SECONDS = 0.02
+CALIBRATION_RUNS = 4  # what a simulated calibration costs, in plain runs
+
+
+@dataclass(frozen=True)
+class Check:
+    title: str
+    world: list[str]
+    analyst: list[str]
+    goal: str | None
+    cells: int
+    replicates: int  # in all; with `precision`, at most
+    seconds: float
+    bytes: float
+
+    def __str__(self) -> str:
+        time_units = ((86400, "days"), (3600, "h"), (60, "min"), (1, "s"))
+        size_units = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+        lines = [
+            self.title,
+            *(f"World: {text}" for text in self.world),
+            *(f"Analyst: {text}" for text in self.analyst),
+            *([f"Goal: {self.goal}."] if self.goal else []),
+            f"{self.cells:,} {'cell' if self.cells == 1 else 'cells'} and {self.replicates:,} replicates: "
+            f"about {_in_units(self.seconds, time_units)} and {_in_units(self.bytes, size_units)}.",
+        ]
+        return "\n".join(filter(None, lines))
+
+
+def _in_units(value: float, units: tuple[tuple[float, str], ...]) -> str:
+    size, name = next((unit for unit in units if value >= 2 * unit[0]), units[-1])
+    return f"{float(f'{value / size:.2g}'):g} {name}"
+
+
+def _spread(size: int, most: int) -> Any:
+    return np.unique(((np.arange(most) + 0.5) * size / most).astype(int))
+
+
+def _pace(group: Cells) -> tuple[float, float]:
+    """Seconds for all of a group's sampling on one core, and for one typical replicate."""
+    design, size = group.design, len(group)
+    replicates = np.broadcast_to(design.replicates, size)
+    if not replicates.any():
+        return 0.0, 1e-9
+    nominal = np.broadcast_to(design.nanoseconds(), size)
+    streams = group.streams()
+    own = (
+        np.unique(streams, return_index=True)[1] if Plan(design.take([0]), [b""]).is_fast else np.arange(size)
+    )
+    shares = np.cumsum((replicates * nominal)[own])
+    paces = []
+    for cell in np.unique(own[np.searchsorted(shares, (np.arange(3) + 0.5) / 3 * shares[-1])]):
+        counter, count, seconds = Plan(design.take([cell]), [streams[cell]]).counter([0]), 2, 0.0
+        counter.count(0, count)
+        while seconds < PILOT_SECONDS and count < max(replicates[cell], 4):
+            count, started = int(min(4 * count, max(replicates[cell], 4))), time.perf_counter()
+            counter.count(0, count)
+            seconds = time.perf_counter() - started
+        paces.append(seconds / count / nominal[cell])
+    return float(np.mean(paces) * shares[-1]), float(np.mean(paces) * nominal.mean())
+
+
+def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, keep: float = 0) -> Any:
+    """The seconds and the bytes of a run of a few cells."""
+    part = group.take(_spread(len(group), cells))
+    part.order = np.arange(len(part))
+    part.design = part.design.replace(
+        replicates=np.minimum(part.design.replicates, replicates), keep=keep, precision=None
+    )
+    goal = experiment.goal if group.design.is_plain and not group.design.optional_measures else None
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        run_experiment(replace(experiment, groups=[part], goal=goal), folder, jobs=1)
+        seconds = time.perf_counter() - started
+        return np.array(
+            [seconds, sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())]
+        )
+
+
+def _group_cost(experiment: Experiment, group: Cells, jobs: int) -> Any:
+    sampling, pace = _pace(group)
+    size, design = len(group), group.design
+    few = float(np.clip(2e-5 / pace, 2, 1e4))
+    _trial(experiment, group, 1, few)
+    one = _trial(experiment, group, 1, few)
+    cells = int(min(size, MOST_CELLS, max(4 / one[0], 2)))
+    each = np.maximum(_trial(experiment, group, cells, few) - one, 0) / (cells - 1) if cells > 1 else one * 0
+    cost = one + each * (size - 1) + [one[0] * (size // WAVE_CELLS), 0]
+    if rows := float(np.sum(np.broadcast_to(design.keep, size))):
+        kept = float(np.clip(min(0.05 / pace, MOST_ROWS), 2, np.max(design.keep)) // 1)
+        cost += np.maximum(_trial(experiment, group, 1, kept, kept) - one, 0) * rows / kept
+    searches = experiment.goal and not (design.is_plain and not design.optional_measures)
+    return cost + [sampling * (CALIBRATION_RUNS if searches else 1) / jobs, 0]
+
+
+def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
+    groups, cores = (
+        experiment.groups,
+        min(jobs if jobs and jobs > 0 else joblib.cpu_count(), joblib.cpu_count()),
+    )
+    replicates = [float(np.sum(np.broadcast_to(group.design.replicates, len(group)))) for group in groups]
+    weights = np.array(
+        [
+            r * np.mean(g.design.nanoseconds()) + 1e5 * len(g) + 5e6
+            for g, r in zip(groups, replicates, strict=True)
+        ]
+    )
+    if len(groups) <= MOST_GROUPS:
+        total = sum(_group_cost(experiment, group, cores) for group in groups)
+    else:  # groups are tried in proportion to their likely cost
+        tried = np.searchsorted(
+            np.cumsum(weights), (np.arange(MOST_GROUPS) + 0.5) / MOST_GROUPS * weights.sum()
+        )
+        costs = {
+            index: _group_cost(experiment, groups[index], cores) / weights[index] for index in set(tried)
+        }
+        total = sum(costs[index] for index in tried) * weights.sum() / MOST_GROUPS
+    seconds, size = np.ravel(total)
+    goal = f"solve for {experiment.goal.solve}, to get {experiment.goal}" if experiment.goal else None
+    return Check(
+        experiment.title,
+        **describe(experiment),
+        goal=goal,
+        cells=experiment.size,
+        replicates=int(sum(replicates)),
+        seconds=START_UP_SECONDS + seconds,
+        bytes=size,
+    )

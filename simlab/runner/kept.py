@@ -1,0 +1,51 @@
+"""The replicates that `keep` stores row by row, in parts of bounded size."""
+
+from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from simlab.measures.tallies import TRUTHS
+from simlab.protocols.plan import Plan
+from simlab.results.schemas import SCHEMAS
+from simlab.results.writing import Memory
+from simlab.runner.tables import as_table, words
+
+PART_ROWS = 1 << 19
+Piece = tuple[int, int, int, int]  # the cell, its first and last replicates here, and how many it keeps
+
+
+def keep_rows(plan: Plan, ids: Any, work_keys: Any, drawn: Any, sink: Memory) -> None:
+    for pieces in _parts(np.minimum(plan.design.keep, drawn).astype(np.int64)):
+        contents = [(ids[cell], work_keys[cell], *span) for cell, *span in pieces]
+        sink.add_draws(sha256(repr(contents).encode()).hexdigest()[:16], partial(_table, plan, ids, pieces))
+
+
+def _parts(kept: Any) -> Iterator[list[Piece]]:
+    pieces: list[Piece] = []
+    rows = 0
+    for cell in np.flatnonzero(kept).tolist():
+        total = int(kept[cell])
+        for start in range(0, total, PART_ROWS):
+            pieces.append((cell, start, min(start + PART_ROWS, total), total))
+            rows += pieces[-1][2] - start
+            if rows >= PART_ROWS:
+                yield pieces
+                pieces, rows = [], 0
+    if pieces:
+        yield pieces
+
+
+def _table(plan: Plan, ids: Any, pieces: list[Piece]) -> pa.Table:
+    parts = [plan.cell(cell).rows(start, stop, kept) for cell, start, stop, kept in pieces]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    cells = np.repeat(np.arange(len(pieces)), [stop - start for _, start, stop, _ in pieces])
+    columns |= {
+        "cell": words(cells, ids[[piece[0] for piece in pieces]]),
+        "truth": words(columns["truth"], TRUTHS),
+        "n": np.ceil(columns["n"]),
+    }
+    return as_table(columns, SCHEMAS["draws"], cells.size)

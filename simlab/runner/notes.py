@@ -1,0 +1,101 @@
+"""What a user should know before trusting a run: thin measures, missed precision and failures."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from simlab.decisions.rules import NEVER_UNDECIDED
+from simlab.experiment.experiment import Cells
+from simlab.measures import tallies as column
+from simlab.measures.definitions import Sample
+from simlab.numerics.batch import quietly
+from simlab.runner.drawing import Drawing
+
+FEW_EVENTS = 20
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.thin: Counter[str] = Counter()
+        self.needed: dict[str, float] = {}
+        self.imprecise = 0
+        self.failures = 0
+        self.first_failure = ""
+        self.others: list[str] = []
+
+    @quietly
+    def add(self, cells: Cells, drawing: Drawing, sample: Sample, exact: Sample | None) -> None:
+        design, drawn = cells.design, drawing.drawn
+        for name in design.measures if drawn.any() else ():
+            if _cannot_occur(name, design.analyst.bayesian):
+                continue
+            events = sample.events(name)
+            known = exact is not None and name not in design.optional_measures
+            share = exact.events(name) / 2 if exact and known else np.maximum(events, 0.5) / drawn
+            # Beyond any run's reach, an exact value is the only useful one.
+            thin = (events < FEW_EVENTS) & (drawn > 0) & (share > 1e-12)
+            if thin.any():
+                self.thin[name] += int(thin.sum())
+                self.needed[name] = max(
+                    self.needed.get(name, 0),
+                    float(np.max(FEW_EVENTS / share[thin])),
+                    2 * float(drawn[thin].max()),
+                )
+        if design.precision:
+            self.imprecise += int(np.sum(~drawing.is_precise() & (drawn > 0)))
+        failures = sample.tallies[..., column.FAILURES].sum(axis=1)
+        if failures.any() and not self.failures:
+            self.first_failure = _first_failure(cells, drawing, int(np.argmax(failures)))
+        self.failures += int(failures.sum())
+
+    def lines(self) -> list[str]:
+        lines = []
+        if self.failures:
+            lines.append(
+                f"{self.failures:,} replicates failed. The `failures` column counts them, and the measures "
+                "are of "
+                f"the others alone. {self.first_failure}"
+            )
+        if self.imprecise:
+            lines.append(
+                f"{self.imprecise:,} cells reached `replicates` before their `precision`: raise `replicates`."
+            )
+        if self.thin:
+            named = [
+                f"{name} ({cells:,} {'cell' if cells == 1 else 'cells'}; about {_power(self.needed[name])} "
+                "replicates needed)"
+                for name, cells in self.thin.items()
+            ]
+            lines.append(f"Resting on fewer than {FEW_EVENTS} events: {', '.join(named)}.")
+        return [*self.others, *lines]
+
+
+def _power(count: float) -> str:
+    return f"{count:.0e}".replace("e+0", "e").replace("e+", "e")
+
+
+def _cannot_occur(measure: str, bayesian: str) -> bool:
+    never_accepts = bayesian == "directional" and ("accept" in measure or "lindley" in measure)
+    return never_accepts or ("undecided" in measure and bayesian in NEVER_UNDECIDED)
+
+
+def _first_failure(cells: Cells, drawing: Drawing, index: int) -> str:
+    start, stop = 0, 2
+    cell, drawn = drawing.plan.cell(index), int(drawing.drawn[index])
+    while start < drawn:
+        rows: dict[str, Any] = cell.rows(start, min(stop, drawn))
+        if (failed := rows["replicate"][np.isnan(rows["p_value"])]).size:
+            replicate, cause = int(failed[0]), "its p-value or Bayes factor was not a valid number"
+            try:
+                cell.rows(replicate, replicate + 1, replaying=True)
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+            cell_id = cells.ids[index].decode()
+            return (
+                f"Replicate {replicate} of cell {cell_id} is one ({cause}). To replay it, add "
+                f"`--replay {cell_id}:{replicate}` to the command, or call simlab.replay(experiment, "
+                f'"{cell_id}", {replicate}).'
+            )
+        start, stop = stop, stop + min(stop, 65536)
+    return "They did not fail again on the same draws: take all randomness from `rng`."

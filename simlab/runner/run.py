@@ -1,0 +1,130 @@
+"""One experiment from start to finish."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from simlab.errors import InputError
+from simlab.experiment.describe import describe
+from simlab.experiment.experiment import Cells, Experiment
+from simlab.experiment.identity import STREAM_VERSION
+from simlab.protocols.plan import Plan
+from simlab.results.manifest import Manifest, processor, versions
+from simlab.results.reading import Results
+from simlab.results.writing import Memory, destination
+from simlab.runner import tables
+from simlab.runner.calibration import calibrated_fields, solve
+from simlab.runner.drawing import Drawing, Workshop
+from simlab.runner.kept import keep_rows
+from simlab.runner.notes import Notes
+from simlab.runner.pools import open_pool
+
+Progress = Callable[[float], None]  # told the share of the work that is done
+
+
+def run_experiment(
+    experiment: Experiment,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Results:
+    manifest = _manifest(experiment)
+    with open_pool(jobs, scheduler) as pool, destination(out) as sink:
+        if results := sink.finished(manifest.run):
+            return results
+        shop, notes = Workshop(pool, sink.work, _meter(experiment, progress)), Notes()
+        schema = tables.summary_schema(experiment, calibrated_fields(experiment))
+        for wave in experiment.waves():
+            summaries = []
+            for cells in wave:
+                further: tables.Columns = {}
+                if experiment.goal:
+                    cells, further = solve(cells, experiment.goal, shop, notes)
+                summaries.append(
+                    tables.as_table(_run_cells(cells, shop, sink, notes) | further, schema, len(cells))
+                )
+            order = np.argsort(np.concatenate([cells.order for cells in wave]))
+            sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
+        manifest.notes = notes.lines()
+        return sink.publish(manifest)
+
+
+def _run_cells(cells: Cells, shop: Workshop, sink: Memory, notes: Notes) -> tables.Columns:
+    streams = cells.streams()
+    plan = Plan(cells.design, streams.tolist())
+    keys = cells.work_keys() if shop.work or np.any(cells.design.keep) else None
+    drawing = Drawing(plan, shop, keys)
+    drawing.complete()
+    sample, exact = plan.sample(drawing.tallies), plan.exact()
+    notes.add(cells, drawing, sample, exact)
+    for name, table in tables.long_tables(cells, plan.looks, sample, exact).items():
+        sink.append(name, table)
+    keep_rows(plan, cells.ids, keys, drawing.drawn, sink)
+    return tables.summary_columns(cells, streams, drawing.drawn, sample, exact)
+
+
+def sampling_nanoseconds(experiment: Experiment) -> float:
+    return sum(
+        float(np.sum(np.broadcast_to(g.design.replicates * g.design.nanoseconds(), len(g))))
+        for g in experiment.groups
+    )
+
+
+def _meter(experiment: Experiment, progress: Progress | None) -> Callable[[float], None]:
+    total, done = max(sampling_nanoseconds(experiment), 1), 0.0
+
+    def advance(nanoseconds: float) -> None:
+        nonlocal done
+        done += nanoseconds
+        if progress:
+            progress(min(done / total, 1))
+
+    return advance
+
+
+def _manifest(experiment: Experiment) -> Manifest:
+    code = sorted({group.code_version() for group in experiment.groups})
+    described = describe(experiment)
+    return Manifest(
+        stream_version=STREAM_VERSION,
+        run=sha256(repr((experiment.title, experiment.document, code)).encode()).hexdigest()[:16],
+        title=experiment.title,
+        experiment=experiment.document,
+        world=described["world"],
+        analyst=described["analyst"],
+        parameters=list(tables.parameter_fields(experiment)),
+        swept=[tables.column_name(key) for key in experiment.swept() if key != "measures"],
+        measures=tables.measure_names(experiment),
+        solved=tables.column_name(experiment.goal.solve) if experiment.goal else None,
+        versions=versions(),
+        processor=processor(),
+    )
+
+
+def replay_replicate(experiment: Experiment, cell: str, replicate: int) -> dict[str, Any]:
+    if experiment.goal or replicate < 0:
+        raise InputError(
+            "replay takes a replicate from 0 up, and no `calibrate`: put the solved value in the file"
+        )
+    for group in experiment.groups:
+        for index in np.flatnonzero(group.ids == cell.encode()):
+            cells = group.take([index])
+            rows = (
+                Plan(cells.design, cells.streams().tolist())
+                .cell(0)
+                .rows(replicate, replicate + 1, replaying=True)
+            )
+            return {name: values.item() for name, values in rows.items() if name != "weight"} | {
+                "truth": f"H{rows['truth'][0]}"
+            }
+    raise InputError(
+        f"this experiment has no cell {cell!r}: use the same file and `--set` as the run, and an id from "
+        "its `cell` column"
+    )
