@@ -1,0 +1,1 @@
+"""Users' own data, through the code that the sweeps use."""

@@ -1,0 +1,397 @@
+"""Both schools' judgement of data in hand."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from simlab.analysis import sensitivity, wording
+from simlab.decisions import rules
+from simlab.decisions.analyst import (
+    BAYESIAN_RULES,
+    FREQUENTIST_RULES,
+    MARGIN_RULES,
+    SPREAD_RULES,
+    read_analyst,
+    straddles_margin,
+)
+from simlab.distributions.families import Point
+from simlab.errors import InputError, suggestion
+from simlab.experiment import keys
+from simlab.experiment.cells import read_observation
+from simlab.experiment.document import normal_key, normal_word, scalar
+from simlab.experiment.experiment import refuse_unused
+from simlab.models import BUILT_IN
+from simlab.models.t import TTest
+from simlab.models.two_proportions import LogRatio
+from simlab.numerics.batch import Real, quietly
+from simlab.numerics.roots import crossing
+from simlab.settings import PROBABILITY, Settings
+
+SAMPLING_KEYS = ("replicates", "window", "seed")
+KEYS = ("n", "lambda", *keys.ANALYST, *keys.MODEL_KEYS, *keys.OBSERVED, *SAMPLING_KEYS)
+QUANTITIES = (
+    *(
+        "estimate",
+        "interval",
+        "difference",
+        "difference_interval",
+        "statistic",
+        "p_value",
+        "log_bf10",
+        "log_bf01",
+        "bf10",
+        "bf01",
+    ),
+    *(
+        "posterior_null",
+        "min_bf01",
+        "min_posterior_null",
+        "conflict_p_value",
+        "lambda_flip",
+        "prior_scale_flip",
+    ),
+    *("margin_alpha", "tost_p_value", "log_bf10_interval"),
+)
+
+
+def _quantity(compute: Callable[[Evidence], Any]) -> cached_property[Any]:
+    """Worked out on first use, and shaped as the inputs were."""
+
+    @wraps(compute)
+    @quietly
+    def shaped(self: Evidence) -> Any:
+        value = compute(self)
+        return tuple(map(self.shaped, value)) if isinstance(value, tuple) else self.shaped(value)
+
+    return cached_property(shaped)
+
+
+class Evidence:
+    """Each quantity is a float, or an array if any input was one. None means that it does not apply."""
+
+    @quietly
+    def __init__(self, settings: Settings, shape: tuple[int, ...], notes: list[str]) -> None:
+        self.settings, self.shape, self.notes = settings, shape, notes
+        model = BUILT_IN[settings.choice("model", BUILT_IN)].read(settings)
+        self.analyst = read_analyst(
+            settings, model, settings.number("lambda", PROBABILITY, 0.5), every_rule=True
+        )
+        _, value, to_x = read_observation(settings, self.analyst, "")
+        self.x = to_x(value) + np.zeros(settings.size)
+        settings.require(
+            np.abs(self.x) < 1e50, "mean", "the data are too many standard errors from H0: check their units"
+        )
+        self.sampled: dict[str, Any] = {}
+
+    def shaped(self, value: Real) -> Any:
+        if value is None:
+            return None
+        array = np.broadcast_to(value, self.settings.size).reshape(self.shape)
+        return array.copy() if self.shape else array.item()
+
+    @cached_property
+    def _log_bf10(self) -> Real:
+        return self.analyst.log_bf10(self.x)
+
+    @cached_property
+    def _has_margin(self) -> bool:
+        return "margin" in self.settings.used
+
+    @_quantity
+    def estimate(self) -> Real:
+        """Of theta."""
+        return self.analyst.model.estimate(self.x)
+
+    @_quantity
+    def interval(self) -> tuple[Real, Real]:
+        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
+        model, x = self.analyst.model.reduce(self.x)
+        estimate, error, level, low, high = np.broadcast_arrays(
+            model.estimate(x), model.standard_error(x), np.log(self.analyst.alpha / 2), *model.support
+        )
+
+        def end(sign: int) -> Real:
+            def excess(i: Real, errors: Real) -> Real:
+                theta = estimate[i] + sign * errors * error[i]
+                return level[i] - np.log(model.take(i).one_sided_p(x[i], theta, sign < 0))
+
+            room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
+            found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
+            return np.clip(estimate + sign * np.maximum(found, -1) * error, low, high)
+
+        return end(-1), end(1)
+
+    @cached_property
+    def _data_unit(self) -> Real:
+        """The (pooled) sd, if a t test was given means."""
+        model = self.analyst.model
+        return (
+            model.read_spread(self.settings, "")[1]
+            if isinstance(model, TTest) and self.settings.has("mean")
+            else None
+        )
+
+    @_quantity
+    def difference(self) -> Real:
+        """For the t models: the mean, or the difference of the means, in the data's units."""
+        used = self.settings.used
+        return None if self._data_unit is None else used["mean"] - used.get("mean2", 0.0)
+
+    @_quantity
+    def difference_interval(self) -> tuple[Real, Real] | None:
+        model = self.analyst.model
+        if self._data_unit is None or not isinstance(model, TTest):
+            return None
+        reach = model.null_quantile(self.analyst.alpha / 2) * self._data_unit / model.precision
+        return np.ravel(self.difference) - reach, np.ravel(self.difference) + reach
+
+    @_quantity
+    def statistic(self) -> Real:
+        return self.analyst.model.statistic(self.x)
+
+    @_quantity
+    def p_value(self) -> Real:
+        return self.analyst.p_value(self.x)
+
+    @_quantity
+    def log_bf10(self) -> Real:
+        return self._log_bf10
+
+    @_quantity
+    def log_bf01(self) -> Real:
+        return -self._log_bf10
+
+    @_quantity
+    def bf10(self) -> Real:
+        """Infinite past 1e308; `log_bf10` is not."""
+        return np.exp(self._log_bf10)
+
+    @_quantity
+    def bf01(self) -> Real:
+        return np.exp(-self._log_bf10)
+
+    @_quantity
+    def posterior_null(self) -> Real:
+        return self.analyst.posterior_null(self._log_bf10)
+
+    @_quantity
+    def min_bf01(self) -> Real:
+        """-e p log p, for p < 1/e (Sellke, Bayarri and Berger 2001)."""
+        return np.e * special.entr(np.minimum(np.ravel(self.p_value), 1 / np.e))
+
+    @_quantity
+    def min_posterior_null(self) -> Real:
+        return self.analyst.posterior_null(-np.log(np.ravel(self.min_bf01)))
+
+    @_quantity
+    def conflict_p_value(self) -> Real:
+        """Small when the data are far from anything that the prior under H1 predicts."""
+        return None if isinstance(self.analyst.prior, LogRatio) else self.analyst.conflict_p_value(self.x)
+
+    @_quantity
+    def lambda_flip(self) -> Real:
+        """The P(H0) at which the posterior equals `posterior_threshold`."""
+        return special.expit(self._log_bf10 + special.logit(self._as("posterior").posterior_threshold))
+
+    @_quantity
+    def prior_scale_flip(self) -> Real:
+        """The nearest width of the prior at which the Bayesian verdict changes; NaN if none does."""
+        return sensitivity.flipping_width(self.analyst, self.x)
+
+    @_quantity
+    def margin_alpha(self) -> Real:
+        """The level of the test that rejects when the estimate leaves the margin."""
+        if not self._has_margin:
+            return None
+        model, _ = self.analyst.model.reduce(self.x)
+        error = model.standard_error(model.n * model.null if model.step else 0.0)
+        return model.null_tail(self.analyst.margin / error) * (
+            2 if self.analyst.alternative == "two-sided" else 1
+        )
+
+    @_quantity
+    def tost_p_value(self) -> Real:
+        """The larger p-value of the two one-sided tests against the ends of the margin."""
+        if not self._has_margin:
+            return None
+        (low, high), test = self.analyst.limits, self.analyst.model.one_sided_p
+        return np.maximum(test(self.x, low, True), test(self.x, high, False))
+
+    @_quantity
+    def log_bf10_interval(self) -> Real:
+        """For theta outside the margin against inside it."""
+        return self.analyst.log_bf10_interval(self.x) if self._applies("interval") else None
+
+    def _applies(self, rule: str) -> bool:
+        if (rule in MARGIN_RULES and not self._has_margin) or (
+            rule in SPREAD_RULES and isinstance(self.analyst.prior, Point)
+        ):
+            return False
+        if rule == "directional":
+            return self.analyst.bayesian == rule
+        return rule != "interval" or bool(np.all(straddles_margin(self.analyst)))
+
+    def _as(self, rule: str) -> Any:
+        """The threshold of `directional` is not one for the posterior of H0."""
+        borrowed = rule == "posterior" and self.analyst.bayesian == "directional"
+        return self.analyst.replace(posterior_threshold=0.5) if borrowed else self.analyst
+
+    @cached_property
+    @quietly
+    def verdicts(self) -> dict[str, Any]:
+        """Of every rule that applies."""
+        return {
+            rule: self.shaped(np.array(rules.VERDICTS)[rules.verdicts(self._as(rule), rule, self.x)])
+            for rule in filter(self._applies, (*FREQUENTIST_RULES, *BAYESIAN_RULES))
+        }
+
+    @property
+    def frequentist(self) -> Any:
+        return self.verdicts[self.analyst.frequentist]
+
+    @property
+    def bayesian(self) -> Any:
+        return self.verdicts[self.analyst.bayesian]
+
+    @property
+    def sampled_posterior_null(self) -> Any:
+        """By rejection sampling, if `replicates` was given."""
+        return self.sampled.get("sampled_posterior_null")
+
+    @property
+    def sampled_posterior_null_mcse(self) -> Any:
+        return self.sampled.get("sampled_posterior_null_mcse")
+
+    def to_dict(self) -> dict[str, Any]:
+        inputs = {
+            key.replace(".", "_"): v if isinstance(v, str) else self.shaped(v)
+            for key, v in self.settings.used.items()
+        }
+        found = {name: getattr(self, name) for name in (*QUANTITIES, "frequentist", "bayesian", "verdicts")}
+        explanation = {} if self.shape else {"explanation": wording.explanation(self)}
+        return {"inputs": inputs, **found, **self.sampled, **explanation, "notes": self.notes}
+
+    def __repr__(self) -> str:
+        return f"Evidence of shape {self.shape}" if self.shape else wording.as_text(self)
+
+    def _repr_html_(self) -> str | None:
+        return None if self.shape else wording.as_html(self)
+
+    def _sample(self, options: Mapping[str, Any]) -> None:
+        from simlab.experiment.experiment import read_experiment
+        from simlab.runner.run import run_experiment
+
+        if self.shape:
+            raise InputError(
+                "`replicates` takes one set of data; for many, sweep `observed` in an experiment"
+            )
+        rule_keys = (
+            "frequentist",
+            "bayesian",
+            "margin",
+            "posterior_threshold",
+            "bf_threshold",
+            "bf01_threshold",
+        )
+        document: dict[str, Any] = dict(options)
+        for key, value in self.settings.values.items():
+            parent, _, child = (f"observed.{key}" if key in keys.OBSERVED else key).partition(".")
+            if parent not in rule_keys:
+                document[parent] = document.get(parent, {}) | {child: value} if child else value
+        row = run_experiment(read_experiment(document)).arrow("summary").to_pylist()[0]
+        self.sampled = {
+            key: row[key]
+            for key in row
+            if key.startswith("sampled") or key in ("accepted", "window", "replicates")
+        }
+
+
+def _flatten(given: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for typed, value in given.items():
+        key = keys.dotted(normal_key(typed))
+        parent, _, child = key.partition(".")
+        if parent not in KEYS or (child and child not in keys.NESTED.get(parent, ())):
+            raise InputError(
+                f"unknown key {typed!r}: "
+                f"{suggestion(child or key, keys.NESTED.get(parent, KEYS) if child else KEYS)}"
+            )
+        if isinstance(value, Mapping):
+            flat |= _flatten({f"{key}.{name}": item for name, item in value.items()})
+        elif isinstance(value, str):
+            read = scalar(value, "").value
+            is_family = key == "prior" and not isinstance(read, float)
+            flat["prior.family" if is_family else key] = (
+                read if isinstance(read, float) or "," in value else normal_word(value)
+            )
+        elif value is not None:
+            array = np.asarray(value)
+            if array.dtype.kind not in "iuf" or not array.size:
+                raise InputError(f"`{key}` must be a number, or an array of numbers that is not empty")
+            flat[key] = array.astype(float)
+    return flat
+
+
+def evidence(
+    model: str,
+    *,
+    data: Any = None,
+    data2: Any = None,
+    columns: Sequence[str] | str = (),
+    group: str | None = None,
+    paired: bool = False,
+    decimal: str | None = None,
+    **given: Any,
+) -> Evidence:
+    """Judge data by both schools.
+
+    The keywords are an experiment's model and analyst keys, `lambda_`, and the keys of `observed`.
+    Numbers may be arrays, which are broadcast. `data` is a CSV file or a sample, in place of
+    summaries. `replicates` adds the rejection-sampling estimate of the posterior.
+    """
+    values = _flatten(given) | {"model": normal_word(str(model))}
+    notes: list[str] = []
+    options = {key: values.pop(key) for key in SAMPLING_KEYS if key in values}
+    if data is not None:
+        from simlab.analysis import raw_data
+
+        name = Settings(values, {}).choice("model", BUILT_IN)
+        for key in values.keys() & {"n", "n2", *keys.OBSERVED}:
+            raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both")
+        if isinstance(data, str | os.PathLike):
+            chosen = [columns] if isinstance(columns, str) else columns
+            samples = raw_data.from_file(Path(data), name, chosen, group, paired, decimal)
+        else:
+            samples = raw_data.from_arrays(data, data2)
+        summaries, notes = raw_data.summarise(samples, name, paired)
+        values |= {key: float(value) for key, value in summaries.items()}
+    elif columns or group or paired or decimal or data2 is not None:
+        raise InputError("columns, groups and pairs describe `data`, which is missing")
+    if options and "replicates" not in options:
+        raise InputError(f"`{next(iter(options))}` is never used: it needs `replicates`")
+
+    try:
+        shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
+    except ValueError:
+        raise InputError("the arrays have shapes that do not broadcast together") from None
+    for key, value in values.items():
+        if isinstance(value, np.ndarray):
+            values[key] = value.item() if value.size == 1 else np.broadcast_to(value, shape).ravel()
+    found = Evidence(Settings(values, {}, int(np.prod(shape))), shape, notes)
+    for key in values.keys() - found.settings.used.keys():
+        refuse_unused(found.settings, key)
+    if options:
+        found._sample(
+            {
+                key: float(value) if np.ndim(value) == 0 and not isinstance(value, str) else value
+                for key, value in options.items()
+            }
+        )
+    return found

@@ -1,0 +1,83 @@
+"""How the Bayesian verdict on given data depends on the width of the prior."""
+
+import numpy as np
+
+from simlab.decisions.analyst import Analyst, straddles_margin
+from simlab.decisions.rules import verdicts
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Beta, Gamma, Point, Uniform
+from simlab.distributions.reading import SHAPE
+from simlab.models.two_proportions import LogRatio
+from simlab.numerics.batch import Real, masked
+from simlab.numerics.roots import crossing
+
+STEPS = np.sinh(np.linspace(0, np.arcsinh(90), 60))  # in the log of the factor: fine near 1, and up to 1e39
+NARROWEST = 0.01  # standard errors; a narrower prior cannot be told from H0
+
+
+def has_width(prior: Distribution) -> bool:
+    return not isinstance(prior, Point | LogRatio)
+
+
+def width(prior: Distribution) -> Real:
+    """`scale`; for a beta or a gamma its sd, and for a uniform its half-width."""
+    if isinstance(prior, Beta):
+        total = prior.a + prior.b
+        return prior.scale * np.sqrt(prior.a * prior.b / (total + 1)) / total
+    if isinstance(prior, Gamma):
+        return prior.scale * np.sqrt(prior.a)
+    return prior.scale / 2 if isinstance(prior, Uniform) else prior.scale
+
+
+def widened(analyst: Analyst, factor: Real) -> Analyst:
+    """The same analyst with a prior about `factor` times as wide, around the same centre."""
+    prior = analyst.whole_prior
+    if isinstance(prior, Beta):
+        shrink = np.minimum(factor**2, np.minimum(prior.a, prior.b) / SHAPE.low)
+        prior = prior.replace(a=prior.a / shrink, b=prior.b / shrink)
+    elif isinstance(prior, Gamma):
+        shrink = np.minimum(factor**2, prior.a / SHAPE.low)
+        prior = prior.replace(a=prior.a / shrink, scale=prior.scale * shrink)
+    else:
+        start = prior.loc + prior.scale * (1 - factor) / 2 if isinstance(prior, Uniform) else prior.loc
+        prior = prior.replace(loc=start, scale=prior.scale * factor)
+        if analyst.model.one_dimensional:
+            prior = prior.truncate(*analyst.model.support)
+    return analyst.replace(whole_prior=prior, prior=prior.truncate(analyst.prior.low, analyst.prior.high))
+
+
+def flipping_width(analyst: Analyst, x: Real) -> Real:
+    """The nearest `width` at which the Bayesian verdict changes; NaN if there is none."""
+    size = x.shape[-1]
+    found, nearest = np.full(size, np.nan), np.full(size, np.inf)
+    if not has_width(analyst.whole_prior):
+        return found
+    now = verdicts(analyst, analyst.bayesian, x)
+    least = np.log(NARROWEST * analyst.model.standard_error(x) / width(analyst.whole_prior)) + np.zeros(size)
+
+    def differs(i: Real, log_factor: Real) -> Real:
+        changed = widened(analyst.take(i), np.exp(np.maximum(log_factor, np.minimum(least[i], 0))))
+        usable = np.broadcast_to(changed.prior.log_kept > -500, i.shape).copy()
+        if analyst.bayesian == "interval":
+            usable &= straddles_margin(changed) & (changed.prior.log_mass(*changed.limits) < -1e-12)
+        if usable.any():
+            chosen = np.flatnonzero(usable)
+            usable[chosen] = (
+                verdicts(changed.take(chosen), analyst.bayesian, x[..., i[chosen]]) != now[i[chosen]]
+            )
+        return usable
+
+    for sign in (1, -1):
+        flips = differs(np.tile(np.arange(size), STEPS.size), np.repeat(sign * STEPS, size)).reshape(-1, size)
+        members = np.flatnonzero(flips.any(axis=0))
+        if members.size:
+            step = flips.argmax(axis=0)[members]
+            low, high = STEPS[step - 1], STEPS[step]
+            distance = crossing(
+                lambda i, d, sign=sign, members=members: differs(members[i], sign * d) - 0.5,  # type: ignore[misc]
+                high, high - low, low, high, 0.0, precision=1e-10,
+            )  # fmt: skip
+            closer = distance < nearest[members]
+            widths = width(widened(analyst.take(members), np.exp(sign * distance)).whole_prior)
+            nearest[members[closer]], found[members[closer]] = distance[closer], masked(widths, closer)
+    return found

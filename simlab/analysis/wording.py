@@ -1,0 +1,182 @@
+"""Evidence on one set of data, as a table and a few plain sentences."""
+
+from __future__ import annotations
+
+import html
+import math
+import textwrap
+from typing import Any
+
+from simlab.experiment.describe import number, rule_in_words
+
+Evidence = Any  # simlab.analysis.evidence.Evidence, which imports this file
+
+
+def from_log(log_value: float) -> str:
+    """exp(log_value) to four digits, even past the range of a double."""
+    if abs(log_value) < 700 or math.isinf(log_value):
+        return f"{math.exp(log_value):.4g}"
+    exponent, fraction = divmod(log_value / math.log(10), 1)
+    return f"{10**fraction:.3g}e{exponent:+.0f}"
+
+
+def _probability(value: float) -> str:
+    if value == 0:
+        return "under 1e-300"
+    return f"1 - {1 - value:.2g}" if 0.99995 < value < 1 else f"{value:.4g}"
+
+
+def _estimate(value: float, interval: tuple[float, float], alpha: float) -> str:
+    """With enough digits to tell the ends apart."""
+    spread = (interval[1] - interval[0]) or 1
+    digits = 4 + max(math.floor(math.log10(max(abs(value) / spread, 1))), 0)
+    return (
+        f"{value:.{digits}g}  ({100 * (1 - alpha):.10g}% interval {interval[0]:.{digits}g} to "
+        f"{interval[1]:.{digits}g})"
+    )
+
+
+def rows(e: Evidence) -> list[tuple[str, str]]:
+    analyst, used = e.analyst, e.settings.used
+    sizes = " and ".join(number(size) for size in analyst.model.sizes)
+    order = {"two-sample-t": ", first minus second", "two-proportions": ", second over first"}.get(
+        used["model"], ""
+    )
+    found = [
+        (
+            "model",
+            f"{used['model']}, n = {sizes}, {analyst.alternative}, against {number(used.get('theta0', 0))}",
+        ),
+        ("prior under H1", analyst.prior.describe()),
+        (
+            analyst.model.theta_name.removeprefix("the ") + order,
+            _estimate(e.estimate, e.interval, analyst.alpha),
+        ),
+    ]
+    if e.difference is not None:
+        found.append(("in the data's units", _estimate(e.difference, e.difference_interval, analyst.alpha)))
+    found += [
+        ("statistic", number(e.statistic)),
+        ("p-value", _probability(e.p_value)),
+        ("Bayes factor", f"BF10 = {from_log(e.log_bf10)}, BF01 = {from_log(e.log_bf01)}"),
+        ("P(H0 | data)", f"{_probability(e.posterior_null)}, from P(H0) = {number(analyst.assumed_lambda)}"),
+    ]
+    if e.sampled:
+        known = e.sampled_posterior_null is not None
+        value = (
+            f"{e.sampled_posterior_null:.4f} +/- {e.sampled_posterior_null_mcse:.2g}" if known else "unknown"
+        )
+        kept = (
+            f"{e.sampled['accepted']:,} of {e.sampled['replicates']:,} draws fell within "
+            f"{number(e.sampled['window'])}"
+        )
+        found.append(("by rejection sampling", f"{value}; {kept}"))
+    found.append(
+        ("-e p log p bound", f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}")
+    )
+    if e.conflict_p_value is not None:
+        found.append(("prior-data conflict p", _probability(e.conflict_p_value)))
+    if e.margin_alpha is not None:
+        found += [
+            ("level the margin implies", _probability(e.margin_alpha)),
+            ("equivalence (TOST) p", _probability(e.tost_p_value)),
+        ]
+    if e.log_bf10_interval is not None:
+        found.append(
+            (
+                "outside against inside",
+                f"BF10 = {from_log(e.log_bf10_interval)}, BF01 = {from_log(-e.log_bf10_interval)}",
+            )
+        )
+    scale = (
+        "no prior width"
+        if math.isnan(e.prior_scale_flip)
+        else f"prior {_width_name(e)} {e.prior_scale_flip:.4g}"
+    )
+    found.append(("verdict flips at", f"P(H0) = {_probability(e.lambda_flip)}; {scale}"))
+    for rule, verdict in e.verdicts.items():
+        text = rule_in_words(rule, lambda key, rule=rule: number(getattr(e._as(rule), key)))  # type: ignore[misc]
+        found.append((f"rule {rule}", f"{verdict}  ({text})"))
+    return found
+
+
+def _width_name(e: Evidence) -> str:
+    return {"beta": "sd", "gamma": "sd", "uniform": "half-width"}.get(e.analyst.prior.family, "scale")
+
+
+def explanation(e: Evidence) -> str:
+    analyst = e.analyst
+    rejects, favours_h1 = e.frequentist == "reject", e.log_bf10 > 0
+    ratio = (
+        f"the data are {from_log(abs(e.log_bf10))} times as likely under "
+        f"{'H1 as under H0' if favours_h1 else 'H0 as under H1'}"
+    )
+    sharp = analyst.frequentist == "p" and analyst.bayesian in ("posterior", "bayes-factor")
+    if not sharp:
+        agreement = "agree" if e.frequentist == e.bayesian else "differ"
+        said = [
+            f"The schools {agreement}: `{analyst.frequentist}` says {e.frequentist} and "
+            f"`{analyst.bayesian}` says {e.bayesian}.",
+            f"Against a sharp null, p is {_probability(e.p_value)} and {ratio}.",
+        ]
+    elif rejects and e.bayesian == "reject":
+        said = [f"The schools agree in rejecting H0: such data are rare under it, and {ratio}."]
+        if not favours_h1:
+            said = [
+                "Both rules reject H0, but the Bayesian one does so by its prior odds and threshold alone: "
+                f"{ratio}."
+            ]
+    elif rejects and not favours_h1:
+        said = [
+            "This is the Jeffreys-Lindley paradox." if e.bayesian == "accept" else "The schools differ.",
+            f"The p-value asks only whether the data are rare under H0, and they are; yet {ratio}.",
+            "H1 puts most of its prior on effects unlike the one seen, so the data are rarer still under it.",
+        ]
+    elif rejects:
+        reason = (
+            "to overcome the prior odds of H0"
+            if analyst.bayesian == "posterior"
+            else "to reach the threshold"
+        )
+        said = [f"The schools differ. The p-value rejects H0, and {ratio}, but that is not enough {reason}."]
+    elif e.bayesian == "reject":
+        reason = (
+            "with these prior odds and this threshold, that is enough"
+            if favours_h1
+            else "the prior odds against H0 outweigh them"
+        )
+        said = [
+            "The schools differ. The p-value does not reach alpha, but the Bayesian rule rejects H0: "
+            f"{ratio}, and {reason}."
+        ]
+    else:
+        said = [
+            "Neither school rejects H0. A large p-value is no evidence for H0, but a Bayes factor can be: "
+            f"here {ratio}."
+        ]
+    if e.margin_alpha is not None and e.verdicts["p"] == "reject" and e.verdicts["tost"] == "accept":
+        said.append(
+            "The effect is statistically significant, yet surely inside the margin: too small to matter."
+        )
+    if e.conflict_p_value is not None and e.conflict_p_value <= 0.05:
+        said.append(
+            "The data also conflict with the prior under H1, so reconsider it before relying on the Bayes "
+            "factor."
+        )
+    return " ".join(said)
+
+
+def as_text(e: Evidence) -> str:
+    table = rows(e)
+    width = max(len(label) for label, _ in table)
+    lines = [f"{label.ljust(width)}  {text}" for label, text in table]
+    return "\n".join([*e.notes, *([""] if e.notes else []), *lines, "", textwrap.fill(explanation(e), 100)])
+
+
+def as_html(e: Evidence) -> str:
+    cell = '<td style="text-align: left">{}</td>'.format
+    table = "".join(
+        f"<tr>{cell(html.escape(label))}{cell(html.escape(text))}</tr>" for label, text in rows(e)
+    )
+    paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in (explanation(e), *e.notes))
+    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{table}</table>{paragraphs}</div>'
