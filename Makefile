@@ -20,7 +20,7 @@ $(EXPERIMENTS): .venv/installed
 	@$(SIMLAB) run $(call file-of,$@) $(call plugin-of,$@) $(ARGS)
 
 test: lint ## the checks and the tests
-	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
 
 test-all: test ## and the slow tests too
 	$(BIN)/pytest --quiet -m slow

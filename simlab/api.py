@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from simlab.experiment.document import Node, read_document
+from simlab.errors import InputError
+from simlab.experiment.document import read_document
 from simlab.experiment.experiment import Experiment, Source, read_experiment
+from simlab.experiment.goal import goal_changes
 from simlab.results.reading import Results
 from simlab.runner.estimate import Check, check_experiment
 from simlab.runner.run import Progress, replay_replicate, run_experiment
@@ -63,14 +65,10 @@ def calibrate(
         "minimize": minimize,
         "between": between,
     }
-    given = {key: value for key, value in goal.items() if value}
-    changes: dict[str, Any] = (
-        {solve: None, "calibrate": given} if solve else {f"calibrate.{k}": v for k, v in given.items()}
-    )
-    read = _read(experiment, {**(overrides or {}), **changes})
-    if read.goal is None:
-        Node(None, "").fail("calibration needs a key to solve for, and a goal")
-    return run(experiment, overrides={**(overrides or {}), **changes}, **options)
+    changes = {**(overrides or {}), **goal_changes(goal)}
+    if _read(experiment, changes).goal is None:
+        raise InputError("calibration needs a key to solve for, and a goal")
+    return run(experiment, overrides=changes, **options)
 
 
 def check(

@@ -47,6 +47,7 @@ class Settings:
     solving: str | None = None  # a key that calibration supplies
     used: dict[str, Any] = field(default_factory=dict)
     domains: dict[str, Domain] = field(default_factory=dict)
+    passed: Any = None  # if an array, checks clear the cells that fail them, and do not raise
 
     def take(self, index: Index) -> Settings:
         values, origins = (
@@ -62,8 +63,8 @@ class Settings:
         names = [*self.values, self.solving or ""]
         return key in names or any(name.startswith(key + ".") for name in names)
 
-    def is_number(self, key: str) -> bool:
-        return key == self.solving or isinstance(self.values.get(key), float | np.ndarray)
+    def says(self, key: str, word: str) -> bool:
+        return isinstance(self.values.get(key), str) and self.values[key] == word
 
     def number(self, key: str, domain: Domain = REAL, default: Real = None, why: str = "") -> Real:
         self.domains[key] = domain
@@ -101,7 +102,9 @@ class Settings:
 
     def require(self, holds: Real, key: str, message: str | Callable[[Callable[[Real], Any]], str]) -> None:
         """Fail at the first cell where `holds` is false; a callable message can look at that cell."""
-        if not np.all(holds):
+        if self.passed is not None:
+            self.passed &= holds
+        elif not np.all(holds):
             cell = int(np.argmin(np.ravel(holds)))
             text = message if isinstance(message, str) else message(lambda v: pick(v, cell))
             self.fail(key, text, cell)

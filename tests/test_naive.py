@@ -152,13 +152,14 @@ def test_optional_measures(name):
     rng, scale = np.random.default_rng(10), 0.1 if name == "lift" else 0.25
     effect = np.where(NULL, rng.uniform(-0.02, 0.02, STUDIES), rng.normal(0, scale, STUDIES))
     design, samples, test = simulate(name, 11, effect)
-    (p, _, estimate), (p2, _, estimate2) = test(*samples), test(*simulate(name, 12, effect)[1])
+    (p, log_bf, estimate), (p2, _, estimate2) = test(*samples), test(*simulate(name, 12, effect)[1])
     rejected = p <= 0.05
     ratio = np.abs(estimate[rejected]).mean() / np.abs(effect[rejected]).mean()
     residuals = (np.abs(estimate) - ratio * np.abs(effect)) / np.abs(effect[rejected]).mean()
     expected = {
         "wrong_sign_rate": naive.mean_and_error(estimate * effect < 0, rejected),
         "false_ship_rate": naive.mean_and_error(effect <= 0, rejected & (estimate > 0)),
+        "bayes_false_ship_rate": naive.mean_and_error(effect <= 0, (log_bf >= np.log(3)) & (estimate > 0)),
         "replication_rate": naive.mean_and_error((p2 <= 0.05) & (estimate * estimate2 > 0), rejected),
         "exaggeration": (ratio, naive.mean_and_error(residuals, rejected)[1]),
     }

@@ -95,3 +95,23 @@ def evidence(
         **{key: value for key, value in context.params.items() if value is not None and key != "as_json"}
     )
     print_json(found.to_dict()) if as_json else print(found)
+
+
+def fit(
+    file: Annotated[Path, Argument(metavar="PAST.csv", help="One row for each past experiment.")],
+    estimate: Annotated[Text, _option("The column of estimates.", metavar="NAME")] = None,
+    standard_error: Annotated[Text, _option("The column of standard errors.", "--se", metavar="NAME")] = None,
+    family: Annotated[
+        str, _option("Of the effects: normal, student-t or cauchy.", metavar="WORD")
+    ] = "normal",
+    centred: Annotated[bool, Option("--centred", help="Fix the centre of the effects at 0.")] = False,
+    decimal: Decimal = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit lambda and the distribution of effects to past experiments."""
+    from simlab.analysis.fit import fit as fit_history
+
+    found = fit_history(
+        file, standard_error, estimate=estimate, family=family, centred=centred, decimal=decimal
+    )
+    print_json(found.to_dict()) if as_json else print(found)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -31,11 +31,15 @@ Pairs = Annotated[
 
 
 def _read(
-    files: list[Path | None], changes: list[str] | None, plugins: list[Path] | None
+    files: list[Path | None],
+    changes: list[str] | None,
+    plugins: list[Path] | None,
+    goal: dict[str, Any] | None = None,
 ) -> list["Experiment"]:
     """Every file is checked before any is run."""
-    from simlab.experiment.document import parse
+    from simlab.experiment.document import parse, read_document
     from simlab.experiment.experiment import read_experiment
+    from simlab.experiment.goal import goal_changes
     from simlab.models.plugin import load_plugin
 
     for plugin in plugins or ():
@@ -46,7 +50,9 @@ def _read(
         if not equals or not key.strip():
             raise InputError(f"--set {change}: write KEY=VALUE, such as --set n=100")
         overrides[key] = parse(value, f"--set {key}", numbered=False)
-    return [read_experiment(file or {}, overrides) for file in files]
+    further = read_document(goal_changes(goal or {})).value
+    assert isinstance(further, dict)
+    return [read_experiment(file or {}, overrides | further) for file in files]
 
 
 def _run(experiment: "Experiment", out: Path | None, jobs: int | None, scheduler: str | None) -> None:
@@ -107,3 +113,36 @@ def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plu
 
     for experiment in experiments:
         print(check_experiment(experiment, jobs), end="\n\n")
+
+
+def calibrate(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="The experiment; or give it all with --set.")
+    ] = None,
+    solve: Annotated[
+        str | None, Option(metavar="KEY", help="The key to solve for, such as alpha or n.")
+    ] = None,
+    at_most: Pairs = None,
+    at_least: Pairs = None,
+    minimize: Annotated[str | None, Option(metavar="MEASURE", help="The measure to make least.")] = None,
+    between: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Where to search.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also write the tables to this folder.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    changes: Changes = None,
+    plugins: Plugins = None,
+) -> None:
+    """Find the threshold or sample size that meets a goal, and show what it costs."""
+    goal: dict[str, Any] = {"solve": solve, "minimize": minimize, "between": between}
+    for name, pairs in (("at_most", at_most), ("at_least", at_least)):
+        if any("=" not in pair for pair in pairs or ()):
+            raise InputError("write a bound as MEASURE=VALUE, such as --at-least power=0.8")
+        goal[name] = {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs or ())}
+    (experiment,) = _read([file], changes, plugins, goal)
+    if experiment.goal is None:
+        raise InputError(
+            "give --solve KEY with --at-most, --at-least or --minimize, or a `calibrate` block in the file"
+        )
+    _run(experiment, out, jobs, scheduler)

@@ -15,7 +15,7 @@ from simlab.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (experiments.run, experiments.check, data.evidence):
+for command in (experiments.run, experiments.check, data.evidence, experiments.calibrate, data.fit):
     app.command()(command)
 
 

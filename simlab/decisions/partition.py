@@ -65,7 +65,7 @@ def partition(analyst: Analyst, size: int, with_bins: bool) -> Partition:
         return Partition(None, None, None)
     frequentist, bayesian = (
         rule_cuts(analyst, school, size, model.axis)
-        if model.one_dimensional or getattr(analyst, school) == "p"
+        if model.one_dimensional or getattr(analyst, school) in ("p", "none")
         else None
         for school in SCHOOLS
     )

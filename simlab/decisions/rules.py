@@ -60,10 +60,14 @@ def _posterior(analyst: Analyst) -> Rule:
 
 
 def _three_way(score: Callable[[Analyst, Real], Real]) -> Callable[[Analyst], Rule]:
-    return lambda analyst: Rule(
-        [_by_bayes_factor(analyst, score, np.log(analyst.bf_threshold))],
-        [_by_bayes_factor(analyst, score, -np.log(analyst.bf01_threshold), strict=True)],
-    )
+    def rule(analyst: Analyst) -> Rule:
+        bar = _by_bayes_factor(analyst, score, -np.log(analyst.bf01_threshold), strict=True)
+        accepts = np.any(analyst.bf01_threshold < np.inf)
+        return Rule(
+            [_by_bayes_factor(analyst, score, np.log(analyst.bf_threshold))], [bar] if accepts else None
+        )
+
+    return rule
 
 
 def _log_p(analyst: Analyst, x: Real, theta: Real, above: bool) -> Real:
@@ -105,6 +109,7 @@ def _directional(analyst: Analyst) -> Rule:
 
 
 RULES: dict[str, Callable[[Analyst], Rule]] = {
+    "none": lambda _: Rule([], None),  # for a school whose verdicts are not wanted
     "p": _p,
     "overlap": lambda analyst: Rule(_outside_margin(_log_p, analyst.alpha / 2), []),
     "tost": lambda analyst: _against_margin(_log_p, analyst.alpha),
@@ -121,7 +126,9 @@ def verdicts(analyst: Analyst, rule_name: str, x: Real) -> Real:
     rule = RULES[rule_name](analyst)
 
     def any_of(conditions: list[Condition]) -> Real:
-        return np.logical_or.reduce([condition.holds(analyst, x) for condition in conditions])
+        return np.logical_or.reduce(
+            [np.zeros(x.shape[-1], bool), *(condition.holds(analyst, x) for condition in conditions)]
+        )
 
     barred = True if rule.bars_acceptance is None else any_of(rule.bars_acceptance)
     return np.where(any_of(rule.reject), REJECT, np.where(barred, UNDECIDED, ACCEPT))

@@ -87,7 +87,7 @@ class Distribution(Batch):
 
     def landmarks(self) -> list[Real]:
         """Values of theta around which the distribution function changes."""
-        return [*(self.loc + self.scale * self._warp(u) for u in self._landmarks()), *self.support]
+        return [*(self.loc + self.scale * self._warp(u) for u in self._landmarks()[1:-1]), *self.support]
 
     def truncate(self, low: Real, high: Real) -> Self:
         return self.replace(low=np.maximum(low, self.low), high=np.minimum(high, self.high))

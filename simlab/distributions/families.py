@@ -28,6 +28,9 @@ class Point(Distribution):
     def describe(self) -> str:
         return f"exactly {self.loc:.6g}"
 
+    def is_symmetric_about(self, theta: Real) -> Real:
+        return np.equal(self.loc, theta)
+
     def truncate(self, low: Real, high: Real) -> Self:
         return self
 

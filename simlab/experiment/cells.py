@@ -118,7 +118,7 @@ def _read_world(settings: Settings, analyst: Analyst, lambda_: Real) -> tuple[An
 def _read_theta(settings: Settings, key: str, analyst: Analyst) -> Distribution:
     model = analyst.model
     theta: Distribution
-    if key == "effect" and isinstance(settings.values.get(key), str) and settings.values[key] == "prior":
+    if key == "effect" and settings.says(key, "prior"):
         settings.used[key], settings.used["effect.family"], theta = np.nan, "prior", analyst.prior
         if isinstance(theta, LogRatio):
             return theta

@@ -211,6 +211,6 @@ def _set(node: Node | None, path: list[str], value: Node) -> Node:
     if node and isinstance(node.value, str) and node.value != "prior":
         entries["family"] = node
     entries[path[0]] = _set(entries.get(path[0]), path[1:], value)
-    if entries[path[0]].value is None:
+    if entries[path[0]].value in (None, {}):
         del entries[path[0]]
     return Node(entries, node.origin if node else value.origin)

@@ -1,6 +1,7 @@
 """The `calibrate` block: which key to solve for, and what it must achieve."""
 
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -80,3 +81,11 @@ def read_goal(node: Node) -> Goal:
         place = ".".join(map(str, ("calibrate", *first["loc"])))
         at = node.value.get(str(first["loc"][0]), node) if first["loc"] else node
         at.fail(f"`{place}`: {first['msg'].removeprefix('Value error, ')}")
+
+
+def goal_changes(goal: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides for a goal given as arguments. With `solve`, it replaces the file's goal and that key."""
+    given = {key: value for key, value in goal.items() if value}
+    if "solve" in given:
+        return {given["solve"]: None, "calibrate": given}
+    return {f"calibrate.{key}": value for key, value in given.items()}

@@ -39,7 +39,14 @@ VERDICT_MEASURES = {  # name: (event, condition)
     "bayes_expected_loss": (H0 == BAYES_REJECTS, ALL),
 }
 MEAN_N = ("mean_n_h0", "mean_n_h1")
-OPTIONAL = ("wrong_sign_rate", "false_ship_rate", "exaggeration", "replication_rate", "prior_conflict_rate")
+OPTIONAL = (
+    "wrong_sign_rate",
+    "false_ship_rate",
+    "bayes_false_ship_rate",
+    "exaggeration",
+    "replication_rate",
+    "prior_conflict_rate",
+)
 MEANS = (*MEAN_N, "exaggeration")  # the measures that are not rates
 FAMILYWISE, SAMPLED_POSTERIOR = "familywise_error", "sampled_posterior_null"
 ALL_MEASURES = (*VERDICT_MEASURES, *MEAN_N, FAMILYWISE, *OPTIONAL, SAMPLED_POSTERIOR)
@@ -49,6 +56,19 @@ UNCONDITIONAL = (
     "prior_conflict_rate",
     SAMPLED_POSTERIOR,  # conditional, but the only measure of its cells
 )
+
+
+def verdicts_needed(measure: str) -> set[str]:
+    """Whose verdicts a measure depends on, and "acceptance" if it tells the Bayesian's other two apart."""
+    if measure not in VERDICT_MEASURES:
+        return set() if measure in MEAN_N else {"bayesian" if measure.startswith("bayes") else "frequentist"}
+    masks = np.array(VERDICT_MEASURES[measure]).reshape(2, 2, 3, 3)
+    changes = {
+        "frequentist": np.diff(masks, axis=2),
+        "bayesian": np.diff(masks),
+        "acceptance": np.diff(masks[..., 1:]),
+    }
+    return {name for name, changed in changes.items() if changed.any()}
 
 
 class Sample(NamedTuple):
@@ -84,6 +104,7 @@ class Sample(NamedTuple):
             "wrong_sign_rate": (column.WRONG_SIGN, rejections),
             "replication_rate": (column.REPLICATED, rejections),
             "false_ship_rate": (column.FALSELY_SHIPPED, tallies[..., column.SHIPPED]),
+            "bayes_false_ship_rate": (column.BAYES_FALSELY_SHIPPED, tallies[..., column.BAYES_SHIPPED]),
         }[name]
         return Rate(tallies[..., events], given, n, np.array([[1, 1], [1, 1], [given is not n] * 2]))
 

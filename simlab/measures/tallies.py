@@ -18,10 +18,12 @@ P_BINS = slice(9, 9 + P_EDGES.size - 1)
     WRONG_SIGN,
     SHIPPED,
     FALSELY_SHIPPED,
+    BAYES_SHIPPED,
+    BAYES_FALSELY_SHIPPED,
     REPLICATED,
     IN_CONFLICT,
     REAL_DISCOVERIES,  # rejections of an effect that is not 0
-) = range(P_BINS.stop, P_BINS.stop + 10)
+) = range(P_BINS.stop, P_BINS.stop + 12)
 # Over real discoveries, with y = |estimate| and d = |effect|: the sums of y, d, yy, yd and dd.
 MAGNITUDES = slice(REAL_DISCOVERIES + 1, REAL_DISCOVERIES + 6)
 STOPS = MAGNITUDES.stop  # from here on: 3 x the look + the verdict that stopped the study

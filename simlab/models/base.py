@@ -175,10 +175,21 @@ class Model(Batch):
         low, high = (self.axis.low, self.axis.high) if self.step else (-np.inf, np.inf)
         ended = (x <= low) | (x > high) | (x == np.inf)
         upper = np.where(ended, x > low, upper)
-        tail = fill_gaps(
-            np.where(ended, 0.0, self._known_tail(x, theta, upper)),
-            lambda i, gaps: self.take(i)._integrated_tail(x[gaps], theta.take(i), upper[gaps]),
-        )
+
+        def integrate(members: Index, gaps: Real) -> Real:
+            """Once for each distinct x; where all is symmetric, once for x and -x."""
+            even = pick(not self.step and theta.is_symmetric_about(self.null), members)
+            cases, places = np.unique(
+                members + 1j * np.where(even, np.abs(x[gaps]), x[gaps]), return_inverse=True
+            )
+            model, own, at = (
+                self.take(cases.real.astype(np.intp)),
+                theta.take(cases.real.astype(np.intp)),
+                cases.imag,
+            )
+            return model._integrated_tail(at, own, model.estimate(at) > own.centre)[places]
+
+        tail = fill_gaps(np.where(ended, 0.0, self._known_tail(x, theta, upper)), integrate)
         return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
 
     def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:

@@ -174,7 +174,7 @@ class PluginModel(Model):
 
     def read_prior(self, settings: Settings) -> Distribution:
         """The analysis has its own prior; nothing reads this one."""
-        if settings.values.get("effect") == "prior":
+        if settings.says("effect", "prior"):
             settings.fail(
                 "effect", "a plugin's prior is inside its analysis: give `effect` as a distribution"
             )

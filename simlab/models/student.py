@@ -50,7 +50,7 @@ class NoncentralityPivot(Distribution):
 
     def _landmarks(self) -> Sequence[Real]:
         # With few degrees of freedom and a large t, the density has a cliff at W = 0.
-        cliff = [np.clip((shift - self.t) / self._sd, -3, 3) for shift in (-6, 6)]
+        cliff = [np.clip((shift - self.t) / self._sd, -3, 3) * (self.t**2 > self.df) for shift in (-6, 6)]
         return (-13.0, -6.5, -3.0, 0.0, *cliff, 3.0, 6.5, 13.0)
 
 
@@ -59,6 +59,8 @@ def noncentral_tail(t: Real, df: Real, shift: Real, upper: Real) -> Real:
 
     The mean is taken by Gauss-Hermite quadrature in the cube root of S^2, which is nearly normal.
     """
+    if np.all(shift == 0):
+        return special.stdtr(df, np.where(upper, -t, t))
     slope = np.abs(t) / np.sqrt(2 * df)
     smooth = (df >= 30) & (slope < 0.4) & (slope * np.minimum(np.abs(t - shift), 40) < 1)
     if not np.any(smooth):

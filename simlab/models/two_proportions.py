@@ -78,12 +78,12 @@ class TwoProportions(Model):
     @classmethod
     def read(cls, settings: Settings) -> Self:
         n = cls.read_n(settings)
-        exact = settings.values.get("prior.family") == "beta"
+        exact = settings.says("prior.family", "beta")
         model = cls(n=n, n2=cls.read_n(settings, "n2", n), approximate=not exact)
         if settings.has("effect") or settings.has("baseline"):
             why = "give the control rate, such as 0.03"
             model = model.replace(baseline=settings.number("baseline", PROPORTION, why=why))
-        if exact and settings.values.get("effect") == "prior":
+        if exact and settings.says("effect", "prior"):
             model = model.replace(drawn_rates=model._read_rates(settings))
         return model
 

@@ -15,6 +15,7 @@ from simlab.distributions.reading import Defaults
 from simlab.models.base import Observation
 from simlab.models.means import MeanModel
 from simlab.numerics.batch import Real
+from simlab.numerics.special import bivariate_normal
 from simlab.settings import POSITIVE, Settings
 
 if TYPE_CHECKING:
@@ -70,7 +71,21 @@ class ZTest(MeanModel):
             return np.nan
         mean, added = self._marginal(theta)
         tail = special.ndtr(-np.abs(x - mean) / np.sqrt(1 + added))
-        return np.where(theta.is_truncated, np.nan, tail)
+        if not np.any(theta.is_truncated):
+            return tail
+        # x and theta are jointly normal. The sums lose digits, so a small result is integrated.
+        side, spread = np.where(upper, -1.0, 1.0), np.sqrt(1 + added)
+        low, high = (
+            bivariate_normal(
+                side * (x - mean) / spread,
+                (end - theta.loc) / theta.scale,
+                side * np.sqrt(added) / spread,
+                1 / spread,
+            )
+            for end in (theta.low, theta.high)
+        )
+        cut = np.where(high - low > 1e-7, (high - low) / np.exp(theta.log_kept), np.nan)
+        return np.where(theta.is_truncated, cut, tail)
 
     def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
         shift = (theta - self.null) * self.precision

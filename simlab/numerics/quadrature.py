@@ -12,7 +12,9 @@ from simlab.numerics.batch import Index, Real
 TOLERANCE = 1e-7  # on the 9-point rule's error; the 17-point result is far closer
 CHUNK = 256
 MOST_ROUNDS, MOST_PANELS = 60, 600
-PIECES = 3
+# Where a coarse panel is cut: evenly, or close to the end at which all its area lies.
+_CUTS = np.array([[0, 1 / 3, 2 / 3, 1], [0, 0.004, 0.06, 1], [0, 0.94, 0.996, 1]]).T
+NEGLIGIBLE = 45.0  # in the log of a panel's area
 
 
 def _rule(intervals: int) -> tuple[Real, Real]:
@@ -41,19 +43,28 @@ def log_integral(log_f: Callable[[Index, Real], Real], breaks: Real) -> Real:
 
 def _refine(log_f: Callable[[Index, Real], Real], breaks: Real, offset: int) -> Real:
     size = breaks.shape[1]
-    owner, place = np.nonzero(np.diff(breaks, axis=0).T > 0)
+    widths, at_breaks = np.diff(breaks, axis=0), log_f(offset + np.arange(size), breaks)
+    # The highest break borders the highest peak, so a panel with both ends far below it holds nothing.
+    floor = at_breaks.max(axis=0) + np.log(np.where(widths > 0, widths, np.inf).min(axis=0)) - NEGLIGIBLE
+    empty = np.maximum(at_breaks[:-1], at_breaks[1:]) + np.log(widths) < floor - 1e-14 * np.abs(floor)
+    owner, place = np.nonzero(((widths > 0) & ~empty).T)
+    if not owner.size:
+        return np.full(size, -np.inf)
     low, high = breaks[place, owner], breaks[place + 1, owner]
-    panels = np.empty((6, 0))
+    panels = np.empty((7, 0))
     for _ in range(MOST_ROUNDS):
         logs = log_f(owner + offset, low + (high - low) * NODES[:, None])
         peak = np.maximum(logs.max(axis=0), -1e300)
         heights = np.exp(np.maximum(logs - peak, -700.0))  # underflow is slow
         area = (high - low) * np.einsum("k,kp->p", WEIGHTS, heights) * (peak > -1e300)
         error = (high - low) * np.abs(np.einsum("k,kp->p", ERROR_WEIGHTS, heights))
-        panels = np.concatenate([panels, [owner, low, high, peak, area, error]], axis=1)
+        lopsided = (heights[2:].max(axis=0) < 1e-6) + 2 * (heights[:-2].max(axis=0) < 1e-6) * (
+            heights[-2:].max(axis=0) > 0.5
+        )
+        panels = np.concatenate([panels, [owner, low, high, peak, area, error, lopsided]], axis=1)
 
         # Every panel is judged again, because a coarse one may have overstated the total.
-        owner, (low, high, peak, area, error) = panels[0].astype(np.intp), panels[1:]
+        owner, (low, high, peak, area, error, lopsided) = panels[0].astype(np.intp), panels[1:]
         top = np.full(size, -1e300)
         np.maximum.at(top, owner, peak)
         weight = np.exp(peak - top[owner])
@@ -63,7 +74,7 @@ def _refine(log_f: Callable[[Index, Real], Real], breaks: Real, offset: int) -> 
         coarse = (error * weight > allowed[owner]) & (high - low > 1e-14 * np.abs(low)) & (area > 0)
         if not coarse.any():
             break
-        cuts = np.linspace(low[coarse], high[coarse], PIECES + 1)
-        owner, low, high = np.tile(owner[coarse], PIECES), cuts[:-1].ravel(), cuts[1:].ravel()
+        cuts = low[coarse] + (high - low)[coarse] * _CUTS[:, lopsided[coarse].astype(np.intp)]
+        owner, low, high = np.tile(owner[coarse], 3), cuts[:-1].ravel(), cuts[1:].ravel()
         panels = panels[:, ~coarse]
     return top + np.log(total)

@@ -1,7 +1,8 @@
 """Special functions that SciPy lacks, or that lose their digits there at n = 1e10."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from simlab.numerics.batch import Real, masked
@@ -20,10 +21,20 @@ _LAPLACE_FROM = 40  # degrees of freedom; the expansion is within 1e-9 from here
 _SERIES_FROM = 25
 
 
+def _polynomial(x: Real, coefficients: Sequence[float]) -> Real:
+    """NumPy's `polyval` allocates twice for each term, and this is the integrator's inner loop."""
+    total = x * coefficients[-1]
+    for coefficient in coefficients[-2:0:-1]:
+        if coefficient:
+            total += coefficient
+        total *= x
+    return total + coefficients[0]
+
+
 def stirling_error(a: Real) -> Real:
     """log Gamma(a) - ((a - 1/2) log a - a + log sqrt(2 pi)), as in Loader (2000)."""
     direct = special.gammaln(a) - (a - 0.5) * np.log(a) + a - LOG_ROOT_TWO_PI
-    return np.where(a < 15, direct, polyval(1 / (a * a), _STIRLING) / a)
+    return np.where(a < 15, direct, _polynomial(1 / (a * a), _STIRLING) / a)
 
 
 def log_cosh(x: Real) -> Real:
@@ -45,11 +56,13 @@ def log_chi_tilt(a: Real, k: Real) -> Real:
 
 
 def _laplace_tilt(a: Real, k: Real) -> Real:
+    terms = 4 - int(np.searchsorted([2e3, 3e4], np.min(k)))  # the others are under 1e-13
+
     def corrections(square: Real) -> Real:
         inverse = 1 / (square + k)
         w, total = square * inverse, 0.0
-        for coefficients in reversed(_LAPLACE[: 2 if np.all(k > 2e4) else 4]):
-            total = (total + polyval(w, coefficients, tensor=False)) * inverse
+        for coefficients in reversed(_LAPLACE[:terms]):
+            total = (total + _polynomial(w, coefficients)) * inverse
         return total + 0.5 * np.log(inverse)
 
     root_k = np.sqrt(k)
@@ -96,3 +109,12 @@ def hypergeometric(a: float, b: float, c: Real, z: Real) -> Real:
     small = np.broadcast_to(c < _SERIES_FROM, shape)
     total[small] = special.hyp2f1(a, b, masked(c, small), masked(z, small))
     return total
+
+
+def bivariate_normal(h: Real, k: Real, rho: Real, root: Real) -> Real:
+    """P(X < h, Y < k) at correlation rho, with root = sqrt(1 - rho^2), by Owen's (1956) T function."""
+    if np.all(np.isinf(k)):
+        return special.ndtr(h) * (k > 0)
+    h, k = (np.where(value == 0, 1e-150, np.clip(value, -1e3, 1e3)) for value in (h, k))
+    wedges = special.owens_t(h, (k - rho * h) / (h * root)) + special.owens_t(k, (h - rho * k) / (k * root))
+    return (special.ndtr(h) + special.ndtr(k) - (h * k < 0)) / 2 - wedges

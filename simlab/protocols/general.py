@@ -22,6 +22,7 @@ class Cell:
     design: Design
     study: Study
     conflict_cuts: Real  # [look, 2]: prior-data conflict is x < low or x >= high; None if not known
+    with_bins: bool
 
     @quietly
     def count(self, start: int, stop: int, tallies: Real) -> None:
@@ -51,7 +52,8 @@ class Cell:
         score = judge.score(look, x)
         verdicts = {school: judge.verdicts(school, look, x, score) for school in SCHOOLS}
         add_counts(0, 9, 3 * verdicts["frequentist"] + verdicts["bayesian"])
-        add_counts(column.P_BINS.start, BINS, judge.p_bins(look, x, score))
+        if self.with_bins:
+            add_counts(column.P_BINS.start, BINS, judge.p_bins(look, x, score))
         if looks:
             add_counts(column.STOPS, 3 * int(self.design.look_counts()), 3 * look + verdicts[looks.stop_on])
         tallies[:, column.STUDIES] = tallies[:, column.VERDICT_PAIRS].sum(axis=1)
@@ -60,21 +62,25 @@ class Cell:
         else:
             _add_sums(tallies, column.ANY_NULL_REJECTED, truth, any_null_rejected)
         if self.design.optional_measures:
-            for place, values in self._optional(outcomes, verdicts["frequentist"] == REJECT).items():
+            for place, values in self._optional(
+                outcomes, *(verdicts[school] == REJECT for school in SCHOOLS)
+            ).items():
                 _add_sums(tallies, place, truth, values)
 
-    def _optional(self, outcomes: Outcomes, rejected: Real) -> dict[int, Real]:
+    def _optional(self, outcomes: Outcomes, rejected: Real, bayes_rejected: Real) -> dict[int, Real]:
         stream, _, theta, look, x, _ = outcomes
         wanted, analyst = self.design.optional_measures, self.study.judge.analyst
         null = self.design.world.model.null
         effect, estimate = theta - null, analyst.model.take(look).estimate(x) - null
         if np.isnan(estimate).any():
             raise InputError(f"`measures: [{wanted[0]}]` needs the plugin's analysis to return an `estimate`")
-        shipped = rejected & (estimate > 0)
+        shipped, bayes_shipped = rejected & (estimate > 0), bayes_rejected & (estimate > 0)
         found = {
             column.WRONG_SIGN: rejected & (estimate * effect < 0),
             column.SHIPPED: shipped,
             column.FALSELY_SHIPPED: shipped & (effect <= 0),
+            column.BAYES_SHIPPED: bayes_shipped,
+            column.BAYES_FALSELY_SHIPPED: bayes_shipped & (effect <= 0),
         }
         if "exaggeration" in wanted:
             real = found[column.REAL_DISCOVERIES] = rejected & (effect != 0)

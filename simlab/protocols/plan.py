@@ -51,7 +51,7 @@ class Plan:
         if self.design.observed:
             return Partition(None, None, None)
         most = MOST_BINNED_LOOKS_FOR_COUNTS if self.analyst.model.step else MOST_BINNED_LOOKS
-        with_bins = (self.with_bins or not self.is_fast) and self.looks.max() <= most
+        with_bins = self.with_bins and self.looks.max() <= most
         return partition(self.analyst, self.owners.size, with_bins)
 
     @property
@@ -109,5 +109,7 @@ class Plan:
             analyst = self.analyst.take(rows) if design.world.looks else design.analyst
             judge = Judge(analyst, self.cuts.rows(rows), int(self.looks[index]))
             conflict = None if self._conflict_cuts is None else self._conflict_cuts[rows]
-            self._cells = {index: Cell(design, Study(design.world, judge, self.streams[index]), conflict)}
+            self._cells = {
+                index: Cell(design, Study(design.world, judge, self.streams[index]), conflict, self.with_bins)
+            }
         return self._cells[index]

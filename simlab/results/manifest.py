@@ -32,6 +32,7 @@ class Manifest(BaseModel):
     experiment: dict[str, Any]
     world: list[str]
     analyst: list[str]
+    columns: list[str] = []  # of the summary
     parameters: list[str]
     swept: list[str]
     measures: list[str]

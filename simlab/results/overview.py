@@ -2,14 +2,15 @@
 
 import html
 import math
-from typing import Any
+import textwrap
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from simlab.results.manifest import Manifest
 
-MOST_ROWS = 24
+MOST_ROWS, WIDTH = 24, 120
 HEADLINES = (
     "type1_error",
     "power",
@@ -18,7 +19,7 @@ HEADLINES = (
     "lindley_rate",
     "null_given_lindley",
 )
-PRICES = ("type1_error", "power", "bayes_type1_error", "bayes_power")
+PRICES = ("type1_error", "power")
 
 
 def with_error(value: float | None, error: float | None) -> str:
@@ -37,75 +38,111 @@ def plain(value: Any, digits: int = 6) -> str:
     return "-" if value is None else str(value)
 
 
-def _columns(manifest: Manifest) -> tuple[list[str], list[str]]:
-    parameters, measures = manifest.swept or ["model", "n"], manifest.measures
+class View(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    caption: str
+
+
+def goal_measures(manifest: Manifest) -> list[str]:
+    return [
+        name.removesuffix("_if_lambda_lower")
+        for name in manifest.columns
+        if name.endswith("_if_lambda_lower")
+    ]
+
+
+def headline_measures(manifest: Manifest) -> list[str]:
+    measures = manifest.measures
     further = measures[measures.index("bayes_expected_loss") + 1 :] if "power" in measures else []
     if manifest.solved:
-        goal = manifest.experiment["calibrate"]
-        aims = [*goal.get("at_most", ()), *goal.get("at_least", ()), goal.get("minimize")]
-        bayesian = any("bayes" in str(aim) for aim in aims) or "threshold" in manifest.solved
-        shown = [
-            manifest.solved,
-            "calibration_status",
-            *aims,
-            *(PRICES[2:] if bayesian else PRICES[:2]),
-            *further,
-        ]
-        return manifest.swept, [name for name in dict.fromkeys(shown) if name in (*measures, *shown[:2])]
-    shown = [name for name in HEADLINES[: max(len(HEADLINES) - len(further), 3)] if name in measures]
-    if "sampled_posterior_null" in measures:
-        shown += ["p_value", "posterior_null", "sampled_posterior_null", "accepted"]
-    return parameters, list(dict.fromkeys([*shown, *further]))
+        aims = goal_measures(manifest)
+        bayesian = any("bayes" in aim for aim in aims) or "threshold" in manifest.solved
+        return list(
+            dict.fromkeys([*aims, *(("bayes_" if bayesian else "") + name for name in PRICES), *further])
+        )
+    shown = [name for name in HEADLINES[: max(len(HEADLINES) - len(further), 4)] if name in measures]
+    return list(dict.fromkeys([*shown, *further] if shown else measures))
 
 
-def table(
-    manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS
-) -> tuple[list[str], list[list[str]], str]:
-    """The header, the rows and a caption."""
-    parameters, measures = _columns(manifest)
+def _text(row: dict[str, Any], name: str) -> str:
+    if name + "_mcse" not in row:
+        return plain(row[name], 3 if "_if_" in name else 6)
+    if name + "_exact" not in row:  # the solved key
+        value, error = row[name], row[name + "_mcse"]
+        return (
+            "unreachable"
+            if value is None
+            else with_error(value, error)
+            if error and isinstance(value, float)
+            else plain(value) + (f"({math.ceil(error)})" if error else "")
+        )
+    return (
+        with_error(row[name + "_exact"], None)
+        if row[name] is None
+        else with_error(row[name], row[name + "_mcse"])
+    )
+
+
+def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> list[View]:
     chosen = np.unique(np.linspace(0, summary.num_rows - 1, most_rows).round().astype(int))
-    rows = []
-    for row in summary.take(chosen).to_pylist():
-        cells = [plain(row[name]) for name in parameters]
-        for name in measures:
-            simulated = row[name] is not None or name + "_exact" not in row
-            value = row[name] if simulated else row[name + "_exact"]
-            cells.append(
-                with_error(value, row.get(name + "_mcse")) if isinstance(value, float) else plain(value)
-            )
-        rows.append(cells)
+    rows = summary.take(chosen).to_pylist()
+
+    def view(names: list[str], caption: str) -> View:
+        return View(names, [[_text(row, name) for name in names] for row in rows], caption)
+
     caption = (
         "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
     )
     if chosen.size < summary.num_rows:
         caption = f"{chosen.size} of {summary.num_rows:,} cells, evenly spaced. {caption}"
-    return [*parameters, *measures], rows, caption
+    if not manifest.solved:
+        observed = ["p_value", "posterior_null", "accepted"] if "accepted" in manifest.columns else []
+        return [view([*(manifest.swept or ["model", "n"]), *observed, *headline_measures(manifest)], caption)]
+    others = [name for name in manifest.columns if "_if_" in name]
+    return [
+        view([*manifest.swept, manifest.solved, *headline_measures(manifest)], caption),
+        view(
+            [*manifest.swept, *others],
+            "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times.",
+        ),
+    ]
+
+
+def _aligned(view: View) -> list[str]:
+    # Long names are folded at their underscores, which keeps the table within a terminal.
+    folded = [textwrap.wrap(name.replace("_", "_ "), 12) for name in view.header]
+    depth = max(map(len, folded))
+    columns = ([""] * (depth - len(parts)) + [part.replace(" ", "") for part in parts] for parts in folded)
+    lines = [*map(list, zip(*columns, strict=True)), *view.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
 
 
 def as_text(manifest: Manifest, summary: pa.Table) -> str:
-    header, rows, caption = table(manifest, summary)
-    # Long names are folded at their underscores, which keeps the table within a terminal.
-    folded = [name.replace("_", "_ ").split() if len(name) > 11 else [name] for name in header]
-    depth = max(map(len, folded))
-    lines = [
-        list(line) for line in zip(*([""] * (depth - len(parts)) + parts for parts in folded), strict=True)
-    ] + rows
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = [
-        "  ".join(text.rjust(width) for text, width in zip(line, widths, strict=True)).rstrip()
-        for line in lines
+    parts = [manifest.title] if manifest.title else []
+    parts += [
+        "\n".join([*_aligned(view), "", textwrap.fill(view.caption, WIDTH)])
+        for view in views(manifest, summary)
     ]
-    return "\n".join([*([manifest.title, ""] if manifest.title else []), *body, "", caption, *manifest.notes])
+    return "\n\n".join(
+        [
+            *parts,
+            *(
+                textwrap.fill(note, WIDTH, break_on_hyphens=False) if "--replay" not in note else note
+                for note in manifest.notes
+            ),
+        ]
+    )
 
 
 def as_html(manifest: Manifest, summary: pa.Table) -> str:
-    header, rows, caption = table(manifest, summary)
-    body = html_table(header, rows)
-    notes = "".join(f"<p>{html.escape(note)}</p>" for note in (caption, *manifest.notes))
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><strong>{html.escape(manifest.title)}</strong>'
-        f"{body}{notes}</div>"
-    )
+    parts = [f"<strong>{html.escape(manifest.title)}</strong>"]
+    parts += [
+        f"{html_table(view.header, view.rows)}<p>{view.caption}</p>" for view in views(manifest, summary)
+    ]
+    parts += [f"<p>{html.escape(note)}</p>" for note in manifest.notes]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def html_table(header: list[str], rows: list[list[str]]) -> str:

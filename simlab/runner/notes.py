@@ -13,6 +13,7 @@ from simlab.numerics.batch import quietly
 from simlab.runner.drawing import Drawing
 
 FEW_EVENTS = 20
+MOST_REASONS = 5
 
 
 class Notes:
@@ -22,7 +23,7 @@ class Notes:
         self.imprecise = 0
         self.failures = 0
         self.first_failure = ""
-        self.others: list[str] = []
+        self.unreachable: list[str] = []
 
     @quietly
     def add(self, cells: Cells, drawing: Drawing, sample: Sample, exact: Sample | None) -> None:
@@ -50,7 +51,9 @@ class Notes:
         self.failures += int(failures.sum())
 
     def lines(self) -> list[str]:
-        lines = []
+        lines = [f"Unreachable: {reason}" for reason in self.unreachable[:MOST_REASONS]]
+        if more := self.unreachable[MOST_REASONS:]:
+            lines.append(f"Unreachable: {len(more):,} more cells; `calibration_note` says why for each.")
         if self.failures:
             lines.append(
                 f"{self.failures:,} replicates failed. The `failures` column counts them, and the measures "
@@ -68,7 +71,7 @@ class Notes:
                 for name, cells in self.thin.items()
             ]
             lines.append(f"Resting on fewer than {FEW_EVENTS} events: {', '.join(named)}.")
-        return [*self.others, *lines]
+        return lines
 
 
 def _power(count: float) -> str:

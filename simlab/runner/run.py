@@ -46,13 +46,14 @@ def run_experiment(
             for cells in wave:
                 further: tables.Columns = {}
                 if experiment.goal:
-                    cells, further = solve(cells, experiment.goal, shop, notes)
+                    cells, further = solve(cells, experiment.goal, shop)
+                    notes.unreachable += filter(None, further["calibration_note"].to_pylist())
                 summaries.append(
                     tables.as_table(_run_cells(cells, shop, sink, notes) | further, schema, len(cells))
                 )
             order = np.argsort(np.concatenate([cells.order for cells in wave]))
             sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
-        manifest.notes = notes.lines()
+        manifest.notes, manifest.columns = notes.lines(), schema.names
         return sink.publish(manifest)
 
 

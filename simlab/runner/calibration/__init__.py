@@ -1,0 +1,133 @@
+"""From a goal to the threshold or size that meets it, with what it costs."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import special
+
+from simlab.distributions.families import Point
+from simlab.experiment.experiment import Cells, Experiment
+from simlab.experiment.goal import Goal
+from simlab.models.two_proportions import LogRatio
+from simlab.numerics.batch import Real, quietly
+from simlab.protocols.design import Design
+from simlab.runner.calibration import outcome
+from simlab.runner.calibration.exact import solve_exactly
+from simlab.runner.calibration.outcome import SIZES, SOLVED
+from simlab.runner.calibration.probe import Probe
+from simlab.runner.calibration.scale import Scale, search_scale
+from simlab.runner.calibration.simulated import solve_by_simulation
+from simlab.runner.drawing import Workshop
+from simlab.runner.tables import Columns, column_name
+
+OTHER_ODDS = {"lambda_lower": 0.5, "lambda_higher": 2.0}  # times the odds of H0
+OTHER_EFFECTS = {"effect_smaller": 0.5, "effect_larger": 1.5}  # times the effect
+OTHER_WORLDS_SHARE = 1 / 8  # of the replicates
+REASONS = {
+    outcome.NEVER_MET: (
+        "No {key} from {low} to {high} gives {goal}; the best is {measure} = {best}, at {key} = {at}."
+    ),
+    outcome.ALWAYS_MET: (
+        "Every {key} from {low} to {high} gives {goal}, so the goal does not fix it; {measure} is {best} "
+        "at {key} = {at}."
+    ),
+    outcome.NOT_LASTING: (
+        "The goal {goal} is met at some {key}, such as {at} ({measure} = {best}), but does not stay met up "
+        "to {high}."
+    ),
+    outcome.NO_MINIMUM: (
+        "{measure} has no minimum between {key} = {low} and {high}: it is least, {best}, towards {key} = "
+        "{at}."
+    ),
+    outcome.UNSURE: (
+        "The draws cannot tell whether any {key} gives {goal}: {measure} is about {best} at {key} = {at}. "
+        "Raise `replicates`."
+    ),
+}
+
+
+def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:
+    if not (goal := experiment.goal):
+        return {}
+    others = [f"{name}_if_{world}" for name in goal.measures for world in (*OTHER_ODDS, *OTHER_EFFECTS)]
+    numbers = dict.fromkeys(["calibration_best", "calibration_best_at", *others], pa.float64())
+    return {
+        column_name(goal.solve) + "_mcse": pa.float64(),
+        "calibration_status": pa.string(),
+        "calibration_note": pa.string(),
+        **numbers,
+    }
+
+
+@quietly
+def solve(cells: Cells, goal: Goal, shop: Workshop) -> tuple[Cells, Columns]:
+    """The cells at their solutions (or at their best), and the columns that describe the search."""
+    probe, scale, everyone = Probe(cells, goal, shop), search_scale(cells, goal), np.arange(len(cells))
+    found = (solve_exactly if probe.is_exact else solve_by_simulation)(probe, scale)
+    if goal.solve in SIZES:  # the least size that the model allows is a solution, not the end of a search
+        least = max(np.ceil(cells.settings.domains[goal.solve].low), 1)
+        found.status[(found.status == outcome.ALWAYS_MET) & (found.value == least)] = SOLVED
+    solved, at_solution = found.status == SOLVED, probe.cells_at(everyone, found.value)
+    others, best = _other_worlds(probe, at_solution)
+    name = column_name(goal.solve)
+    return at_solution, others | {
+        name: np.where(solved, found.value, np.nan),
+        name + "_mcse": np.where(solved, np.nan_to_num(found.error), np.nan),
+        "calibration_status": pa.array(np.where(solved, "solved", "unreachable")),
+        "calibration_note": pa.array(
+            [_reason(goal, scale, found, best, cell) for cell in range(len(cells))], pa.string()
+        ),
+        "calibration_best": np.where(solved, np.nan, best),
+        "calibration_best_at": np.where(solved, np.nan, found.value),
+    }
+
+
+def _reason(goal: Goal, scale: Scale, found: outcome.Solutions, best: Real, cell: int) -> str | None:
+    if found.status[cell] == SOLVED:
+        return None
+    low, high = sorted(scale.value(end[cell]) for end in (scale.low, scale.high))
+    numbers = {"low": low, "high": high, "best": best[cell], "at": found.value[cell]}
+    texts = {name: "undefined" if np.isnan(number) else f"{number:.4g}" for name, number in numbers.items()}
+    return REASONS[found.status[cell]].format(key=goal.solve, goal=goal, measure=goal.measures[0], **texts)
+
+
+def _other_worlds(probe: Probe, cells: Cells) -> tuple[Columns, Real]:
+    """The goal's measures in other worlds, with the analyst unchanged; and its first in this one."""
+    design, everyone = cells.design, np.arange(len(cells))
+    replicates = np.maximum(design.replicates * OTHER_WORLDS_SHARE, np.minimum(design.replicates, 2000))
+
+    def sample(name: str, changed: Design) -> Any:
+        return probe.sample(cells, everyone, replicates, name, changed)
+
+    assumed, samples = sample("search", design), {}
+    for name, factor in OTHER_ODDS.items():
+        lambda_ = special.expit(special.logit(design.lambda_) + np.log(factor))
+        if design.world.best_of > 1:
+            samples[name] = sample(name, design.replace(world=design.world.replace(drawn_lambda=lambda_)))
+        else:
+            samples[name] = assumed._replace(weights=design.replace(lambda_=lambda_).weights(len(cells)))
+    for name, factor in OTHER_EFFECTS.items():
+        if changed := _with_effect_times(design, factor):
+            samples[name] = sample(name, changed)
+    columns = {
+        f"{measure}_if_{name}": other.estimate(measure)
+        for measure in probe.goal.measures
+        for name, other in samples.items()
+    }
+    return columns, assumed.estimate(probe.goal.measures[0])
+
+
+def _with_effect_times(design: Design, factor: float) -> Design | None:
+    """As far as theta can go; None if that makes no sense."""
+    theta, model = design.world.effect, design.world.model
+    if isinstance(theta, LogRatio):
+        return None
+    moved = {end: model.null + factor * (getattr(theta, end) - model.null) for end in ("loc", "low", "high")}
+    theta = theta.replace(scale=theta.scale * factor, **moved)
+    cut = theta.truncate(*model.support)
+    if isinstance(theta, Point):
+        cut = theta.replace(loc=np.clip(theta.loc, *model.support))
+    elif np.any(cut.log_kept < -30):
+        return None
+    return design.replace(world=design.world.replace(effect=cut))

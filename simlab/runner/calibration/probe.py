@@ -1,0 +1,107 @@
+"""The goal's measures at trial values of the solved key, exactly or on fixed draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from simlab.decisions.rules import SCHOOLS
+from simlab.experiment.experiment import Cells
+from simlab.experiment.goal import Bound, Goal
+from simlab.measures.definitions import MEANS, Sample, verdicts_needed
+from simlab.numerics.batch import Index, Real
+from simlab.protocols.design import Design
+from simlab.protocols.plan import Plan
+from simlab.runner.drawing import Drawing, Workshop
+
+BATCH = 4096
+
+
+class Reading(NamedTuple):
+    """How well some trial values do. All but `value` are of the bound that is furthest from being met."""
+
+    slack: (
+        Real  # at least 0 where the goal is met, on the logit (or log) scale; to minimise, minus the measure
+    )
+    error: Real  # of the slack
+    sureness: Real  # the slack in cautious standard errors
+    value: Real  # of the goal's first measure
+
+
+class Probe:
+    def __init__(self, cells: Cells, goal: Goal, shop: Workshop) -> None:
+        self.cells, self.goal, self.shop = cells, goal, Workshop(shop.pool, shop.work)
+        self.is_exact = cells.design.is_plain and not goal.optional_measures
+        self.streams = None if self.is_exact else cells.streams()
+
+    def cells_at(self, index: Index, values: Real) -> Cells:
+        settings = self.cells.settings.take(index).replace(self.goal.solve, values)
+        return Cells.read(settings, self.cells.order[index], self.cells.ids[index])
+
+    def sample(
+        self, cells: Cells, index: Index, replicates: Real, purpose: str, design: Design | None = None
+    ) -> Sample:
+        """Every trial of a cell sees the same random numbers, and none of those that are reported."""
+        design = self._lean(design or cells.design)
+        if self.streams is None:
+            exact = Plan(design, [b""] * len(cells), with_bins=False).exact()
+            assert exact
+            return exact
+        streams = [b"search/" + stream for stream in self.streams[index]]
+        plan = Plan(design, streams, with_bins=False)
+        drawing = Drawing(
+            plan,
+            self.shop,
+            cells.work_keys(purpose, str(self.goal), np.unique(streams).tobytes().hex())
+            if self.shop.work
+            else None,
+        )
+        drawing.reach(np.broadcast_to(replicates, len(cells)).astype(np.int64))
+        return plan.sample(drawing.tallies)
+
+    def _lean(self, design: Design) -> Design:
+        """A school that the goal ignores gets no rule."""
+        needed = {school for name in self.goal.measures for school in verdicts_needed(name)}
+        if looks := design.world.looks:
+            needed |= {looks.stop_on, "acceptance"}
+        unneeded: dict[str, Real] = dict.fromkeys(set(SCHOOLS) - needed, "none")
+        if "acceptance" not in needed:
+            unneeded["bf01_threshold"] = np.inf
+        return design.replace(
+            analyst=design.analyst.replace(**unneeded), optional_measures=self.goal.optional_measures
+        )
+
+    def read(self, index: Index, values: Real, replicates: int = 0) -> Reading:
+        shape = np.shape(values)
+        index, values = map(np.ravel, np.broadcast_arrays(index, values))
+        parts = []
+        for start in range(0, index.size, BATCH):
+            part = slice(start, start + BATCH)
+            parts.append(
+                self._judge(
+                    self.sample(self.cells_at(index[part], values[part]), index[part], replicates, "search")
+                )
+            )
+        return Reading(*np.concatenate(parts, axis=1).reshape(4, *shape))
+
+    def _judge(self, sample: Sample) -> Real:
+        readings = []
+        for name, goal, sign in self.goal.bounds or [Bound(self.goal.measures[0], np.nan, 1.0)]:
+            value = sample.estimate(name)
+            error, cautious = (
+                0 * value if self.is_exact else sample.standard_error(name, bound) for bound in (False, True)
+            )
+            if self.goal.minimize:
+                readings.append([-value, error, 0 * value, value])
+                continue
+            link = np.log if name in MEANS else special.logit
+            inner = np.clip(value, error / 2 + 1e-300, np.inf if name in MEANS else 1 - error / 2 - 1e-16)
+            slope = 1 / inner if name in MEANS else 1 / (inner * (1 - inner))
+            slack = sign * (link(goal) - link(inner)) + 1e-12
+            readings.append(
+                [slack, error * slope, sign * (goal - value) / np.maximum(cautious, 1e-300), value]
+            )
+        table = np.array(readings)
+        table[:, 0] = np.nan_to_num(table[:, 0], nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+        worst = np.take_along_axis(table, table[:, 0].argmin(axis=0)[None, None], axis=0)[0]
+        return np.array([worst[0], worst[1], np.nan_to_num(table[:, 2]).min(axis=0), table[0, 3]])

@@ -1,0 +1,96 @@
+"""The line along which a key is searched. Its coordinate u rises from lax or small to strict or large."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from simlab.experiment import keys
+from simlab.experiment.cells import read_design
+from simlab.experiment.experiment import Cells
+from simlab.experiment.goal import Goal
+from simlab.models.plugin import PluginModel
+from simlab.numerics.batch import Real
+
+LEVELS = ("alpha", "posterior_threshold")  # stricter as they fall
+IN_UNITS_OF_THETA = ("margin", "effect", "null_effect", "loc", "scale", "low", "high")
+MOST_PLUGIN_N = 1e4  # a plugin draws raw data; `between` can go further
+
+
+@dataclass
+class Scale:
+    kind: str  # logit, log or asinh
+    sign: float  # of u
+    negative: bool  # the values are all below 0
+    is_whole: bool
+    low: Real = None  # the ends of u, for each cell
+    high: Real = None
+
+    def unrounded(self, u: Real) -> Real:
+        inverse = {"logit": special.expit, "log": np.exp, "asinh": lambda u: 1e-3 * np.sinh(u)}[self.kind]
+        return inverse(self.sign * u) * (-1 if self.negative else 1)
+
+    def value(self, u: Real) -> Real:
+        return np.round(self.unrounded(u)) if self.is_whole else self.unrounded(u)
+
+    def coordinate(self, value: Real) -> Real:
+        value = -value if self.negative else value
+        return self.sign * {"logit": special.logit, "log": np.log, "asinh": lambda x: np.arcsinh(1e3 * x)}[
+            self.kind
+        ](value)
+
+    def rounded(self, u: Real, towards: Real, digits: int) -> Real:
+        """The value at u, rounded in the direction of another coordinate."""
+        value = self.value(u)
+        if self.is_whole:
+            return value
+        unit = 10 ** (np.floor(np.log10(np.maximum(np.abs(value), 1e-290))) + 1 - digits)
+        steps = np.where(self.value(towards) > value, np.ceil(value / unit), np.floor(value / unit))
+        return np.array([float(f"{number:.{digits}g}") for number in np.ravel(steps * unit)])
+
+
+def _default_ends(cells: Cells, key: str) -> tuple[Real, Real]:
+    domain, model = cells.settings.domains[key], cells.design.world.model
+    if key in keys.WHOLE or domain.whole:
+        return max(np.ceil(domain.low), 1), min(
+            domain.high, MOST_PLUGIN_N if isinstance(model, PluginModel) else np.inf
+        )
+    if domain.high <= 1:
+        return (1e-15, 0.9999) if domain.low >= 0 else (-0.9999, 0.9999)
+    if key.rpartition(".")[2] in IN_UNITS_OF_THETA and not key.startswith("noise"):
+        error = model.standard_error(model.axis.centre) if model.one_dimensional else 1 / np.sqrt(model.n)
+        ends = 1e-4 * error, 1e3 * error * np.sqrt(np.maximum(model.n, 1))
+        downward = cells.design.analyst.alternative == "less" and domain.low < 0
+        return (-ends[1], -ends[0]) if downward else ends
+    return max(domain.low, 1e-6), min(domain.high, 1e12)
+
+
+def search_scale(cells: Cells, goal: Goal) -> Scale:
+    key, domain = goal.solve, cells.settings.domains[goal.solve]
+    low, high = goal.between or _default_ends(cells, key)
+    is_whole, is_probability = key in keys.WHOLE or domain.whole, domain.low >= 0 and domain.high <= 1
+    if is_probability:
+        low, high = max(low, 1e-300 if low else 1e-15), min(high, 1 - 1e-9)
+    elif domain.low >= 0 and np.all(low <= 0):
+        low = 1.0 if is_whole else high * 1e-9
+    negative = bool(np.all(high < 0))
+    kind = "logit" if is_probability else "log" if negative or np.all(low > 0) else "asinh"
+    scale = Scale(kind, -1.0 if key in LEVELS else 1.0, negative, is_whole)
+    ends = np.sort([np.broadcast_to(scale.coordinate(end), len(cells)) for end in (low, high)], axis=0)
+    inside = np.clip(np.nan_to_num(scale.coordinate(cells.settings.values[key]), nan=-np.inf), *ends)
+    scale.low, scale.high = (_last_valid(cells, key, scale, inside, end) for end in ends)
+    return scale
+
+
+def _last_valid(cells: Cells, key: str, scale: Scale, valid: Real, end: Real) -> Real:
+    """Bisect towards `end` for as long as the cells still pass every check."""
+    trial = end
+    for _ in range(24):
+        settings = cells.settings.replace(key, scale.value(trial))
+        settings.passed = np.ones(len(cells), bool)
+        read_design(settings)
+        valid, end = np.where(settings.passed, trial, valid), np.where(settings.passed, end, trial)
+        if np.all(valid == end):
+            break
+        trial = (valid + end) / 2
+    return valid

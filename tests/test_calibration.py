@@ -1,0 +1,296 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import simlab
+from simlab.models.plugin import registered
+from tests.support import ROOT, assert_near, assert_same_tables, cell, command, errors_allowed, published, run
+
+
+def solved(experiment, key, **goal):
+    (row,) = simlab.calibrate(experiment, key, jobs=1, **goal).summary.to_dict("records")
+    return row
+
+
+EXACT = {"replicates": 0}
+PEEKING = {"model": "z", "n": 2520, "effect": 0.05, "looks": {"count": 5}, "stop_on": "frequentist"}
+
+
+def test_the_textbook_sample_size():
+    row = solved({"model": "two-sample-t", "effect": 0.5}, "n", at_least={"power": 0.8})
+    assert (row["n"], row["n2"], row["calibration_status"]) == (64, 64, "solved")
+    assert_near(row, "power", 0.8014596)
+    assert row["power_if_effect_smaller"] == pytest.approx(
+        cell(EXACT, model="two-sample-t", n=64, effect=0.25)["power_exact"]
+    )
+
+
+def test_the_sample_size_for_a_bayes_factor():
+    design = {
+        "model": "z",
+        "sigma": 2**0.5,
+        "effect": {"family": "normal", "loc": 0.5, "scale": 0.1},
+        "prior": {"scale": 2**0.5},
+    }
+    assert (
+        solved(design | {"bayesian": "bayes-factor", "bf_threshold": 6}, "n", at_least={"bayes_power": 0.85})[
+            "n"
+        ]
+        == 149
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "quantity", "boundary"),
+    [("Pocock", "z_every_look", "constant"), ("O'Brien", "z_final_look", "obrien-fleming")],
+)
+def test_group_sequential_constants(source, quantity, boundary):
+    rows = published(source, quantity)
+    design = PEEKING | {"boundary": boundary, "looks": {"count": [row["inputs"]["looks"] for row in rows]}}
+    summary = simlab.calibrate(design, "alpha", at_most={"type1_error": 0.05}).summary
+    distances = (summary.alpha - 2 * stats.norm.sf([row["value"] for row in rows])) / summary.alpha_mcse
+    assert distances.abs().max() < errors_allowed(len(rows))
+    assert (summary.alpha_mcse < 0.01 * summary.alpha).all()
+
+
+def test_false_positive_rates_of_colquhoun_and_benjamin():
+    for row in published("Benjamin", "false_positive_rate") + published(
+        "Colquhoun 2014", "false_discovery_rate"
+    ):
+        given = row["inputs"]
+        shift = stats.norm.isf(given["alpha"]) + stats.norm.ppf(min(given["power"], 1 - 1e-12))
+        lambda_ = 1 - given["prior_h1"] if "prior_h1" in given else 1 / (1 + given["prior_odds_h1"])
+        design = EXACT | {"model": "z", "n": 1, "effect": shift, "alternative": "greater", "lambda": lambda_}
+        assert solved(design, "alpha", at_most={"false_discovery_rate": row["value"]})[
+            "alpha"
+        ] == pytest.approx(given["alpha"], rel=1e-6)
+    (row,) = published("Benjamin", "sample_size_increase")
+    sizes = simlab.calibrate(
+        EXACT | {"model": "z", "effect": 0.001, "alpha": [0.05, 0.005]}, "n", at_least={"power": 0.8}
+    ).summary.n
+    assert sizes[1] / sizes[0] - 1 == pytest.approx(row["value"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("key", "keys", "goal"),
+    [
+        ("alpha", {}, {"at_most": {"false_discovery_rate": 0.02}}),
+        ("alpha", {}, {"at_least": {"power": 0.9}}),
+        ("bf_threshold", {"bayesian": "bayes-factor"}, {"at_most": {"bayes_type1_error": 0.001}}),
+        ("posterior_threshold", {}, {"at_most": {"bayes_false_discovery_rate": 0.01}}),
+        ("margin", {"frequentist": "overlap"}, {"at_most": {"type1_error": 0.001}}),
+        ("effect", {"effect": None, "alternative": "less"}, {"at_least": {"power": 0.8}}),
+        ("prior.scale", {}, {"at_least": {"bayes_accept_h0": 0.99}}),
+        ("lambda", {}, {"at_most": {"false_discovery_rate": 0.05}}),
+    ],
+)
+def test_any_key_is_solved_onto_its_goal(key, keys, goal):
+    design = {
+        k: v for k, v in (EXACT | {"model": "t", "n": 60, "effect": 0.4} | keys).items() if v is not None
+    }
+    value = solved(design, key, **goal)[key.replace(".", "_")]
+    ((side, bound),) = goal.items()
+    ((measure, target),) = bound.items()
+    reached = simlab.run(design, overrides={key: value}).summary[measure + "_exact"][0]
+    assert reached == pytest.approx(target, rel=1e-6)
+    assert (reached <= target) == (side == "at_most")
+
+
+def test_the_alpha_of_least_loss_is_where_the_likelihood_ratio_equals_the_cost():
+    design = EXACT | {"model": "z", "n": [10, 100], "effect": 0.4, "alternative": "greater", "error_cost": 4}
+    summary = simlab.calibrate(design, "alpha", minimize="expected_loss").summary
+    shift = 0.4 * np.sqrt(summary.n)
+    np.testing.assert_allclose(summary.alpha, stats.norm.sf(np.log(4) / shift + shift / 2), rtol=1e-4)
+
+
+def test_the_schools_agree_at_the_alpha_of_the_bayesian_cut():
+    summary = simlab.calibrate(
+        EXACT | {"model": "z", "n": [10, 1e4], "effect": "prior"}, "alpha", minimize="disagreement_rate"
+    ).summary
+    cut = np.sqrt(np.log1p(summary.n) * (1 + 1 / summary.n))
+    np.testing.assert_allclose(summary.alpha, 2 * stats.norm.sf(cut), rtol=1e-4)
+
+
+def test_a_discrete_test_gets_the_n_from_which_power_stays_met():
+    n = np.arange(20, 800)
+    power = stats.binom.sf(stats.binom.isf(0.05, n, 0.2), n, 0.3)
+    lasting = n[power < 0.8].max() + 1
+    assert n[power >= 0.8].min() < lasting
+    design = EXACT | {"model": "binomial", "theta0": 0.2, "effect": 0.1, "alternative": "greater"}
+    assert solved(design, "n", at_least={"power": 0.8})["n"] == lasting
+
+
+def test_a_discrete_test_gets_the_least_strict_alpha():
+    row = solved(
+        EXACT | {"model": "binomial", "n": 50, "effect": 0.1}, "alpha", at_most={"type1_error": 0.05}
+    )
+    assert 0 < stats.binomtest(32, 50).pvalue - row["alpha"] < 1e-6
+    assert row["type1_error_exact"] == pytest.approx(stats.binomtest(33, 50).pvalue)
+
+
+def test_two_bounds_that_leave_a_narrow_window():
+    row = solved(
+        EXACT | {"model": "z", "n": 32, "effect": 0.5},
+        "alpha",
+        at_most={"type1_error": 0.05},
+        at_least={"power": 0.8},
+    )
+    assert row["alpha"] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("design", "key", "goal", "why", "best"),
+    [
+        (
+            {"effect": 0.3},
+            "n",
+            {"at_most": {"false_discovery_rate": 0.01}},
+            "No n from 1 to 1e+10",
+            0.05 / 1.05,
+        ),
+        (
+            {"effect": 0.3},
+            "n",
+            {"at_least": {"power": 0.8}, "between": (10, 50)},
+            "No n from 10 to 50",
+            0.564116,
+        ),
+        ({"effect": 0.3}, "n", {"at_least": {"power": 0.8}, "between": (500, 900)}, "Every n", 1),
+        ({"effect": 0.3}, "n", {"at_most": {"lindley_rate": 0.01}}, "does not stay met", 0),
+        ({"effect": 0.3, "n": 9}, "alpha", {"minimize": "type1_error"}, "no minimum", 0),
+        (
+            PEEKING | {"effect": 0, "replicates": 1e5},
+            "alpha",
+            {"at_most": {"false_discovery_rate": 0.05}},
+            "No alpha",
+            0.5,
+        ),
+    ],
+)
+def test_the_end_of_a_search_is_never_a_solution(design, key, goal, why, best):
+    row = solved(EXACT | {"model": "z"} | design, key, **goal)
+    assert row["calibration_status"] == "unreachable"
+    assert np.isnan(row[key])
+    assert why in row["calibration_note"]
+    assert row["calibration_best"] == pytest.approx(best, abs=0.05 if "looks" in design else 1e-5)
+
+
+@pytest.mark.parametrize(("level", "replicates"), [(0.05, 5e4), (0.001, 5e5)])
+def test_simulated_solutions_scatter_around_the_truth_as_stated(level, replicates):
+    seeds = 60
+    design = {
+        "model": "z",
+        "n": 9,
+        "effect": 1,
+        "best_of": 2,
+        "lambda": 1,
+        "replicates": replicates,
+        "seed": range(seeds),
+    }
+    summary = simlab.calibrate(design, "alpha", at_most={"familywise_error": level}, jobs=1).summary
+    distances = (summary.alpha - (1 - np.sqrt(1 - level))) / summary.alpha_mcse
+    assert abs(distances.mean(skipna=False)) < 4 / np.sqrt(seeds)
+    assert distances.std() == pytest.approx(1, abs=4 / np.sqrt(2 * seeds))
+
+
+SEQUENTIAL_BF = {
+    "model": "two-sample-t",
+    "n": 200,
+    "effect": 0.5,
+    "looks": {"first": 20, "every": 10},
+    "bayesian": "bayes-factor",
+    "stop_on": "bayesian",
+}
+AB = {
+    "model": "two-proportions",
+    "baseline": 0.03,
+    "effect": 0.05,
+    "prior": {"family": "normal", "scale": 0.05},
+}
+
+
+@pytest.mark.parametrize(
+    ("design", "key", "side", "measure", "target"),
+    [
+        (SEQUENTIAL_BF, "bf_threshold", "at_most", "bayes_type1_error", 0.02),
+        (PEEKING | {"n": None}, "n", "at_least", "power", 0.9),
+        (PEEKING | {"model": "binomial", "n": 100, "effect": 0.1}, "alpha", "at_most", "type1_error", 0.05),
+        (AB, "n", "at_least", "power", 0.8),
+        (AB | {"n": 1e5, "effect": "prior", "lambda": 0.8}, "alpha", "at_most", "false_ship_rate", 0.1),
+        (
+            {"model": "t", "n": 30, "effect": 0.5, "noise": {"family": "ar1", "rho": 0.3}},
+            "alpha",
+            "at_most",
+            "type1_error",
+            0.05,
+        ),
+    ],
+)
+def test_a_solved_design_meets_its_goal_when_run_afresh(design, key, side, measure, target):
+    design = {k: v for k, v in design.items() if v is not None} | {"replicates": 2e5, "measures": [measure]}
+    fresh = cell(design | {key: solved(design, key, **{side: {measure: target}})[key], "seed": 99})
+    error = fresh[measure + "_mcse"] * np.sqrt(2)  # the search's and this run's
+    shortfall = (fresh[measure] - target) * (1 if side == "at_most" else -1)
+    assert -(0.01 if design["model"] == "binomial" else 4 * error) < shortfall < 4 * error
+
+
+def test_a_simulated_minimum_finds_the_exact_one():
+    design = {"model": "z", "n": 50, "effect": 0.3, "replicates": 2e5}
+    row = solved(design | {"noise": {"family": "ar1", "rho": 0}}, "alpha", minimize="expected_loss")
+    assert row["alpha"] == pytest.approx(
+        solved(design, "alpha", minimize="expected_loss")["alpha"], abs=4 * row["alpha_mcse"]
+    )
+    assert row["alpha_mcse"] < 0.03
+
+
+def test_a_users_model_can_be_calibrated():
+    simlab.load_plugin(ROOT / "experiments/welch.py")
+    row = solved({"model": "welch", "n": 30, "n2": 30, "replicates": 2e4}, "effect", at_least={"power": 0.8})
+    registered.clear()
+    expected = optimize.brentq(lambda d: stats.nct.sf(stats.t.isf(0.025, 58), 58, d * 15**0.5) - 0.8, 0.1, 1)
+    assert row["effect"] == pytest.approx(expected, abs=4 * row["effect_mcse"])
+
+
+def test_the_command_shows_the_solution_its_price_and_other_worlds():
+    settings = ("--set", "model=two-sample-t", "--set", "effect=0.5", "--set", "replicates=0")
+    lines = command("calibrate", *settings, "--solve", "n", "--at-least", "power=80%").stdout.splitlines()
+    assert [line.split() for line in lines[:2]] == [["n", "power", "type1_error"], ["64", "0.8015", "0.05"]]
+    assert any("0.289" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        ({"solve": "n", "at_least": {"power": 0.8}}, "remove it from the file"),
+        ({"solve": "bf_threshold", "at_least": {"power": 0.8}}, "never used"),
+        ({"solve": "alpha", "at_least": {"power": 80}}, "between 0 and 1"),
+        ({"solve": "alpha", "at_least": {"powr": 0.8}}, "did you mean `power`"),
+        ({"solve": "alpha", "at_most": {"mean_n_h0": 5}}, "needs `looks`"),
+        ({"solve": "alpha"}, "minimize"),
+    ],
+)
+def test_a_goal_that_makes_no_sense_is_named(block, message):
+    with pytest.raises(simlab.InputError, match=message):
+        run(model="z", n=10, effect=1, calibrate=block)
+
+
+def test_precision_stops_early_and_meets_its_target_whatever_the_jobs():
+    design = {"model": "z", "n": [10, 100], "effect": 0.3, "precision": 0.001, "replicates": 1e9}
+    results = run(design)
+    assert (
+        results.summary.filter(regex="^(power|type1_error|lindley_rate|bayes_power)_mcse").max(axis=None)
+        <= 0.001
+    )
+    assert results.summary.replicates.max() < 2.2e6
+    assert_same_tables(simlab.run(design, jobs=2), results)
+    assert "before their `precision`" in run(design, replicates=1e4).notes[0]
+
+
+@pytest.mark.parametrize("precision", [{"relative": 0.2, "of": "type1_error"}, 3e-5])
+def test_precision_is_unbiased_at_a_rare_rate_and_its_intervals_cover(precision):
+    seeds = 1000
+    design = {"model": "z", "n": 1e6, "effect": 1, "alpha": 1e-4, "posterior_threshold": 0.001}
+    summary = run(design, precision=precision, replicates=1e9, seed=range(seeds)).summary
+    assert summary.type1_error.mean() == pytest.approx(1e-4, abs=4 * summary.type1_error.sem())
+    covered = ((summary.type1_error - 1e-4).abs() <= 1.96 * summary.type1_error_mcse).mean()
+    assert covered == pytest.approx(0.95, abs=4 * np.sqrt(0.05 * 0.95 / seeds))
