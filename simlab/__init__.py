@@ -23,9 +23,10 @@ _HOMES = {
     "InputError": "errors",
     "SimlabError": "errors",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "plot"]
 
 if TYPE_CHECKING:
+    from simlab import plot as plot
     from simlab.analysis.evidence import Evidence as Evidence
     from simlab.analysis.evidence import evidence as evidence
     from simlab.analysis.fit import Fit as Fit
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("simlab.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'simlab' has no attribute {name!r}")
     return getattr(import_module(f"simlab.{_HOMES[name]}"), name)

@@ -95,7 +95,12 @@ def reference(file, source, quantity=None, table=""):
     """Rows of a reference file, with `inputs` as a mapping and the right number as `value`."""
     with open(DATA / file, encoding="utf-8") as lines:
         rows = [
-            row | {"inputs": _inputs(row["inputs"]), "value": float(row.get("exact") or row["recomputed"])}
+            row
+            | {
+                "text": row["inputs"],
+                "inputs": _inputs(row["inputs"]),
+                "value": float(row.get("exact") or row["recomputed"]),
+            }
             for row in csv.DictReader(lines)
             if source in row["source"]
             and quantity in (None, row["quantity"])

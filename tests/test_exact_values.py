@@ -244,5 +244,5 @@ def test_rates_given_a_truth_survive_lambda_0_and_1_and_empty_conditions_are_nul
 
 def test_the_run_names_measures_that_rest_on_few_events():
     (note,) = run(model="z", n=100, effect=0.5, alpha={"sigma": 4}, replicates=1e4).notes
-    assert "type1_error (1 cell; about 6e5 replicates needed)" in note
+    assert "type1_error (6e5)" in note
     assert "power" not in note

@@ -269,6 +269,20 @@ class Evidence:
     def sampled_posterior_null_mcse(self) -> Any:
         return self.sampled.get("sampled_posterior_null_mcse")
 
+    @quietly
+    def posterior_surface(self) -> tuple[Real, Real, Real, str, tuple[float, float]]:
+        """For plots: lambdas, prior widths (None if it has none), the posterior [width, lambda], what
+        the width is called, and this analysis's own lambda and width."""
+        if self.shape:
+            raise InputError("a plot takes one set of data, not arrays")
+        analyst, lambdas, widths = self.analyst, np.linspace(0.005, 0.995, 100), None
+        log_bf10, own = self._log_bf10, (float(analyst.assumed_lambda), np.nan)
+        if sensitivity.has_width(analyst.whole_prior):
+            widths, log_bf10 = sensitivity.across_widths(analyst, self.x)
+            own = own[0], float(sensitivity.width(analyst.whole_prior))
+        posterior = analyst.replace(assumed_lambda=lambdas).posterior_null(log_bf10[:, None])
+        return lambdas, widths, posterior, wording.width_name(self), own
+
     def to_dict(self) -> dict[str, Any]:
         inputs = {
             key.replace(".", "_"): v if isinstance(v, str) else self.shaped(v)

@@ -46,6 +46,16 @@ def widened(analyst: Analyst, factor: Real) -> Analyst:
     return analyst.replace(whole_prior=prior, prior=prior.truncate(analyst.prior.low, analyst.prior.high))
 
 
+def across_widths(analyst: Analyst, x: Real) -> tuple[Real, Real]:
+    """Widths from a small part of a standard error to well past the prior's own, and log BF10 at each."""
+    least = np.min(0.3 * analyst.model.standard_error(x) / width(analyst.whole_prior))
+    factors = np.geomspace(min(least, 0.1), max(30, 100 * least), 80)
+    factors = factors[np.broadcast_to(widened(analyst, factors).prior.log_kept > -500, factors.shape)]
+    others = widened(analyst, factors)
+    widths, distinct = np.unique(width(others.whole_prior), return_index=True)
+    return widths, others.log_bf10(x + np.zeros(factors.size))[distinct]
+
+
 def flipping_width(analyst: Analyst, x: Real) -> Real:
     """The nearest `width` at which the Bayesian verdict changes; NaN if there is none."""
     size = x.shape[-1]

@@ -91,7 +91,7 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
     scale = (
         "no prior width"
         if math.isnan(e.prior_scale_flip)
-        else f"prior {_width_name(e)} {e.prior_scale_flip:.4g}"
+        else f"prior {width_name(e)} {e.prior_scale_flip:.4g}"
     )
     found.append(("verdict flips at", f"P(H0) = {_probability(e.lambda_flip)}; {scale}"))
     for rule, verdict in e.verdicts.items():
@@ -100,7 +100,7 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
     return found
 
 
-def _width_name(e: Evidence) -> str:
+def width_name(e: Evidence) -> str:
     return {"beta": "sd", "gamma": "sd", "uniform": "half-width"}.get(e.analyst.prior.family, "scale")
 
 

@@ -2,10 +2,13 @@
 
 import json
 import math
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
+
+from simlab.errors import InputError, SimlabError
 
 # Numbers arrive as text, so that they are read as an experiment file's are: 1e6, 1_000, 5%.
 Text = str | None
@@ -87,14 +90,38 @@ def evidence(
     window: Annotated[Text, _option("Keep draws this near the data.")] = None,
     seed: Annotated[Text, _option("The seed of those draws.")] = None,
     as_json: AsJson = False,
+    plot: Annotated[
+        bool, Option("--plot", help="Draw the posterior across lambda and the prior's scale.")
+    ] = False,
+    plot_file: Annotated[Path, _option("Where that goes: PNG, PDF or SVG.", metavar="FILE")] = Path(
+        "evidence.png"
+    ),
 ) -> None:
     """Judge your own data by both schools, from summaries or a CSV file."""
     from simlab.analysis.evidence import evidence as judge
 
+    given = {key: value for key, value in context.params.items() if value is not None}
     found = judge(
-        **{key: value for key, value in context.params.items() if value is not None and key != "as_json"}
+        **{key: value for key, value in given.items() if key not in ("as_json", "plot", "plot_file")}
     )
     print_json(found.to_dict()) if as_json else print(found)
+    if plot or plot_file != Path("evidence.png"):
+        _save_plot(found, plot_file)
+
+
+def _save_plot(found: Any, path: Path) -> None:
+    from simlab.plot import evidence as draw
+    from simlab.report.style import new_figure
+
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{path}: a plot's file ends in .png, .pdf or .svg")
+    figure = new_figure()
+    draw(found, ax=figure.subplots())
+    try:
+        figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise SimlabError(f"{path}: cannot write ({error.strerror})") from error
+    print(f"The plot is in {path}", file=sys.stderr)
 
 
 def fit(

@@ -4,18 +4,27 @@ import io
 import logging
 import os
 import sys
+import warnings
 from typing import Annotated, cast
 
 import typer
 
-from simlab.cli import data, experiments
+from simlab.cli import data, experiments, folders
 from simlab.errors import InputError, SimlabError
 from simlab.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (experiments.run, experiments.check, data.evidence, experiments.calibrate, data.fit):
+for command in (
+    experiments.run,
+    experiments.check,
+    data.evidence,
+    experiments.calibrate,
+    data.fit,
+    folders.report,
+    folders.init,
+):
     app.command()(command)
 
 
@@ -40,6 +49,7 @@ def main() -> None:
     logger = logging.getLogger("simlab")
     logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler())
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
         app(prog_name="simlab")
     except SimlabError as error:

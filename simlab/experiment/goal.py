@@ -64,6 +64,10 @@ class Goal(BaseModel):
     def optional_measures(self) -> tuple[str, ...]:
         return tuple(name for name in self.measures if name in OPTIONAL)
 
+    @property
+    def in_words(self) -> str:
+        return f"solve for {self.solve}, to get {self}"
+
     def __str__(self) -> str:
         return f"the least {self.minimize}" if self.minimize else " and ".join(map(str, self.bounds))
 

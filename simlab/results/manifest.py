@@ -36,6 +36,7 @@ class Manifest(BaseModel):
     parameters: list[str]
     swept: list[str]
     measures: list[str]
+    goal: str | None = None
     solved: str | None = None
     notes: list[str] = []
     tables: list[str] = []

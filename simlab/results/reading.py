@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +23,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WORK, UNFINISHED = ".simlab", ".simlab/unfinished"
+DERIVED = ".simlab/report"  # lists the files of the report, which go when the tables change
+Reader = Callable[[], Iterable[pa.Table]]  # a table, piece by piece
 
 
 class Results:
     """A run's tables, as pandas DataFrames that are built when first asked for."""
 
-    def __init__(
-        self, manifest: Manifest, readers: dict[str, Callable[[], pa.Table]], path: Path | None = None
-    ) -> None:
+    def __init__(self, manifest: Manifest, readers: dict[str, Reader], path: Path | None = None) -> None:
         self.path = path
         self.details = manifest
         self._readers = readers
@@ -43,7 +45,16 @@ class Results:
         return self.details.notes
 
     def arrow(self, name: str) -> pa.Table:
-        return self._readers[name]() if name in self._readers else SCHEMAS[name].empty_table()
+        pieces = list(self._readers[name]()) if name in self._readers else []
+        return pa.concat_tables(pieces) if pieces else SCHEMAS[name].empty_table()
+
+    def of_cell(self, name: str, cell: str) -> pd.DataFrame:
+        """One cell's rows of a table, without holding the whole table in memory."""
+        from pyarrow.compute import field
+
+        pieces = self._readers[name]() if name in self._readers else ()
+        found = [piece.filter(field("cell") == cell) for piece in pieces]
+        return with_plain_words(pa.concat_tables(found or [SCHEMAS[name].empty_table()])).to_pandas()
 
     def _frame(self, name: str) -> pd.DataFrame:
         return with_plain_words(self.arrow(name)).to_pandas()
@@ -68,6 +79,11 @@ class Results:
     def draws(self) -> pd.DataFrame:
         return self._frame("draws")
 
+    def verify(self) -> None:
+        """Read every table through, so that a damaged page raises its error now."""
+        for read in self._readers.values():
+            deque(read(), maxlen=0)
+
     def __repr__(self) -> str:
         return overview.as_text(self.details, self.arrow("summary"))
 
@@ -91,9 +107,10 @@ def _open(path: Path, run: str | None) -> pq.ParquetFile:
     return file
 
 
-def _read(path: Path, file: pq.ParquetFile | None = None) -> pa.Table:
+def _read(path: Path, file: pq.ParquetFile | None = None) -> Iterator[pa.Table]:
+    file = file or _open(path, None)
     try:
-        return (file or _open(path, None)).read()
+        yield from map(file.read_row_group, range(file.num_row_groups))
     except (OSError, pa.ArrowException):
         raise _damaged(path) from None
 
@@ -101,14 +118,14 @@ def _read(path: Path, file: pq.ParquetFile | None = None) -> pa.Table:
 def open_results(folder: Path) -> Results:
     """The tables are opened at once, so a later run on the folder cannot swap some of them."""
     manifest = read_manifest(folder)
-    readers: dict[str, Callable[[], pa.Table]] = {}
+    readers: dict[str, Reader] = {}
     for name in ("summary", *(name for name in SCHEMAS if name in manifest.tables)):
         path = folder / f"{name}.parquet"
         readers[name] = partial(_read, path, _open(path, manifest.run))
     if parts := [folder / "draws" / Path(name).name for name in manifest.draws]:
         for part in parts:
             _open(part, None).close()
-        readers["draws"] = lambda: pa.concat_tables(map(_read, parts))
+        readers["draws"] = lambda: chain.from_iterable(map(_read, parts))
     return Results(manifest, readers, folder)
 
 

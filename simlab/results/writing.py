@@ -7,7 +7,6 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,7 +15,7 @@ import pyarrow.parquet as pq
 from simlab.errors import InputError, SimlabError
 from simlab.results import files
 from simlab.results.manifest import MANIFEST, Manifest, NewerFormatError, read_manifest
-from simlab.results.reading import UNFINISHED, WORK, Results, open_results
+from simlab.results.reading import DERIVED, UNFINISHED, WORK, Results, open_results
 from simlab.results.schemas import SCHEMAS
 from simlab.results.work import SavedWork
 
@@ -41,9 +40,7 @@ class Memory:
 
     def publish(self, manifest: Manifest) -> Results:
         manifest.tables = [name for name in self.tables if name != "draws"]
-        return Results(
-            manifest, {name: partial(pa.concat_tables, parts) for name, parts in self.tables.items()}
-        )
+        return Results(manifest, {name: parts.copy for name, parts in self.tables.items()})
 
 
 class Folder(Memory):
@@ -58,8 +55,7 @@ class Folder(Memory):
         with suppress(InputError):
             if read_manifest(self.path).run == run:
                 results = open_results(self.path)
-                for name in results.details.tables:
-                    results.arrow(name) if (self.path / f"{name}.parquet").stat().st_size < 1e7 else None
+                results.verify()
                 (self.path / UNFINISHED).unlink(missing_ok=True)
                 return results
         (self.path / UNFINISHED).touch()
@@ -96,6 +92,7 @@ class Folder(Memory):
             files.flush(draft)
         with files.atomically(self.path / MANIFEST, self.scratch) as manifest_draft:
             manifest_draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+            remove_derived(self.path)
             for name in (MANIFEST, *TABLE_FILES):
                 (self.path / name).unlink(missing_ok=True)
             self._replace_draws()
@@ -118,6 +115,17 @@ class Folder(Memory):
         shutil.rmtree(old, ignore_errors=True)
 
 
+def remove_derived(folder: Path) -> None:
+    """Only what a report wrote: the list cannot name anything outside the folder."""
+    listed = (
+        (folder / DERIVED).read_text(encoding="utf-8").splitlines() if (folder / DERIVED).exists() else []
+    )
+    for path in (folder / "report.html", folder / "summary.csv", *folder.glob("figures/*")):
+        if path.relative_to(folder).as_posix() in listed:
+            path.unlink(missing_ok=True)
+    (folder / DERIVED).unlink(missing_ok=True)
+
+
 def _abandon(writer: pq.ParquetWriter) -> None:
     with suppress(OSError, pa.ArrowException):  # the disk may be full, and the draft is deleted anyway
         writer.close()
@@ -126,7 +134,7 @@ def _abandon(writer: pq.ParquetWriter) -> None:
 
 def _is_whole(path: Path) -> bool:
     try:
-        return bool(pq.read_metadata(path).num_rows)
+        return bool(path.exists() and pq.read_table(path, page_checksum_verification=True).num_rows)
     except (OSError, pa.ArrowException):
         return False
 

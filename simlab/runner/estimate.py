@@ -12,12 +12,12 @@ import numpy as np
 from simlab.experiment.describe import describe
 from simlab.experiment.experiment import WAVE_CELLS, Cells, Experiment
 from simlab.protocols.plan import Plan
+from simlab.runner.calibration import plain_runs
 from simlab.runner.run import run_experiment
 
 START_UP_SECONDS = 0.8
 MOST_GROUPS, MOST_CELLS, MOST_ROWS = 6, 256, 100_000
 PILOT_SECONDS = 0.02
-CALIBRATION_RUNS = 4  # what a simulated calibration costs, in plain runs
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, 
     part.design = part.design.replace(
         replicates=np.minimum(part.design.replicates, replicates), keep=keep, precision=None
     )
-    goal = experiment.goal if group.design.is_plain and not group.design.optional_measures else None
+    goal = experiment.goal if plain_runs(group, experiment.goal) == 1 else None
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         run_experiment(replace(experiment, groups=[part], goal=goal), folder, jobs=1)
@@ -107,8 +107,7 @@ def _group_cost(experiment: Experiment, group: Cells, jobs: int) -> Any:
     if rows := float(np.sum(np.broadcast_to(design.keep, size))):
         kept = float(np.clip(min(0.05 / pace, MOST_ROWS), 2, np.max(design.keep)) // 1)
         cost += np.maximum(_trial(experiment, group, 1, kept, kept) - one, 0) * rows / kept
-    searches = experiment.goal and not (design.is_plain and not design.optional_measures)
-    return cost + [sampling * (CALIBRATION_RUNS if searches else 1) / jobs, 0]
+    return cost + [sampling * plain_runs(group, experiment.goal) / jobs, 0]
 
 
 def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
@@ -134,7 +133,7 @@ def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
         }
         total = sum(costs[index] for index in tried) * weights.sum() / MOST_GROUPS
     seconds, size = np.ravel(total)
-    goal = f"solve for {experiment.goal.solve}, to get {experiment.goal}" if experiment.goal else None
+    goal = experiment.goal.in_words if experiment.goal else None
     return Check(
         experiment.title,
         **describe(experiment),

@@ -1,6 +1,5 @@
 """What a user should know before trusting a run: thin measures, missed precision and failures."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ MOST_REASONS = 5
 
 class Notes:
     def __init__(self) -> None:
-        self.thin: Counter[str] = Counter()
+        self.thin_cells = 0
         self.needed: dict[str, float] = {}
         self.imprecise = 0
         self.failures = 0
@@ -28,6 +27,7 @@ class Notes:
     @quietly
     def add(self, cells: Cells, drawing: Drawing, sample: Sample, exact: Sample | None) -> None:
         design, drawn = cells.design, drawing.drawn
+        any_thin = np.zeros(len(cells), bool)
         for name in design.measures if drawn.any() else ():
             if _cannot_occur(name, design.analyst.bayesian):
                 continue
@@ -37,12 +37,13 @@ class Notes:
             # Beyond any run's reach, an exact value is the only useful one.
             thin = (events < FEW_EVENTS) & (drawn > 0) & (share > 1e-12)
             if thin.any():
-                self.thin[name] += int(thin.sum())
+                any_thin |= thin
                 self.needed[name] = max(
                     self.needed.get(name, 0),
                     float(np.max(FEW_EVENTS / share[thin])),
                     2 * float(drawn[thin].max()),
                 )
+        self.thin_cells += int(any_thin.sum())
         if design.precision:
             self.imprecise += int(np.sum(~drawing.is_precise() & (drawn > 0)))
         failures = sample.tallies[..., column.FAILURES].sum(axis=1)
@@ -64,13 +65,13 @@ class Notes:
             lines.append(
                 f"{self.imprecise:,} cells reached `replicates` before their `precision`: raise `replicates`."
             )
-        if self.thin:
-            named = [
-                f"{name} ({cells:,} {'cell' if cells == 1 else 'cells'}; about {_power(self.needed[name])} "
-                "replicates needed)"
-                for name, cells in self.thin.items()
-            ]
-            lines.append(f"Resting on fewer than {FEW_EVENTS} events: {', '.join(named)}.")
+        if self.needed:
+            named = ", ".join(f"{name} ({_power(count)})" for name, count in self.needed.items())
+            where = f"in {self.thin_cells:,} {'cell' if self.thin_cells == 1 else 'cells'}"
+            lines.append(
+                f"Resting on fewer than {FEW_EVENTS} events {where}, with the least replicates needed: "
+                f"{named}."
+            )
         return lines
 
 

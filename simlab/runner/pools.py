@@ -1,6 +1,7 @@
 """Where tasks run: in this thread, on joblib's threads or processes, or on a Dask cluster."""
 
 import os
+import sys
 import threading
 import time
 import warnings
@@ -12,6 +13,7 @@ from itertools import chain, islice
 from typing import Any
 
 from simlab.errors import InputError, SimlabError
+from simlab.models.plugin import registered
 from simlab.version import __version__
 
 Task = Callable[[], Any]
@@ -87,6 +89,10 @@ class DaskPool(LocalPool):
     def map(self, tasks: Iterable[Task], holds_gil: bool = False) -> Generator[Any, None, None]:
         import cloudpickle
 
+        # The workers cannot import a user's module: they share no file system with this process.
+        for function in (f for plugin in registered.values() for f in (plugin.sample, plugin.analyse)):
+            if module := sys.modules.get(getattr(function, "__module__", "")):
+                cloudpickle.register_pickle_by_value(module)
         waiting: deque[Any] = deque()
         tasks, window, counted = iter(tasks), 0, 0.0
         try:

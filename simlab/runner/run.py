@@ -19,7 +19,7 @@ from simlab.results.manifest import Manifest, processor, versions
 from simlab.results.reading import Results
 from simlab.results.writing import Memory, destination
 from simlab.runner import tables
-from simlab.runner.calibration import calibrated_fields, solve
+from simlab.runner.calibration import calibrated_fields, plain_runs, solve
 from simlab.runner.drawing import Drawing, Workshop
 from simlab.runner.kept import keep_rows
 from simlab.runner.notes import Notes
@@ -71,15 +71,11 @@ def _run_cells(cells: Cells, shop: Workshop, sink: Memory, notes: Notes) -> tabl
     return tables.summary_columns(cells, streams, drawing.drawn, sample, exact)
 
 
-def sampling_nanoseconds(experiment: Experiment) -> float:
-    return sum(
-        float(np.sum(np.broadcast_to(g.design.replicates * g.design.nanoseconds(), len(g))))
-        for g in experiment.groups
-    )
-
-
 def _meter(experiment: Experiment, progress: Progress | None) -> Callable[[float], None]:
-    total, done = max(sampling_nanoseconds(experiment), 1), 0.0
+    total, done = 1.0, 0.0
+    for group in experiment.groups:
+        cost = np.broadcast_to(group.design.replicates * group.design.nanoseconds(), len(group))
+        total += cost.sum() * plain_runs(group, experiment.goal)
 
     def advance(nanoseconds: float) -> None:
         nonlocal done
@@ -103,6 +99,7 @@ def _manifest(experiment: Experiment) -> Manifest:
         parameters=list(tables.parameter_fields(experiment)),
         swept=[tables.column_name(key) for key in experiment.swept() if key != "measures"],
         measures=tables.measure_names(experiment),
+        goal=experiment.goal.in_words if experiment.goal else None,
         solved=tables.column_name(experiment.goal.solve) if experiment.goal else None,
         versions=versions(),
         processor=processor(),

@@ -15,7 +15,7 @@ from simlab.protocols.design import Design
 from simlab.runner.calibration import outcome
 from simlab.runner.calibration.exact import solve_exactly
 from simlab.runner.calibration.outcome import SIZES, SOLVED
-from simlab.runner.calibration.probe import Probe
+from simlab.runner.calibration.probe import Probe, has_exact_values
 from simlab.runner.calibration.scale import Scale, search_scale
 from simlab.runner.calibration.simulated import solve_by_simulation
 from simlab.runner.drawing import Workshop
@@ -45,6 +45,11 @@ REASONS = {
         "Raise `replicates`."
     ),
 }
+
+
+def plain_runs(cells: Cells, goal: Goal | None) -> int:
+    """Roughly how many times the cells' replicates are drawn."""
+    return 4 if goal and not has_exact_values(cells, goal) else 1
 
 
 def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:

@@ -28,10 +28,14 @@ class Reading(NamedTuple):
     value: Real  # of the goal's first measure
 
 
+def has_exact_values(cells: Cells, goal: Goal) -> bool:
+    return cells.design.is_plain and not goal.optional_measures
+
+
 class Probe:
     def __init__(self, cells: Cells, goal: Goal, shop: Workshop) -> None:
-        self.cells, self.goal, self.shop = cells, goal, Workshop(shop.pool, shop.work)
-        self.is_exact = cells.design.is_plain and not goal.optional_measures
+        self.cells, self.goal, self.shop = cells, goal, shop
+        self.is_exact = has_exact_values(cells, goal)
         self.streams = None if self.is_exact else cells.streams()
 
     def cells_at(self, index: Index, values: Real) -> Cells:

@@ -1,0 +1,36 @@
+"""The commands that take a folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from simlab.errors import InputError, SimlabError
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="The results of a run.")]) -> None:
+    """Write report.html, and each figure as PNG and PDF, from stored results."""
+    from simlab.report.page import write_report
+
+    print(f"The report is {write_report(folder)}, with figures/ and summary.csv beside it.")
+
+
+def init(folder: Annotated[Path, Argument(metavar="[DIR]", help="The project's folder.")] = Path()) -> None:
+    """Start a project, with the example experiments in DIR/experiments."""
+    package = Path(__file__).parent.parent
+    examples = (
+        package / "examples" if (package / "examples").is_dir() else package.parent / "experiments"
+    )  # a checkout
+    copies = {
+        folder / "experiments" / path.name: path.read_bytes() for path in examples.iterdir() if path.is_file()
+    }
+    try:
+        for target, content in copies.items():
+            if target.exists() and target.read_bytes() != content:
+                raise InputError(f"{target} exists and differs from the example: choose a new folder")
+        (folder / "experiments").mkdir(parents=True, exist_ok=True)
+        for target, content in copies.items():
+            target.write_bytes(content)
+    except OSError as error:
+        raise SimlabError(f"{folder}: cannot write ({error.strerror})") from error
+    print(f"Wrote {len(copies)} files. Try: simlab run {folder / 'experiments' / 'lindley.yaml'}")

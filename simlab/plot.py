@@ -1,0 +1,16 @@
+"""The report's figures, for Python. Each takes `ax`, or makes axes of its own, and returns them."""
+
+from simlab.report.cell_plots import evidence, posterior_against_p, pvalues, stopping
+from simlab.report.sweep_plots import heatmap, measures, rates, thresholds, who_was_right
+
+__all__ = [
+    "evidence",
+    "heatmap",
+    "measures",
+    "posterior_against_p",
+    "pvalues",
+    "rates",
+    "stopping",
+    "thresholds",
+    "who_was_right",
+]
