@@ -9,7 +9,7 @@ file-of = $(filter experiments/$(1).yaml experiments/$(1).yml,$(FILES))
 # experiments/NAME.py, if there is one, is the plugin of experiments/NAME.yaml.
 plugin-of = $(addprefix --plugin ,$(wildcard experiments/$(1).py))
 
-.PHONY: run all help test test-all lint figures bench $(EXPERIMENTS)
+.PHONY: run all help test test-all lint figures gallery bench $(EXPERIMENTS)
 .NOTPARALLEL:
 
 run: rejection lindley ## the rejection-sampling posterior, then the Lindley sweep
@@ -18,6 +18,13 @@ all: $(EXPERIMENTS) ## every file in experiments/
 
 $(EXPERIMENTS): .venv/installed
 	@$(SIMLAB) run $(call file-of,$@) $(call plugin-of,$@) $(ARGS)
+
+figures: .venv/installed ## the papers' figures, into results/figures
+	@$(BIN)/python -m docs.gallery.build
+
+gallery: figures ## copy them into docs/
+	cp results/figures/gallery.md docs/
+	cp results/figures/gallery/*.png docs/gallery/
 
 test: lint ## the checks and the tests
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"

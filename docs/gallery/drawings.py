@@ -1,0 +1,216 @@
+"""One function for each figure. Each is given its experiments' results, in order."""
+
+import numpy as np
+
+from docs.gallery.numbers import of_figure, reproduce
+from simlab import plot
+from simlab.report.style import COLOURS, MARKERS, finish, new_figure
+
+WIDE = (10.0, 4.2)
+TITLE = {"loc": "left", "fontsize": "medium"}
+
+
+def panels(count, size=WIDE, **options):
+    figure = new_figure(size)
+    return figure, figure.subplots(*count, **options)
+
+
+def points_and_curve(ax, rows, x, number, label, simulated="sampled_posterior_null", exact="posterior_null"):
+    ax.plot(rows[x], rows[exact], color=COLOURS[number])
+    look = {"color": COLOURS[number], "markersize": 4.5, "label": label}
+    ax.errorbar(rows[x], rows[simulated], 2 * rows[simulated + "_mcse"], fmt=MARKERS[number], **look)
+    ax.grid(alpha=0.25)
+
+
+def printed_marks(ax, name, results, x):
+    known = [number for number in of_figure(name) if number["printed"]]
+    places = [results.summary.query(number["where"])[x].iloc[0] for number in known]
+    look = {"color": "black", "markersize": 10, "fillstyle": "none", "label": "printed"}
+    ax.plot(places, [float(number["printed"]) for number in known], "o", **look)
+
+
+def rolke_histograms(pvalues):
+    figure, axes = panels((2, 2), (10.0, 7.0))
+    for ax, row in zip(axes.flat, pvalues.summary.itertuples(), strict=False):
+        plot.pvalues(pvalues, row.cell, truths=("H1",), ax=ax)
+        ax.set_title(f"One-sided p-values of one N({row.effect:g}, 1) draw", **TITLE)
+    return figure
+
+
+def rolke_densities(pvalues):
+    figure, ax = panels((1, 1), (6.5, 4.4))
+    for number, row in enumerate(pvalues.summary.query("effect >= 1").itertuples()):
+        bins = pvalues.of_cell("pvalues", row.cell).query("truth == 'H1' and p_low >= 0.01")
+        middle, unit = (bins.p_low + bins.p_high) / 2, 0.5 * (bins.p_high - bins.p_low)
+        ax.plot(middle, bins.probability_exact / unit, color=COLOURS[number])
+        ax.plot(
+            middle,
+            bins.probability / unit,
+            MARKERS[number],
+            color=COLOURS[number],
+            markersize=4,
+            markevery=3,
+            label=f"mean {row.effect:g}",
+        )
+    ax.set_xlim(0, 1)
+    finish(ax, "p-value", "density", "The density of the one-sided p-value, above p = 0.01")
+    return figure
+
+
+def rolke_posteriors(rejection, spread):
+    figure, axes = panels((1, 3), (10.0, 3.8), sharey=True)
+    for ax, number in zip(axes, of_figure("rolke-posteriors"), strict=False):
+        rows = spread.summary.query(number["where"])
+        ax.hist(
+            rows.sampled_posterior_null, 18, color=COLOURS[5], label=f"{len(rows)} runs of a million draws"
+        )
+        ax.axvline(reproduce(number, rejection)[2], color=COLOURS[1], label="exact")
+        ax.axvline(float(number["printed"]), color="black", linestyle="--", label="printed")
+        finish(ax, "estimate of P(H0 | data)", "runs", number["label"].partition(", ")[2], legend_columns=1)
+    return figure
+
+
+def lindley_curve(curve):
+    figure, axes = panels((1, 2), sharey=True)
+    for number, (ax, key) in enumerate(zip(axes, ("observed_statistic", "observed_mean"), strict=True)):
+        rows = curve.summary.dropna(subset=key)
+        points_and_curve(ax, rows, "n", 0, "P(H0 | data): simulated and exact")
+        ax.plot(rows.n, rows.p_value, "--", color=COLOURS[1], label="p-value")
+        ax.set(xscale="log", ylim=(-0.03, 1.03))
+        titles = "At a fixed z of {:g}, H0 becomes certain", "At a fixed mean of {:g}, both schools reject"
+        finish(ax, "n", "probability", titles[number].format(rows[key].iloc[0]))
+    return figure
+
+
+def examples(results):
+    figure, ax = panels((1, 1), (8.0, 4.4))
+    names = [
+        "Coin flips",
+        "Coin flips, point alternative",
+        "ESP trials",
+        "Collisions",
+        "One letter",
+        "Two letters",
+        "New textbook",
+    ]
+    rows, places = results.summary, -np.arange(len(names))
+    ax.hlines(places, rows.p_value, rows.posterior_null, color="lightgrey")
+    ax.plot(rows.p_value, places, "s", color=COLOURS[1], label="p-value")
+    ax.plot(rows.posterior_null, places, "|", color=COLOURS[0], markersize=16, label="P(H0 | data), exact")
+    errors = 2 * rows.sampled_posterior_null_mcse
+    ax.errorbar(
+        rows.sampled_posterior_null,
+        places,
+        xerr=errors,
+        fmt="o",
+        color=COLOURS[0],
+        markersize=4,
+        label="simulated",
+    )
+    ax.set_yticks(places, names)
+    ax.set_xscale("log")
+    finish(ax, "probability", "example", "Small p-values beside large posteriors", legend_columns=3)
+    return figure
+
+
+def margin(remedy, level):
+    figure, (left, right) = panels((1, 2), (11.0, 4.6))
+    plot.rates(remedy, "lindley_rate", ax=left).set_title("The paradox needs a sharp null", **TITLE)
+    for number, (width, rows) in enumerate(level.summary.groupby("margin")):
+        right.plot(
+            rows.n,
+            rows.type1_error_exact,
+            ("-", "--")[number],
+            color=COLOURS[number],
+            label=f"margin {width:g}",
+        )
+    right.set(xscale="log", yscale="log", ylim=(1e-30, 10))
+    right.grid(alpha=0.25)
+    finish(right, "n", "level", "The level that a margin around a fair coin implies")
+    return figure
+
+
+def assumptions(noise, replication):
+    figure, (left, right) = panels((1, 2))
+    plot.rates(noise, "type1_error", "noise_rho", ax=left).set_title(
+        "Dividing p does not restore the level", **TITLE
+    )
+    left.axhline(noise.summary.alpha[0], color="grey", linestyle="--", linewidth=1)
+    plot.rates(replication, "replication_rate", ax=right).set_title(
+        "Significant results often fail to replicate", **TITLE
+    )
+    return figure
+
+
+def selection(results):
+    figure, (left, right) = panels((1, 2))
+    plot.rates(results, "familywise_error", "best_of", where={"lambda": 1}, ax=left)
+    left.set_title("Every null is true, and alpha is 0.01", **TITLE)
+    plot.rates(results, "bayes_false_discovery_rate", "best_of", where={"lambda": 0.9}, ax=right)
+    right.set_title("With the right prior, the Bayesian is not misled", **TITLE)
+    return figure
+
+
+def conflict(results, _cases):
+    figure, ax = panels((1, 1), (6.5, 4.4))
+    plot.rates(results, "prior_conflict_rate", "effect", ax=ax).set_title(
+        "A narrow prior is contradicted by large effects", **TITLE
+    )
+    return figure
+
+
+def berger_sellke(results):
+    figure, ax = panels((1, 1), (6.5, 4.6))
+    for number, (p, rows) in enumerate(results.summary.groupby("observed_p", sort=False)):
+        points_and_curve(ax, rows, "n", number, f"p = {p:g}")
+    printed_marks(ax, "berger-sellke", results, "n")
+    ax.set(xscale="log", ylim=(0, 1))
+    finish(
+        ax, "n", "P(H0 | data)", "The posterior of H0 at a given p, with a N(0, 1) prior", legend_columns=5
+    )
+    return figure
+
+
+def sellke(results):
+    figure, ax = panels((1, 1), (6.5, 4.4))
+    for number, (key, label) in enumerate(
+        (("prior_scale", "normal, by its sd"), ("prior_high", "uniform, by its half-width"))
+    ):
+        points_and_curve(
+            ax, results.summary.dropna(subset=key), key, number, label, exact="sampled_posterior_null_exact"
+        )
+    ax.set_ylim(0, 0.6)
+    finish(
+        ax,
+        "spread of the effects, in standard errors",
+        "share of true nulls",
+        "Among studies with p between 0.049 and 0.05",
+    )
+    return figure
+
+
+def colquhoun(results, _tree):
+    figure, axes = panels((1, 2), sharey=True)
+    for ax, row in zip(axes, results.summary.query("alpha == 0.05").to_dict("records"), strict=True):
+        plot.posterior_against_p(results, row["cell"], ax=ax)
+        ax.set_title(
+            f"False positive risk: {row['n']} a group, d = {row['effect']:g}, lambda = {row['lambda']:g}",
+            **TITLE,
+        )
+    return figure
+
+
+def armitage(results):
+    figure, ax = panels((1, 1), (6.5, 4.4))
+    plot.rates(results, "type1_error", ax=ax)
+    ax.lines[-1].set_label("simulated")
+    printed_marks(ax, "armitage", results, "looks_count")
+    finish(ax, "looks", "P(reject at some look | H0)", "Repeated z tests at a level of 0.05")
+    return figure
+
+
+def sequential_bayes(results):
+    figure, ax = panels((1, 1), (6.5, 4.6))
+    plot.stopping(results, results.summary.cell.iloc[-1], ax=ax)
+    ax.set_title("Stopping at a Bayes factor of 10 either way, when d is 0 or 0.5", **TITLE)
+    return figure
