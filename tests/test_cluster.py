@@ -1,0 +1,89 @@
+"""A real Dask scheduler and workers on loopback, each in a folder of its own."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from distributed import Client
+
+import simlab
+from simlab.models.plugin import registered
+from simlab.runner.pools import DaskPool
+from tests.support import ROOT, assert_same_tables, command
+from tests.test_resume import wait_for
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    folder, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def launch(*arguments):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        processes.append(
+            subprocess.Popen([sys.executable, "-m", "dask", *arguments, *LOOPBACK], cwd=folder, **quiet)
+        )
+        return processes[-1]
+
+    try:
+        launch("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        wait_for(
+            lambda: (
+                (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text().endswith("}")
+            )
+        )
+        address = json.loads((folder / "scheduler.json").read_text())["address"]
+        with Client(address, set_as_default=False) as client:
+            yield client, lambda: launch("worker", address, "--nthreads", "1", "--no-nanny")
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_counts(cluster, tmp_path):
+    client, add_worker = cluster
+    workers = [add_worker(), add_worker()]
+    client.wait_for_workers(2)
+    study = {
+        "n": [20, 40],
+        "effect": 0.3,
+        "cases": [{"model": "z", "replicates": 3e8}, {"model": "t", "best_of": 2, "replicates": 1e5}],
+    }
+    expected = simlab.run(study)
+    found = simlab.run(study, scheduler=client, progress=lambda share: share > 0.2 and workers[0].kill())
+    assert workers[0].poll() is not None
+    assert_same_tables(found, expected)
+
+    plugin = (
+        "run",
+        ROOT / "experiments/welch.yaml",
+        "--plugin",
+        ROOT / "experiments/welch.py",
+        "--set",
+        "replicates=5000",
+    )
+    assert (
+        command(*plugin, "--out", tmp_path / "there", "--scheduler", client.scheduler.address).returncode == 0
+    )
+    assert command(*plugin, "--out", tmp_path / "here", "--jobs", "1").returncode == 0
+    assert_same_tables(simlab.load(tmp_path / "there"), simlab.load(tmp_path / "here"))
+
+
+def test_workers_that_keep_dying_are_an_error_and_not_a_hang(cluster, monkeypatch):
+    client, add_worker = cluster
+    fatal = {"model": "fatal", "n": 1, "effect": 1, "replicates": 2}
+    simlab.register("fatal", eval("lambda: __import__('os')._exit(1)", {}), eval("lambda: (0.5, 0.0)", {}))
+    for _ in range(4):  # Dask gives a task four workers
+        add_worker()
+    with pytest.raises(simlab.SimlabError, match="keeps killing"):
+        simlab.run(fatal, scheduler=client)
+    monkeypatch.setattr(DaskPool, "PATIENCE", 0.5)
+    with pytest.raises(simlab.SimlabError, match="no workers"):
+        simlab.run(fatal, scheduler=client)
+    registered.clear()

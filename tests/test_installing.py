@@ -1,0 +1,59 @@
+"""The package outside its checkout."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import ROOT, command
+
+
+def test_init_writes_the_examples_and_overwrites_nothing(tmp_path):
+    assert command("init", tmp_path).returncode == 0
+    edited = tmp_path / "experiments/lindley.yaml"
+    assert edited.read_text() == (ROOT / "experiments/lindley.yaml").read_text()
+    edited.write_text("mine")
+    assert command("init", tmp_path).returncode == 2
+    assert edited.read_text() == "mine"
+
+
+def test_a_run_needs_no_folder_for_compiled_code_and_says_that_it_compiles(tmp_path):
+    (tmp_path / "file").touch()
+    environment = os.environ | {
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+    }
+    done = command(
+        "run", ROOT / "experiments/rejection.yaml", "--set", "replicates=1e4", cwd=tmp_path, env=environment
+    )
+    assert (done.returncode, done.stderr) == (0, "Compiling samplers; later runs reuse them.\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("python", "source"), [("python3.11", "wheel"), ("python3.13", "git")])
+def test_an_installed_package_works_and_leaves_its_folder_unchanged(tmp_path, python, source):
+    if not shutil.which(python):
+        pytest.skip(f"needs {python}")
+
+    def call(*arguments):
+        subprocess.run(
+            arguments, cwd=tmp_path, check=True, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        )
+
+    call(python, "-m", "venv", "env")
+    call("env/bin/pip", "wheel", "--quiet", "--no-deps", ROOT)
+    call(
+        "env/bin/pip",
+        "install",
+        "--quiet",
+        next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}",
+    )
+    call("chmod", "-R", "a-w", "env")
+    installed = sorted((tmp_path / "env").rglob("*"))
+    call("env/bin/simlab", "init", "project")
+    call("env/bin/simlab", "run", "project/experiments/lindley.yaml")
+    call("env/bin/simlab", "report", "results/lindley")
+    assert (tmp_path / "results/lindley/report.html").exists()
+    assert sorted((tmp_path / "env").rglob("*")) == installed
+    call("chmod", "-R", "u+w", "env")

@@ -1,0 +1,246 @@
+"""The same command, run again, does only what is missing and ends with the same tables."""
+
+import json
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+import simlab
+from simlab.models.plugin import registered
+from simlab.runner import drawing
+from tests.support import COMMAND, DATA, assert_same_tables, command, run
+
+STUDY = {"model": "z", "n": [10, 100], "effect": 0.3, "replicates": 1e4}
+LONG = {
+    "n": [20, 40],
+    "effect": 0.3,
+    "keep": 3e4,
+    "cases": [
+        {"model": "z", "replicates": 2e8},
+        {
+            "model": "t",
+            "looks": {"count": 4},
+            "stop_on": "frequentist",
+            "measures": ["exaggeration"],
+            "precision": 4e-4,
+            "replicates": 1e8,
+        },
+    ],
+}
+EAGER = (
+    "from simlab.runner import drawing; drawing.SAVE_SECONDS = 0.02; from simlab.cli.main import main; main()"
+)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The replicates that are really drawn, task by task."""
+    counts, timed = [], drawing._timed
+
+    def counting(counter, start, stop):
+        tallies, seconds = timed(counter, start, stop)
+        counts.append((stop - start) * len(tallies))
+        return tallies, seconds
+
+    monkeypatch.setattr(drawing, "_timed", counting)
+    return counts
+
+
+def start(tmp_path, experiment, launcher=COMMAND):
+    (tmp_path / "study.yaml").write_text(json.dumps(experiment))
+    arguments = [*launcher, "run", "study.yaml", "--out", "out"]
+    return subprocess.Popen(
+        arguments, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def wait_until_working(process, marker):
+    before = marker.stat().st_mtime_ns if marker.exists() else 0
+    wait_for(lambda: process.poll() is not None or (marker.exists() and marker.stat().st_mtime_ns > before))
+
+
+def assert_no_mixed_tables(folder):
+    cells = [set(pd.read_parquet(path).cell) for path in folder.glob("*.parquet") if path.stem != "stopping"]
+    assert all(found == cells[0] for found in cells)
+
+
+@pytest.mark.parametrize("kills", [4, pytest.param(50, marks=pytest.mark.slow)])
+def test_a_run_killed_at_random_moments_ends_with_the_same_tables(tmp_path, kills):
+    expected, moments, folder = simlab.run(LONG), random.Random(1), tmp_path / "out"
+    while kills:
+        if not (folder / ".simlab/unfinished").exists():  # start afresh, over an older run's tables
+            shutil.rmtree(folder, ignore_errors=True)
+            simlab.run(STUDY, folder)
+        with start(tmp_path, LONG, [sys.executable, "-c", EAGER]) as process:
+            wait_until_working(process, folder / ".simlab/unfinished")
+            time.sleep(moments.uniform(0.2, 1.1))
+            process.kill()
+        assert_no_mixed_tables(folder)
+        if process.returncode == 0:
+            assert_same_tables(simlab.load(folder), expected)
+        kills -= process.returncode != 0
+    assert_same_tables(simlab.run(tmp_path / "study.yaml", folder), expected)
+
+
+def test_ctrl_c_ends_a_run_and_keeps_the_work_inside_a_cell(tmp_path, drawn):
+    huge = STUDY | {"n": 10, "replicates": 1e12}
+    with start(tmp_path, huge) as process:
+        wait_for(lambda: any(tmp_path.glob("out/.simlab/tallies/*.part")))
+        second = command("run", "study.yaml", "--out", "out", cwd=tmp_path)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=30)[1]
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert (second.returncode, "another run is using this folder" in second.stderr) == (1, True)
+    with pytest.raises(simlab.InputError, match="unfinished"):
+        simlab.load(tmp_path / "out")
+
+    def stop_at_once(share):
+        assert share > 1e-5
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simlab.run(huge, tmp_path / "out", progress=stop_at_once)
+    assert not drawn
+
+
+def test_only_what_is_new_is_drawn_and_nothing_finished_is_lost(tmp_path, drawn):
+    steps = [
+        ({}, 2e4),
+        ({}, 0),
+        ({"title": "renamed", "keep": 3}, 0),
+        ({"n": [100, 10, 50]}, 1e4),
+        ({"replicates": 15_001}, 2 * 5001),
+        ({"alpha": 0.01}, 2e4),
+        ({"replicates": 5000}, 1e4),
+        ({}, 0),
+        ({"replicates": 15_001}, 0),
+    ]
+    for changes, new in steps:
+        expected = run(STUDY | changes)
+        drawn.clear()
+        assert_same_tables(simlab.run(STUDY | changes, tmp_path, jobs=1), expected)
+        assert sum(drawn) == new, changes
+
+
+def test_a_simulated_calibration_resumes(tmp_path, drawn):
+    design = STUDY | {"best_of": 2, "calibrate": {"solve": "alpha", "at_most": {"familywise_error": 0.05}}}
+    first = simlab.run(design, tmp_path).summary
+    drawn.clear()
+    assert simlab.run(design | {"title": "again"}, tmp_path).summary.equals(first)
+    assert not drawn
+
+
+def test_a_changed_plugin_is_drawn_again(tmp_path):
+    def powers(source):
+        (tmp_path / "model.py").write_text(
+            f"import simlab\nP = {source}\nsimlab.register('mine', lambda: 0, lambda: (P, 0.0))\n"
+        )
+        simlab.load_plugin(tmp_path / "model.py")
+        return set(
+            simlab.run(STUDY | {"model": "mine", "replicates": 10}, tmp_path / "out", jobs=1).summary.power
+        )
+
+    def constant(p):
+        return lambda: (p, 0.0)
+
+    assert [powers("0.01"), powers("0.5")] == [{1}, {0}]
+    for p, power in ((0.01, 1), (0.5, 0)):
+        simlab.register("mine", lambda: 0, constant(p))
+        assert (
+            simlab.run(STUDY | {"model": "mine", "replicates": 10}, tmp_path / "out", jobs=1).summary.power[0]
+            == power
+        )
+    registered.clear()
+
+
+@pytest.mark.parametrize(
+    "victim", ["summary.parquet", "pvalues.parquet", "manifest.json", "draws/*", ".simlab/tallies/*"]
+)
+@pytest.mark.parametrize("damage", ["truncated", "flipped"])
+def test_a_damaged_file_is_rebuilt(tmp_path, victim, damage):
+    study = STUDY | {"keep": 500}
+    simlab.run(study, tmp_path)
+    (path,) = tmp_path.glob(victim)
+    content = bytearray(path.read_bytes())
+    content[len(content) // (3 if "summary" not in victim else 400)] ^= 0xFF
+    path.write_bytes(content[:50] if damage == "truncated" else content)
+    study |= {"title": "again"} if "tallies" in victim else {}
+    assert_same_tables(simlab.run(study, tmp_path), run(study))
+
+
+def test_a_full_disk_is_reported_and_the_old_results_stay(tmp_path):
+    simlab.run(STUDY, tmp_path / "out")
+    bigger = STUDY | {"n": {"from": 1, "to": 60, "step": 1}}
+    (tmp_path / "study.yaml").write_text(json.dumps(bigger))
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))  # noqa: E731
+    done = command("run", "study.yaml", "--out", "out", cwd=tmp_path, preexec_fn=limit)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "cannot write (File too large)" in done.stderr
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert_same_tables(simlab.load(tmp_path / "out"), run(STUDY))
+    assert_same_tables(simlab.run(bigger, tmp_path / "out"), run(bigger))
+
+
+def test_a_dead_worker_is_reported(tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import os, simlab\nsimlab.register('fatal', lambda: os._exit(1), lambda: (0.5, 0.0))\n"
+    )
+    (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"model": "fatal"}))
+    done = command("run", "study.yaml", "--plugin", "model.py", "--jobs", "2", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "error: a worker process died" in done.stderr
+
+
+def test_a_locked_folder_is_left_alone(tmp_path):
+    simlab.run(STUDY, tmp_path)
+    with FileLock(tmp_path / ".simlab/lock"), pytest.raises(simlab.SimlabError, match="another run"):
+        simlab.run(STUDY | {"seed": 1}, tmp_path)
+    assert_same_tables(simlab.load(tmp_path), run(STUDY))
+
+
+def test_tables_of_two_runs_are_never_taken_as_one(tmp_path):
+    earlier = simlab.run(STUDY, tmp_path / "a")
+    simlab.run(STUDY | {"seed": 1}, tmp_path / "b")
+    shutil.copy(tmp_path / "a/verdicts.parquet", tmp_path / "b")
+    with pytest.raises(simlab.InputError, match="from another run"):
+        simlab.load(tmp_path / "b")
+    simlab.run(STUDY | {"seed": 2}, tmp_path / "a")
+    assert_same_tables(earlier, run(STUDY))
+
+
+def test_stored_results_of_format_1_open_whole(tmp_path):
+    results = simlab.load(folder := shutil.copytree(DATA / "format-1", tmp_path / "old"))
+    assert [
+        len(getattr(results, name)) for name in ("summary", "verdicts", "pvalues", "stopping", "draws")
+    ] == [2, 36, 436, 24, 8]
+    assert results.verdicts["count"].sum() == 2000
+    assert simlab.write_report(folder).exists()
+
+
+def test_the_streams_of_version_1_have_not_moved():
+    stored = simlab.load(DATA / "format-1")
+    again = simlab.run(stored.manifest["experiment"])
+    assert again.manifest["stream_version"] == stored.manifest["stream_version"]
+    assert again.pvalues[["cell", "count"]].equals(stored.pvalues[["cell", "count"]])
+
+
+def test_a_newer_format_is_neither_read_nor_overwritten(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format": "simlab", "format_version": 2}')
+    for use in (simlab.load, lambda folder: simlab.run(STUDY, folder)):
+        with pytest.raises(simlab.InputError, match=r"format version 2.*upgrade"):
+            use(tmp_path)
