@@ -18,17 +18,34 @@ SEQUENTIAL = {
     "stop_on": "bayesian",
 }
 WORKLOADS = {
-    "rejection": {"model": "z", "n": 10, "prior": {"scale": 10}, "observed": {"mean": 0.75}, "window": 0.005, "replicates": 2**28},
+    "rejection": {
+        "model": "z",
+        "n": 10,
+        "prior": {"scale": 10},
+        "observed": {"mean": 0.75},
+        "window": 0.005,
+        "replicates": 2**28,
+    },
     "z": {"model": "z", "n": 1000, "effect": "prior", "replicates": 2**28},
     "t": {"model": "two-sample-t", "n": 200, "effect": 0.3, "replicates": 2**26},
     "binomial": {"model": "binomial", "n": 1e6, "effect": 0.0015, "replicates": 2**26},
     "sequential": {"model": "two-sample-t", "n": 500, "effect": 0.5, **SEQUENTIAL, "replicates": 2_000_000},
-    "dependent": {"model": "t", "n": 100, "effect": 0, "noise": {"family": "ar1", "rho": 0.3}, "replicates": 2_000_000},
-    "proportions": {
-        "model": "two-proportions", "n": 1e7, "baseline": 0.03, "effect": 0.005,
-        "prior": {"family": "normal", "scale": 0.02}, "replicates": 2**24,
+    "dependent": {
+        "model": "t",
+        "n": 100,
+        "effect": 0,
+        "noise": {"family": "ar1", "rho": 0.3},
+        "replicates": 2_000_000,
     },
-}  # fmt: skip
+    "proportions": {
+        "model": "two-proportions",
+        "n": 1e7,
+        "baseline": 0.03,
+        "effect": 0.005,
+        "prior": {"family": "normal", "scale": 0.02},
+        "replicates": 2**24,
+    },
+}
 ESTIMATES = {
     "rejection": ["sampled_posterior_null"],
     "sequential": ["mean_n_h0", "mean_n_h1"],

@@ -12,5 +12,4 @@ alternative: greater
 prior: {family: normal, scale: 0.03}
 bayesian: bayes-factor
 calibrate: {solve: bf_threshold, at_most: {bayes_false_ship_rate: 0.05}}
-replicates: 2e5
 seed: 1

@@ -84,10 +84,10 @@ def run(
     ] = None,
 ) -> None:
     """Run experiments, or resume them, and write their tables."""
+    experiments = _read([*files], changes, plugins)
     from simlab.results.writing import refuse_foreign
     from simlab.runner.run import replay_replicate
 
-    experiments = _read([*files], changes, plugins)
     if replay:
         cell, _, replicate = replay.partition(":")
         if not replicate.isdecimal():

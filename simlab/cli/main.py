@@ -1,5 +1,6 @@
 """The `simlab` command."""
 
+import gc
 import io
 import logging
 import os
@@ -46,6 +47,7 @@ def simlab(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     logger = logging.getLogger("simlab")
     logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler())
@@ -55,3 +57,5 @@ def main() -> None:
     except SimlabError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python would sweep them all once more as it exits

@@ -9,7 +9,6 @@ from simlab.decisions.analyst import Analyst
 from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_bin
 from simlab.decisions.rules import REJECT, SCHOOLS, UNDECIDED, School
 from simlab.decisions.screen import Screen
-from simlab.distributions.families import Normal, Point
 from simlab.models.two_proportions import TwoProportions
 from simlab.numerics.batch import Real
 from simlab.sampling import tally
@@ -22,11 +21,8 @@ class Judge:
         self.analyst, self.cuts = analyst, cuts
         self.screens: dict[School, Screen] = {}
         if isinstance(model := analyst.model, TwoProportions):
-            has_formula = isinstance(analyst.prior, Normal | Point) and not np.any(analyst.prior.is_truncated)
-            for school in SCHOOLS:
-                quick = has_formula and getattr(analyst, school) in ("posterior", "bayes-factor")
-                if getattr(cuts, school) is None and not quick:
-                    self.screens[school] = Screen(analyst, model, school, looks)
+            uncut = (school for school in SCHOOLS if getattr(cuts, school) is None)
+            self.screens = {school: Screen(analyst, model, school, looks) for school in uncut}
 
     def score(self, look: Real, x: Real) -> Real:
         model = self.analyst.model
@@ -47,7 +43,7 @@ class Judge:
             tally.locate_in_rows(score, look, edges, intervals)
         else:
             tally.locate(score, edges[look], intervals)
-        return BIN_OF_INTERVAL[intervals]
+        return BIN_OF_INTERVAL.take(intervals)
 
     def evaluate(self, evidence: Callable[[Analyst, Real], Real], look: Real, x: Real) -> Real:
         """Counts repeat, so their evidence is worked out once for each."""

@@ -14,7 +14,7 @@ from simlab.numerics.roots import Axis, cut_points, excess_over
 
 Lift = Callable[[Index, Real], Real]  # from the axis that is searched to x
 LEVELS = P_EDGES[1:-1]
-BIN_OF_INTERVAL = np.r_[np.arange(LEVELS.size + 1), np.arange(LEVELS.size)[::-1]]
+BIN_OF_INTERVAL = np.r_[np.arange(LEVELS.size + 1), np.arange(LEVELS.size)[::-1]].astype(np.int8)
 
 
 class Partition(NamedTuple):

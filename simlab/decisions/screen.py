@@ -15,9 +15,11 @@ from simlab.decisions.rules import School, verdicts
 from simlab.models.two_proportions import TwoProportions
 from simlab.numerics.batch import Real
 from simlab.numerics.roots import Axis
+from simlab.sampling import tally
 
 SPACING, NODES = 0.02, 2500  # in the pooled log odds, from -25 to 25
-NEIGHBOURS = np.arange(-2, 3)  # solved together, since a call costs more than a node
+NEIGHBOURS, LATER_LOOKS = np.arange(-2, 3), np.arange(32)  # solved together, as a call costs more than a node
+EDGES, DOUBT = 10, -1
 GUARD = 1e-3  # for a cut point that turns between two nodes
 _solving = threading.Lock()  # the threads of a run share a screen
 
@@ -25,24 +27,24 @@ _solving = threading.Lock()  # the threads of a run share a screen
 class Screen:
     def __init__(self, analyst: Analyst, model: TwoProportions, school: School, looks: int) -> None:
         self.analyst, self.model, self.school = analyst, model, school
-        self.slot = np.zeros(looks * NODES, np.int32)  # 0 until solved
-        # For each gap between nodes: the least and the most of each cut, and the orderly scores.
-        self.bounds = np.zeros((10, 1))
+        self.slot = np.zeros(looks * NODES, np.intp)  # 0 until solved
+        # For each gap between nodes: edges on the score, and the verdict (or DOUBT) of each interval.
+        self.table = np.zeros((1, EDGES)), np.zeros((1, EDGES + 1), np.int8)
 
     def verdicts(self, look: Real, x: Real, score: Real) -> Real:
-        position = self.model.take(look).log_odds(x) * (1 / SPACING) + NODES // 2
-        gap = np.clip(position, 2, NODES - 4).astype(np.intp) + look * NODES
-        slots = self.slot[gap]
+        position = self.model.take(look).log_odds(x)
+        position *= 1 / SPACING
+        gap = np.clip(position, -NODES // 2, NODES // 2 - 1, out=position) + (NODES // 2 + look * NODES)
+        slots = self.slot.take(gap := gap.astype(np.intp))
         if not slots.all():
             with _solving:
-                self._solve(np.unique(np.unique(gap[slots == 0])[:, None] + NEIGHBOURS))
-            slots = self.slot[gap]
-        bounds = self.bounds.take(slots, axis=1)
-        doubtful = (score <= bounds[8]) | (score >= bounds[9]) | ~np.isfinite(position)
-        for least, most in zip(bounds[:4], bounds[4:8], strict=True):
-            doubtful |= (score >= least) & (score <= most)
-        result = classify(score, bounds[:4].T)
-        if doubtful.any():
+                self._solve(np.unique(gap[slots == 0]))
+            slots = self.slot.take(gap)
+        (edges, answers), intervals = self.table, np.empty(score.size, np.intp)
+        tally.locate_in_rows(score, slots, edges, intervals)
+        slots *= EDGES + 1
+        result = answers.take(slots + intervals)
+        if (doubtful := np.flatnonzero(result == DOUBT)).size:
             cases = np.array([np.broadcast_to(look, score.shape)[doubtful], *x[:, doubtful]])
             cases, places = np.unique(cases, axis=1, return_inverse=True)
             analyst = self.analyst.take(cases[0].astype(np.intp))
@@ -50,23 +52,30 @@ class Screen:
         return result
 
     def _solve(self, gaps: Real) -> None:
-        gaps = gaps[self.slot[gaps] == 0]
+        near = np.clip(gaps[:, None] % NODES + NEIGHBOURS, 0, NODES - 1) + gaps[:, None] // NODES * NODES
+        near = near.reshape(-1, 1) + LATER_LOOKS * NODES
+        near = near[near < self.slot.size]
+        gaps = np.unique(near[self.slot[near] == 0])
         if not gaps.size:
             return
-        nodes = np.union1d(gaps, gaps + 1)
-        look, log_odds = nodes // NODES, (nodes % NODES - NODES // 2) * SPACING
-        model = self.model.take(look)
+        look, left = np.tile(gaps // NODES, 2), gaps % NODES - NODES // 2
+        log_odds, model = np.r_[left, left + 1] * SPACING, self.model.take(look)
         low, high = model.orderly_scores(log_odds)
         cuts = rule_cuts(
-            self.analyst.take(look), self.school, nodes.size, Axis(0.0, 1.0, low, high, 0.0),
+            self.analyst.take(look), self.school, look.size, Axis(0.0, 1.0, low, high, 0.0),
             lambda i, score: model.take(i).from_score(score, log_odds[i]),
-        ).T  # fmt: skip
-        left = np.searchsorted(nodes, gaps)
-        least, most = (
-            np.minimum(cuts[:, left], cuts[:, left + 1]),
-            np.maximum(cuts[:, left], cuts[:, left + 1]),
+        ).reshape(2, -1, 4)  # fmt: skip
+        unbounded = np.full((gaps.size, 1), np.inf)
+        beyond = np.isin(gaps % NODES, (0, NODES - 1))  # these gaps hold every rate outside the grid
+        orderly_from = np.where(beyond, np.inf, low.reshape(2, -1).max(axis=0))
+        doubt_from = np.c_[cuts.min(axis=0) - GUARD, -unbounded, high.reshape(2, -1).min(axis=0)]
+        doubt_to = np.c_[cuts.max(axis=0) + GUARD, orderly_from, unbounded]
+        edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:-1]
+        starts = np.c_[-unbounded, edges]
+        doubted = ((starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])).any(
+            axis=2
         )
-        ends = np.maximum(low[left], low[left + 1]), np.minimum(high[left], high[left + 1])
-        first_slot = self.bounds.shape[1]
-        self.bounds = np.concatenate([self.bounds, [*(least - GUARD), *(most + GUARD), *ends]], axis=1)
+        answers = np.where(doubted, DOUBT, classify(starts, cuts[0][:, None])).astype(np.int8)
+        first_slot = len(self.table[0])
+        self.table = np.r_[self.table[0], edges], np.r_[self.table[1], answers]
         self.slot[gaps] = first_slot + np.arange(gaps.size)

@@ -31,6 +31,7 @@ class Distribution(Batch):
     low: Real = -np.inf
     high: Real = np.inf
 
+    derived = ("log_kept", "_log_peak")
     family: ClassVar[str]
     standard_support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     symmetric_family: ClassVar[bool] = True

@@ -64,7 +64,7 @@ def read_design(settings: Settings) -> Design:
         optional_measures=_read_measures(settings, analyst, world),
         selects=settings.has("best_of"),
     )
-    if not design.is_plain or design.optional_measures:
+    if not design.is_fast:
         message = (
             "`replicates: 0` asks for exact values alone, and this design has measures with none: draw some"
         )

@@ -1,6 +1,7 @@
 """Every measure, as sums for the one estimator."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,7 @@ VERDICT_MEASURES = {  # name: (event, condition)
     "expected_loss": (H0 == REJECTS, ALL),
     "bayes_expected_loss": (H0 == BAYES_REJECTS, ALL),
 }
+_KINDS = np.array([[event & given, ~event & given, ~given] for event, given in VERDICT_MEASURES.values()])
 MEAN_N = ("mean_n_h0", "mean_n_h1")
 OPTIONAL = (
     "wrong_sign_rate",
@@ -71,13 +73,24 @@ def verdicts_needed(measure: str) -> set[str]:
     return {name for name, changed in changes.items() if changed.any()}
 
 
-class Sample(NamedTuple):
+@dataclass
+class Sample:
     """A batch's tallies, or the exact probabilities in their place, with what weighs them."""
 
     tallies: Array
     weights: Array  # [cell, truth]; None if the truths were drawn
     error_cost: Array
     look_sizes: Array  # [cell, look]
+
+    @cached_property
+    def _verdict_counts(self) -> Array:
+        """[measure, kind, cell, truth]. The truths lie apart in memory, which makes sums over them quick."""
+        pairs = np.ascontiguousarray(self.tallies[..., column.VERDICT_PAIRS].transpose(1, 2, 0))
+        return np.einsum("mktv,tvc->mktc", _KINDS[:, :2].astype(float), pairs).swapaxes(2, 3)
+
+    @cached_property
+    def _studies(self) -> Array:
+        return np.asfortranarray(self.tallies[..., column.STUDIES])
 
     def weights_for(self, name: str) -> Array:
         """A measure given one truth needs no lambda, and so exists at lambda 0 and 1 too."""
@@ -86,12 +99,10 @@ class Sample(NamedTuple):
         return self.weights if truth is None or self.weights is None else np.eye(2)[truth]
 
     def rate(self, name: str) -> Rate:
-        tallies, n = self.tallies, self.tallies[..., column.STUDIES]
+        tallies, n = self.tallies, self._studies
         if name in VERDICT_MEASURES:
-            event, given = VERDICT_MEASURES[name]
-            kinds = np.array([event & given, ~event & given, ~given])
-            pairs = tallies[..., column.VERDICT_PAIRS]
-            events, misses = (np.einsum("ctv,tv->ct", pairs, kind.astype(float)) for kind in kinds[:2])
+            place = list(VERDICT_MEASURES).index(name)
+            (events, misses), kinds = self._verdict_counts[place], _KINDS[place]
             cost = np.where([True, False], np.reshape(self.error_cost, (-1, 1)), 1.0)
             return Rate(events, events + misses, n, kinds.any(axis=2), cost if name.endswith("loss") else 1.0)
         if name == SAMPLED_POSTERIOR:
@@ -109,7 +120,7 @@ class Sample(NamedTuple):
         return Rate(tallies[..., events], given, n, np.array([[1, 1], [1, 1], [given is not n] * 2]))
 
     def sums(self, name: str) -> Sums:
-        n = self.tallies[..., column.STUDIES]
+        n = self._studies
         if name == "exaggeration":
             return Sums(n, *np.moveaxis(self.tallies[..., column.MAGNITUDES], 2, 0))
         if name not in MEAN_N:

@@ -10,9 +10,8 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
-from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
-from simlab.models.base import MOST_N, Model, Observation, running_totals
+from simlab.models.base import MOST_N, Model, Observation
 from simlab.models.counts import CountModel
 from simlab.numerics.batch import Real
 from simlab.numerics.roots import Axis
@@ -105,5 +104,5 @@ class Binomial(CountModel):
         posterior = Beta(a=prior.a + x, b=prior.b + (self.n - x))
         return prior.log_density(self.null) - posterior.log_density(self.null), posterior
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
-        return running_totals(stream.binomial(steps[0], state[0]), state[1])
+    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
+        return stream.binomial(sizes, theta)

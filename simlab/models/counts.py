@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from simlab.models.base import Model
+from simlab.distributions.base import Distribution
+from simlab.distributions.noise import Noise
+from simlab.models.base import Model, running_totals
 from simlab.numerics.batch import Index, Real
 from simlab.numerics.roots import Shape, crossing, cut_points, excess_over
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
 
 SHAPES: dict[str, Shape] = {"two-sided": "valley", "greater": "rising", "less": "falling"}
 EQUALLY_LIKELY = 1e-7  # the relative difference that R and SciPy allow
@@ -59,3 +65,16 @@ class CountModel(Model):
         if alternative == "two-sided":
             return -np.round(self.log_null_mass(x), 9)  # so that rounding favours neither side
         return super().extremeness(x, alternative)
+
+    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
+        """One row for each size."""
+        raise NotImplementedError
+
+    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
+        return running_totals(self.counts(stream, steps[0], state[0]), state[1])
+
+    def draw(
+        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
+    ) -> tuple[Real, Real]:
+        drawn = theta.draw(stream)
+        return self.counts(stream.fork("data"), self.n, drawn)[0], drawn

@@ -10,8 +10,7 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Gamma
-from simlab.distributions.noise import Noise
-from simlab.models.base import MOST_N, Observation, running_totals
+from simlab.models.base import MOST_N, Observation
 from simlab.models.counts import CountModel
 from simlab.numerics.batch import Real
 from simlab.numerics.roots import Axis
@@ -71,7 +70,6 @@ class Poisson(CountModel):
         before, after = (g.log_density(self.null / g.scale) - np.log(g.scale) for g in (prior, posterior))
         return before - after, posterior
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
+    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
         # A heavy-tailed effect can ask for more than a double counts; every rule rejects by then.
-        rates = np.minimum(state[0], MOST_COUNT / 2 / np.max(self.n))
-        return running_totals(stream.poisson(steps[0], rates), state[1])
+        return stream.poisson(sizes, np.minimum(theta, MOST_COUNT / 2 / np.max(self.n)))

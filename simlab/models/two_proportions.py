@@ -137,8 +137,8 @@ class TwoProportions(Model):
     def score(self, x: Real) -> Real:
         """The pooled score statistic; 0 when all the outcomes are alike."""
         total, size = x[0] + x[1], self.n + self.n2
-        variance = np.maximum(total * (size - total), 1e-9) * (self.n * self.n2 / size)
-        return (x[1] * self.n - x[0] * self.n2) / np.sqrt(variance)
+        spread = np.sqrt(np.maximum((size - total) * total, 1e-9))
+        return (x[1] * self.n - x[0] * self.n2) / spread * np.sqrt(size / (self.n * self.n2))
 
     statistic = score
 

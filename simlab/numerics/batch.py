@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,12 +27,24 @@ def pick(value: Any, index: Index) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Batch:
+    derived: ClassVar[tuple[str, ...]] = ()  # cached properties with a value for each member
+
+    @cached_property
+    def _varying(self) -> list[str]:
+        """The fields that differ between members; the others need no work in `take`."""
+        return [field.name for field in dataclasses.fields(self) if _varies(getattr(self, field.name))]
+
     def take(self, index: Index) -> Self:
+        if not self._varying:
+            return self
         part = object.__new__(type(self))
-        vars(part).update(fields := vars(self))
-        for name, value in fields.items():
-            if isinstance(value, _BATCHED):
-                vars(part)[name] = pick(value, index)
+        own = vars(part)
+        own.update(vars(self))
+        for name in own.pop("_varying"):
+            own[name] = pick(own[name], index)
+        for name in self.derived:
+            if name in own:
+                own[name] = pick(own[name], index)
         return part
 
     def replace(self, **changes: Any) -> Self:
@@ -51,7 +64,10 @@ class Batch:
         return max((array.shape[-1] for array in arrays if array.ndim), default=1)
 
 
-_BATCHED = (np.ndarray, Batch)
+def _varies(value: Any) -> bool:
+    return (
+        bool(value._varying) if isinstance(value, Batch) else isinstance(value, np.ndarray) and value.ndim > 0
+    )
 
 
 def fill_gaps(values: Real, compute: Callable[[Index, Any], Real]) -> Real:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,13 +53,18 @@ class Design(Batch):
     observed: Observed | None = None
     precision: Precision | None = None
     optional_measures: tuple[str, ...] = ()
-    selects: bool = field(default=False)  # `best_of` was given, if only as 1
+    selects: bool = False  # `best_of` was given, if only as 1
 
     @property
     def is_plain(self) -> bool:
         """One study of fixed size, as the model assumes it: its exact probabilities are known."""
         world = self.world
         return world.model.one_dimensional and not (world.noise or world.looks or world.best_of > 1)
+
+    @property
+    def is_fast(self) -> bool:
+        """Counts between cut points give every measure."""
+        return self.is_plain and not self.optional_measures
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -78,11 +83,11 @@ class Design(Batch):
         cost = world.model.nanoseconds * np.minimum(looks, 3 * np.sqrt(looks))  # most studies stop early
         if world.noise:
             cost = cost + (1 if world.noise.family == "ar1" else 3) * sum(world.model.sizes)
-        if not self.is_plain or self.optional_measures:
+        if not self.is_fast:
             cost = (cost + 8) * (world.best_of + ("replication_rate" in self.optional_measures))
         return cost
 
     def weights(self, size: int) -> Real:
         """[cell, truth], or None if the truths are drawn."""
         lambda_ = np.broadcast_to(self.lambda_, size)
-        return None if self.world.best_of > 1 else np.stack([lambda_, 1 - lambda_], axis=1)
+        return None if self.world.best_of > 1 else np.array([lambda_, 1 - lambda_]).T

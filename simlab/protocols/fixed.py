@@ -1,6 +1,7 @@
 """The fast path: draw the statistic of fixed-size studies, and count it between cut points."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class FixedCounter:
         """[cell, truth, edge]: how many statistics fall below each edge."""
         below = np.empty((len(edges), 2, edges.shape[1]))
         firsts = [i for i, stream in enumerate(self.streams) if i == 0 or stream != self.streams[i - 1]]
-        for first, end in zip(firsts, [*firsts[1:], len(edges)], strict=True):
+        for first, end in pairwise([*firsts, len(edges)]):
             world, own = self.design.world.take(first), edges[first:end]
             merged = np.sort(own[0]) if end == first + 1 else np.unique(own)
             add = tally.tally if merged.size > FEW_EDGES else tally.tally_window
@@ -55,5 +56,5 @@ class FixedCounter:
             for truth, stream in strata(self.streams[first], start, stop, CHUNK):
                 x = world.model.draw(stream, world.effect if truth else world.null, None, False)[0]
                 add(x, merged, counts[truth])
-            below[first:end] = counts.cumsum(axis=1)[:, merged.searchsorted(own)].swapaxes(0, 1)
+            tally.count_below(counts, merged, own, below[first:end])
         return below

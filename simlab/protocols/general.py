@@ -13,6 +13,7 @@ from simlab.measures import tallies as column
 from simlab.numerics.batch import Real, pick, quietly
 from simlab.protocols.design import Design
 from simlab.protocols.study import Outcomes, Study
+from simlab.sampling import tally
 
 BINS = column.P_EDGES.size - 1
 
@@ -42,12 +43,12 @@ class Cell:
         _, truth, _, look, x, any_null_rejected = outcomes
 
         def add_counts(first: int, size: int, codes: Real) -> None:
-            if np.ndim(truth):
-                tallies[:, first : first + size] += np.bincount(
-                    codes + size * truth, minlength=2 * size
-                ).reshape(2, size)
-            else:
-                tallies[truth, first : first + size] += np.bincount(codes, minlength=size)
+            counts = np.zeros((2, size))
+            tally.add_codes(
+                codes + size * truth if np.ndim(truth) else codes,
+                counts.ravel() if np.ndim(truth) else counts[truth],
+            )
+            tallies[:, first : first + size] += counts
 
         score = judge.score(look, x)
         verdicts = {school: judge.verdicts(school, look, x, score) for school in SCHOOLS}

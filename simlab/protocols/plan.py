@@ -54,10 +54,6 @@ class Plan:
         with_bins = self.with_bins and self.looks.max() <= most
         return partition(self.analyst, self.owners.size, with_bins)
 
-    @property
-    def is_fast(self) -> bool:
-        return self.design.is_plain and not self.design.optional_measures
-
     @cached_property
     @quietly
     def _conflict_cuts(self) -> Real:
@@ -89,7 +85,7 @@ class Plan:
     # The samplers are imported late, so that exact values never wait for Numba.
 
     def counter(self, cells: Index) -> Counter:
-        if self.is_fast:
+        if self.design.is_fast:
             from simlab.protocols.fixed import FixedCounter
 
             return FixedCounter(

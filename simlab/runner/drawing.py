@@ -12,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from simlab.measures.definitions import UNCONDITIONAL
+from simlab.measures.definitions import UNCONDITIONAL, Sample
 from simlab.models.plugin import BATCH, PluginModel
 from simlab.numerics.batch import quietly
+from simlab.protocols.design import Design
 from simlab.protocols.plan import Counter, Plan
 from simlab.results.work import SavedWork
-from simlab.runner.pools import LocalPool, Task
+from simlab.runner.pools import Kind, LocalPool, Task
 
 TASK_NANOSECONDS = 5e7  # short enough for Ctrl-C, long enough to hide the hand-over
-CELL_NANOSECONDS = 5e4
+CELL_NANOSECONDS, TINY_NANOSECONDS = 5e4, 2e5
 PLUGIN_SECONDS = 0.1
 SAVE_SECONDS = 2.0
 FIRST_CHECK = 4096  # `precision` looks after 1, 2, 4, ... times this many replicates
@@ -63,20 +64,8 @@ class Drawing:
             self.reach(targets)
         self.shop.advance(float(np.sum((caps - self.drawn) * self.cost)))
 
-    @quietly
     def is_precise(self) -> Any:
-        """Judged at each rate's Wilson bound: stopping on the plain error would bias rare rates low."""
-        design, sample = self.plan.design, self.plan.sample(self.tallies)
-        assert design.precision
-        if name := design.precision.relative_to:
-            return sample.standard_error(name, pessimistic=True) <= design.precision.target * sample.estimate(
-                name
-            )
-        errors = [
-            sample.standard_error(name, pessimistic=True) for name in design.measures if name in UNCONDITIONAL
-        ]
-        unseen = np.isnan(sample.estimate(design.measures[0])) if design.observed else False
-        return (np.fmax.reduce(errors) <= design.precision.target) & ~np.asarray(unseen)
+        return error_over_target(self.plan.design, self.plan.sample(self.tallies)) <= 1
 
     def reach(self, targets: Any) -> None:
         if self.work:
@@ -85,9 +74,13 @@ class Drawing:
             self.shop.advance(float(np.sum((self.drawn - before) * self.cost)))
             self._saved = self.drawn.copy()
         sent: deque[tuple[Any, int]] = deque()
+        is_tiny = np.mean((targets - self.drawn) * self.cost) < TINY_NANOSECONDS * (
+            1 if self.plan.design.is_fast else 4
+        )
+        kind: Kind = "python" if self.is_plugin else "tiny" if is_tiny else "compiled"
         last_save = time.monotonic()
         try:
-            with closing(self.shop.pool.map(self._tasks(targets, sent), self.is_plugin)) as results:
+            with closing(self.shop.pool.map(self._tasks(targets, sent), kind)) as results:
                 for counted, seconds in results:
                     cells, stop = sent.popleft()
                     if self.is_plugin:
@@ -118,16 +111,23 @@ class Drawing:
             start, target = int(starts[cells[0]]), int(targets[cells[0]])
             counter = self.plan.counter(cells)
             while start < target:
-                block = self._plugin_block or _power_of_two(TASK_NANOSECONDS / self.cost[cells[0]], 128)
+                block = self._plugin_block or self._block(cells[0], target)
                 stop = min((start // block + 1) * block, target)
                 sent.append((cells, stop))
                 yield partial(_timed, counter, start, stop)
                 start = stop
 
+    def _block(self, cell: int, target: int) -> int:
+        """A short run gets shorter tasks, so that the cores finish together."""
+        longest = TASK_NANOSECONDS / self.cost[cell]
+        return _power_of_two(
+            np.clip(target / 16, longest / 4, longest) if self.plan.design.is_fast else longest, 128
+        )
+
     def _bundles(self, starts: Any, targets: Any) -> Iterator[Any]:
         """On the fast path small cells travel together, and cells with one stream always do."""
         todo = np.flatnonzero(starts < targets)
-        if not self.plan.is_fast:
+        if not self.plan.design.is_fast:
             yield from todo[:, None]
             return
         sharing = defaultdict(list)
@@ -151,6 +151,21 @@ class Drawing:
         """The cost of a user's code is unknown, so its blocks start small and follow the clock."""
         paced = min(replicates * PLUGIN_SECONDS / seconds, 16 * self._plugin_block)
         self._plugin_block = _power_of_two(paced, self._least_plugin_block)
+
+
+@quietly
+def error_over_target(design: Design, sample: Sample) -> Any:
+    """Judged at each rate's Wilson bound: stopping on the plain error would bias rare rates low."""
+    assert design.precision
+    if name := design.precision.relative_to:
+        errors = sample.standard_error(name, pessimistic=True) / sample.estimate(name)
+    else:
+        names = [name for name in design.measures if name in UNCONDITIONAL]
+        errors = np.fmax.reduce([sample.standard_error(name, pessimistic=True) for name in names])
+        errors = (
+            errors + 0 * sample.estimate(names[0]) if design.observed else errors
+        )  # NaN until one is kept
+    return np.nan_to_num(errors / design.precision.target, nan=np.inf)
 
 
 def _timed(counter: Counter, start: int, stop: int) -> tuple[Any, float]:

@@ -13,9 +13,11 @@ from simlab.experiment.describe import describe
 from simlab.experiment.experiment import WAVE_CELLS, Cells, Experiment
 from simlab.protocols.plan import Plan
 from simlab.runner.calibration import plain_runs
+from simlab.runner.drawing import FIRST_CHECK, Drawing, Workshop, error_over_target
+from simlab.runner.pools import LocalPool
 from simlab.runner.run import run_experiment
 
-START_UP_SECONDS = 0.8
+START_UP_SECONDS = 0.7
 MOST_GROUPS, MOST_CELLS, MOST_ROWS = 6, 256, 100_000
 PILOT_SECONDS = 0.02
 
@@ -54,28 +56,39 @@ def _spread(size: int, most: int) -> Any:
     return np.unique(((np.arange(most) + 0.5) * size / most).astype(int))
 
 
-def _pace(group: Cells) -> tuple[float, float]:
-    """Seconds for all of a group's sampling on one core, and for one typical replicate."""
-    design, size = group.design, len(group)
-    replicates = np.broadcast_to(design.replicates, size)
-    if not replicates.any():
-        return 0.0, 1e-9
-    nominal = np.broadcast_to(design.nanoseconds(), size)
-    streams = group.streams()
-    own = (
-        np.unique(streams, return_index=True)[1] if Plan(design.take([0]), [b""]).is_fast else np.arange(size)
-    )
-    shares = np.cumsum((replicates * nominal)[own])
-    paces = []
-    for cell in np.unique(own[np.searchsorted(shares, (np.arange(3) + 0.5) / 3 * shares[-1])]):
-        counter, count, seconds = Plan(design.take([cell]), [streams[cell]]).counter([0]), 2, 0.0
-        counter.count(0, count)
-        while seconds < PILOT_SECONDS and count < max(replicates[cell], 4):
-            count, started = int(min(4 * count, max(replicates[cell], 4))), time.perf_counter()
+def _pace(group: Cells) -> float:
+    """Seconds for each nominal nanosecond of the group's sampling."""
+    design, streams, paces = group.design, group.streams(), []
+    nominal = np.broadcast_to(design.nanoseconds(), len(group))
+    shares = np.cumsum(nominal * design.replicates)
+    for cell in np.unique(np.searchsorted(shares, (np.arange(3) + 0.5) / 3 * shares[-1])):
+        counter, count, seconds = Plan(design.take([cell]), [streams[cell]]).counter([0]), 1, 0.0
+        while seconds < PILOT_SECONDS:
+            count *= 4
+            counter.count(0, count)  # this compiles, and finds any cut points that are found on demand
+            started = time.perf_counter()
             counter.count(0, count)
             seconds = time.perf_counter() - started
         paces.append(seconds / count / nominal[cell])
-    return float(np.mean(paces) * shares[-1]), float(np.mean(paces) * nominal.mean())
+    return float(np.mean(paces))
+
+
+def _likely_replicates(group: Cells, pilot: int) -> Any:
+    """With `precision`: from the errors that exact values, or else a pilot run, lead one to expect."""
+    caps = np.broadcast_to(group.design.replicates, len(group))
+    if not group.design.precision:
+        return caps
+    some = group.take(_spread(len(group), 8))
+    plan = Plan(some.design, some.streams().tolist())
+    if (sample := plan.exact()) and not some.design.optional_measures:
+        pilot = 10**12
+        sample = plan.sample(sample.tallies * pilot / 2)
+    else:
+        (drawing := Drawing(plan, Workshop(LocalPool(1)))).reach(np.full(len(some), pilot))
+        sample = plan.sample(drawing.tallies)
+    needed = pilot * np.minimum(error_over_target(some.design, sample), 1e20) ** 2
+    reached = FIRST_CHECK * 2 ** np.ceil(np.log2(np.maximum(needed / FIRST_CHECK, 1)))
+    return np.minimum(caps, np.minimum(reached, some.design.replicates).mean())
 
 
 def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, keep: float = 0) -> Any:
@@ -96,9 +109,17 @@ def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, 
 
 
 def _group_cost(experiment: Experiment, group: Cells, jobs: int) -> Any:
-    sampling, pace = _pace(group)
     size, design = len(group), group.design
-    few = float(np.clip(2e-5 / pace, 2, 1e4))
+    each_replicate = np.broadcast_to(design.nanoseconds(), size) * (
+        _pace(group) if np.any(design.replicates) else 1e-9
+    )
+    pace = each_replicate.mean()
+    few = np.clip(0.03 / min(size, MOST_CELLS) / pace, 2, 1e5) // 1
+    remaining = (
+        np.maximum(_likely_replicates(group, int(np.clip(0.05 / pace, 100, 1e6))) - few, 0) * each_replicate
+    )
+    drawn = np.unique(group.streams(), return_index=True)[1] if design.is_fast else slice(None)
+    sampling = remaining[drawn].sum()
     _trial(experiment, group, 1, few)
     one = _trial(experiment, group, 1, few)
     cells = int(min(size, MOST_CELLS, max(4 / one[0], 2)))

@@ -10,13 +10,15 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal
 
 from simlab.errors import InputError, SimlabError
 from simlab.models.plugin import registered
 from simlab.version import __version__
 
 Task = Callable[[], Any]
+# Long compiled calls share threads; users' Python needs processes; tiny cells would only fight over the GIL.
+Kind = Literal["compiled", "python", "tiny"]
 
 
 class LocalPool:
@@ -27,11 +29,11 @@ class LocalPool:
             raise InputError(f"`jobs` must be a positive whole number, or -1 for all cores, not {jobs!r}")
         self.jobs = jobs or -1
 
-    def map(self, tasks: Iterable[Task], holds_gil: bool = False) -> Generator[Any, None, None]:
-        """Each task's result, in order. Compiled samplers share threads; users' Python needs processes."""
+    def map(self, tasks: Iterable[Task], kind: Kind) -> Generator[Any, None, None]:
+        """Each task's result, in order."""
         tasks = iter(tasks)
         first = list(islice(tasks, 2))
-        if self.jobs == 1 or len(first) < 2:
+        if self.jobs == 1 or kind == "tiny" or len(first) < 2:
             yield from (task() for task in chain(first, tasks))
             return
         import joblib
@@ -39,7 +41,7 @@ class LocalPool:
 
         options = (
             {"backend": "loky", "initializer": _die_with, "initargs": (os.getpid(),)}
-            if holds_gil
+            if kind == "python"
             else {"backend": "threading"}
         )
         parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, **options)
@@ -86,7 +88,7 @@ class DaskPool(LocalPool):
     def __init__(self, client: Any) -> None:
         self.client = client
 
-    def map(self, tasks: Iterable[Task], holds_gil: bool = False) -> Generator[Any, None, None]:
+    def map(self, tasks: Iterable[Task], kind: Kind) -> Generator[Any, None, None]:
         import cloudpickle
 
         # The workers cannot import a user's module: they share no file system with this process.

@@ -180,3 +180,30 @@ def retire(rows: Any, first_look: int, x: Any, running: Any, state: Any, last_lo
         for j in range(still_running.size):
             kept[row, j] = state[row, going[j]]
     return still_running, kept
+
+
+@kernel
+def add_codes(codes: Any, counts: Any) -> None:
+    """Add 1 to `counts` at each code."""
+    copies = np.zeros((COPIES, counts.size), np.uint32)
+    for j in range(codes.size):
+        copies[j & (COPIES - 1), np.uint64(codes[j])] += 1
+    for code in range(COPIES * counts.size):
+        counts[code // COPIES] += copies[code % COPIES, code // COPIES]
+
+
+@kernel
+def count_below(counts: Any, edges: Any, own_edges: Any, below: Any) -> None:
+    """From counts[truth, interval] between `edges`, those below[cell, truth] each of a cell's own edges."""
+    for truth in range(counts.shape[0]):
+        for interval in range(1, counts.shape[1]):
+            counts[truth, interval] += counts[truth, interval - 1]
+    place = 0
+    for cell in range(own_edges.shape[0]):
+        for i, edge in enumerate(own_edges[cell]):  # they mostly rise, so the search is short
+            while edges[place] < edge:
+                place += 1
+            while place and edges[place - 1] >= edge:
+                place -= 1
+            for truth in range(counts.shape[0]):
+                below[cell, truth, i] = counts[truth, place]

@@ -1,5 +1,6 @@
 """From a goal to the threshold or size that meets it, with what it costs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def _other_worlds(probe: Probe, cells: Cells) -> tuple[Columns, Real]:
         if design.world.best_of > 1:
             samples[name] = sample(name, design.replace(world=design.world.replace(drawn_lambda=lambda_)))
         else:
-            samples[name] = assumed._replace(weights=design.replace(lambda_=lambda_).weights(len(cells)))
+            samples[name] = replace(assumed, weights=design.replace(lambda_=lambda_).weights(len(cells)))
     for name, factor in OTHER_EFFECTS.items():
         if changed := _with_effect_times(design, factor):
             samples[name] = sample(name, changed)
