@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import special, stats
 
@@ -154,6 +154,8 @@ def assert_sides_average(keys, above):
     scales,
     st.sampled_from([0, 0.7]),
 )
+@example("t", 3.0, 21.3, "moment", 19.4, 0.7)
+@example("t", 3.0, 800.0, "moment", 5.5, 0)
 def test_one_sided_bayes_factors_of_means_average_to_the_two_sided(model, n, statistic, family, scale, shift):
     prior = {"family": family, "scale": scale, "loc": shift * scale} | (
         {"df": 3} if family == "student-t" else {}

@@ -74,7 +74,7 @@ class Moment(Distribution):
         return np.log(u * u) - 0.5 * u * u - LOG_ROOT_TWO_PI
 
     def _landmarks(self) -> Sequence[Real]:
-        return (-10.0, -4.0, -1.4, 0.0, 1.4, 4.0, 10.0)
+        return (-10.0, -4.0, -1.4, -0.3, 0.3, 1.4, 4.0, 10.0)  # not 0, where the density would hide a peak
 
     def _outer_tail(self, z: Real, upper: Real) -> Real:
         return special.gammaincc(1.5, z * z / 2) / 2

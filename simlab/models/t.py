@@ -66,6 +66,11 @@ class TTest(student.StudentNull, MeanModel):
     def standard_error(self, x: Real) -> Real:
         return np.sqrt(1 + x * x / (2 * self.df)) / self.precision
 
+    def landmarks(self, x: Real) -> Sequence[Real]:
+        """With few degrees of freedom and a large t, the likelihood also has a cliff at 0."""
+        cliff = (np.where(x * x > self.df, shift, x) / self.precision for shift in (-4, 0, 4))
+        return [*super().landmarks(x), *cliff]
+
     def confidence(self, x: Real) -> Distribution:
         return student.NoncentralityPivot(loc=self.estimate(x), scale=self.standard_error(x), t=x, df=self.df)
 
