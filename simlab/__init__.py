@@ -11,14 +11,14 @@ _HOMES = {
     "calibrate": "api",
     "check": "api",
     "replay": "api",
-    "evidence": "analysis.evidence",
+    "evidence": "analysis.inputs",
     "Evidence": "analysis.evidence",
     "fit": "analysis.fit",
     "Fit": "analysis.fit",
     "load": "results.reading",
     "Results": "results.reading",
-    "register": "models.plugin",
-    "load_plugin": "models.plugin",
+    "register": "models.registration",
+    "load_plugin": "models.registration",
     "write_report": "report.page",
     "InputError": "errors",
     "SimlabError": "errors",
@@ -28,17 +28,17 @@ __all__ = [*_HOMES, "plot"]
 if TYPE_CHECKING:
     from simlab import plot as plot
     from simlab.analysis.evidence import Evidence as Evidence
-    from simlab.analysis.evidence import evidence as evidence
     from simlab.analysis.fit import Fit as Fit
     from simlab.analysis.fit import fit as fit
+    from simlab.analysis.inputs import evidence as evidence
     from simlab.api import calibrate as calibrate
     from simlab.api import check as check
     from simlab.api import replay as replay
     from simlab.api import run as run
     from simlab.errors import InputError as InputError
     from simlab.errors import SimlabError as SimlabError
-    from simlab.models.plugin import load_plugin as load_plugin
-    from simlab.models.plugin import register as register
+    from simlab.models.registration import load_plugin as load_plugin
+    from simlab.models.registration import register as register
     from simlab.report.page import write_report as write_report
     from simlab.results.reading import Results as Results
     from simlab.results.reading import load as load

@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import simlab
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 from tests.support import ROOT, assert_near, assert_same_tables, cell, command, errors_allowed, published, run
 
 

@@ -8,7 +8,7 @@ import pytest
 from distributed import Client
 
 import simlab
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 from simlab.runner.pools import DaskPool
 from tests.support import ROOT, assert_same_tables, command
 from tests.test_resume import wait_for

@@ -18,7 +18,7 @@ import simlab
 from simlab.experiment import keys
 from simlab.experiment.experiment import read_experiment
 from simlab.measures.definitions import ALL_MEASURES
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 from tests.support import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

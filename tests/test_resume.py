@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 import simlab
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 from simlab.runner import drawing
 from tests.support import COMMAND, DATA, assert_same_tables, command, run
 

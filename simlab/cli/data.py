@@ -98,7 +98,7 @@ def evidence(
     ),
 ) -> None:
     """Judge your own data by both schools, from summaries or a CSV file."""
-    from simlab.analysis.evidence import evidence as judge
+    from simlab.analysis.inputs import evidence as judge
 
     given = {key: value for key, value in context.params.items() if value is not None}
     found = judge(

@@ -40,7 +40,7 @@ def _read(
     from simlab.experiment.document import parse, read_document
     from simlab.experiment.experiment import read_experiment
     from simlab.experiment.goal import goal_changes
-    from simlab.models.plugin import load_plugin
+    from simlab.models.registration import load_plugin
 
     for plugin in plugins or ():
         load_plugin(plugin)

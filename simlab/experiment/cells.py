@@ -12,7 +12,8 @@ from simlab.experiment import keys
 from simlab.measures.definitions import ALL_MEASURES, OPTIONAL
 from simlab.models import BUILT_IN
 from simlab.models.base import Model, Observation
-from simlab.models.plugin import PluginModel, registered
+from simlab.models.plugin import PluginModel
+from simlab.models.registration import registered
 from simlab.models.two_proportions import LogRatio, TwoProportions
 from simlab.numerics.batch import Real, quietly
 from simlab.protocols.design import Design, Observed, Precision, World

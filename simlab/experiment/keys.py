@@ -2,7 +2,7 @@
 
 from simlab.distributions import noise, reading
 from simlab.models import BUILT_IN
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 
 OBSERVED = ("mean", "sd", "mean2", "sd2", "statistic", "p", "successes", "successes2", "r", "count")
 NESTED = {

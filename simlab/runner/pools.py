@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from simlab.errors import InputError, SimlabError
-from simlab.models.plugin import registered
+from simlab.models.registration import registered
 from simlab.version import __version__
 
 Task = Callable[[], Any]

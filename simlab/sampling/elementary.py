@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from numba import extending, types
+from numpy.polynomial import Chebyshev, Polynomial
 
 from simlab.sampling.jit import inline
 
@@ -17,10 +18,22 @@ GOLDEN = U(0x9E3779B97F4A7C15)
 _ONE, _MANTISSA, _SQRT_HALF = U(0x3FF << 52), U((1 << 52) - 1), U(0x3FE6A09E667F3BCD)
 _TWO_TO_52 = U(0x433 << 52)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_ATANH = tuple(2 / k for k in range(19, 0, -2))
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+
+
+def _economised(series: list[float], most: float, terms: int) -> tuple[float, ...]:
+    """A power series on [0, most] shortened by Chebyshev's economisation; highest power first."""
+    coefficients = np.array(series)
+    while coefficients.size > terms:
+        ripple = Chebyshev.basis(coefficients.size - 1, [0, most]).convert(kind=Polynomial).coef
+        coefficients = (coefficients - coefficients[-1] / ripple[-1] * ripple)[:-1]
+    return tuple(coefficients[::-1].tolist())
+
+
+# Each is a series in the square of its argument.
+_ATANH = _economised([2 / (2 * k + 1) for k in range(11)], 0.0295, 7)
+_SINE = _economised([(-1) ** k / math.factorial(2 * k + 1) for k in range(9)], math.pi**2 / 16, 7)
+_COSINE = _economised([(-1) ** k / math.factorial(2 * k) for k in range(9)], math.pi**2 / 16, 7)
 
 
 def _bit_cast(source: Any, target: Any) -> Callable[..., Any]:

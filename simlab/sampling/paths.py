@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab.sampling.direct import fill_normal_rows
 from simlab.sampling.elementary import multiply_add
-from simlab.sampling.jit import kernel
+from simlab.sampling.jit import inline, kernel
 
 TILE = 512
 
@@ -57,25 +57,31 @@ def walk_means(
         if not z.size:
             fill_normal_rows(key, ids[start:stop], drawn)
         for row in range(rows):
-            inverse_size, df = 0.0, 0.0
-            for group in range(groups):
-                size, step, mean = sizes[group, row], steps[group, row], state[group, start:stop]
-                inverse_size, df = inverse_size + 1 / size, df + size - 1
-                unit, share, weight = 1 / math.sqrt(max(step, 1.0)), step / size, step / size * (size - step)
-                new = z[group, row, start:stop] if z.size else drawn[group * rows + row]
-                for j in range(mean.size):
-                    gap = multiply_add(unit, new[j], -mean[j])
-                    square[j] = multiply_add(gap * weight, gap, square[j])
-                    mean[j] = multiply_add(gap, share, mean[j])
+            last = groups - 1  # a single group is read twice, the second time with no weight
+            unit, share, weight = _pooling(sizes[0, row], steps[0, row])
+            unit2, share2, weight2 = _pooling(sizes[last, row], steps[last, row] * last)
+            df = sizes[0, row] - 1 + last * (sizes[last, row] - 1)
+            scale = math.sqrt((df if studentised else 1) / (1 / sizes[0, row] + last / sizes[last, row]))
+            new = z[0, row, start:stop] if z.size else drawn[row]
+            new2 = z[last, row, start:stop] if z.size else drawn[last * rows + row]
+            x = out[row, start:stop]
             if within.size:
                 own = within[row, start:stop]
-                for j in range(own.size):
+                for j in range(x.size):
                     square[j] += own[j]
-            x, scale = out[row, start:stop], math.sqrt((df if studentised else 1) / inverse_size)
             for j in range(x.size):
-                x[j] = (offset[j] + first[j] - second[j]) * scale
-                if studentised:
-                    x[j] /= math.sqrt(square[j])
+                gap, gap2 = multiply_add(unit, new[j], -first[j]), multiply_add(unit2, new2[j], -second[j])
+                mean, mean2 = multiply_add(gap, share, first[j]), multiply_add(gap2, share2, second[j])
+                total = multiply_add(gap * weight, gap, multiply_add(gap2 * weight2, gap2, square[j]))
+                difference = (offset[j] + mean - mean2) * scale
+                first[j], second[j], square[j] = mean, mean2, total
+                x[j] = difference / math.sqrt(total) if studentised else difference
+
+
+@inline
+def _pooling(size: float, step: float) -> tuple[float, float, float]:
+    """The factor from z to a batch's mean, that mean's share, and its gap's weight in the squares."""
+    return 1 / math.sqrt(max(step, 1.0)), step / size, step / size * (size - step)
 
 
 @kernel

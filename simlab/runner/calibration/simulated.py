@@ -14,6 +14,7 @@ from simlab.runner.calibration.scale import Scale
 
 SCAN, ZOOM = 11, 5
 FIRST_SHARE, LAST_SHARE, FINAL_SHARE = 1 / 256, 1 / 16, 1.5  # of the cell's replicates
+MOST_SHARE = 1 / 4  # for a grid that is still in doubt
 LEAST_REPLICATES = 400
 SURE = 3.0  # standard errors
 Found = tuple[float, float, int]  # the value, its standard error and the status
@@ -31,6 +32,7 @@ class _Search:
     def __init__(self, probe: Probe, scale: Scale, cell: int, replicates: float) -> None:
         self.probe, self.scale, self.cell, self.replicates = probe, scale, cell, replicates
         self.key, self.low, self.high = probe.goal.solve, scale.low[cell], scale.high[cell]
+        self.is_discrete = bool(probe.cells.design.world.model.step)
 
     def grid(self, low: float, high: float, points: int) -> Real:
         return np.unique(self.scale.coordinate(self.scale.value(np.linspace(low, high, points))))
@@ -67,15 +69,11 @@ class _Search:
             if status == SOLVED and reading.sureness.max() > SURE:
                 return grid, reading, share
             best = int(outcome.around_best(reading.sureness if status == SOLVED else reading.slack)[0])
-            clear = status == outcome.ALWAYS_MET and reading.sureness.min() > SURE
-            if (
-                clear
-                or share >= 1 / 4
-                or (
-                    status == outcome.NOT_LASTING
-                    and reading.sureness[-1] < -SURE < SURE < reading.sureness.max()
-                )
-            ):
+            settled = {
+                outcome.ALWAYS_MET: reading.sureness.min() > SURE,
+                outcome.NOT_LASTING: reading.sureness[-1] < -SURE and reading.sureness.max() > SURE,
+            }
+            if settled.get(status) or share >= MOST_SHARE:
                 at = grid[0 if status == outcome.ALWAYS_MET else best]
                 return self.found(
                     at, np.nan, UNSURE if status == SOLVED else status, (self.low + self.high) / 2
@@ -99,16 +97,15 @@ class _Search:
             last = min([grid.size - 1, *(before + 1 + np.flatnonzero(sure[before + 1 :]))])
             unmet, met = (before, before + 1) if reading.slack[before] < 0 else (before + 1, before)
             finer = self.grid(grid[first], grid[last], ZOOM)
-            if last - first == 1 and (
-                finer.size == 2 or grid[last] - grid[first] < 1e-6
-            ):  # a step, not a slope
+            is_narrowest = finer.size == 2 or grid[last] - grid[first] < 1e-6
+            if last - first == 1 and is_narrowest:  # a step, not a slope
                 return self.found(grid[met], 0.0, SOLVED, 2 * grid[met] - grid[unmet])
             is_noisy = (
                 last - first > 2
                 or finer.size < ZOOM
                 or np.abs(reading.sureness[[first, last]]).max() < 4 * SURE
             )
-            if is_noisy and share >= LAST_SHARE * (1 if last - first < 4 or share >= 1 / 4 else 4):
+            if is_noisy and share >= (LAST_SHARE if last - first < ZOOM - 1 else MOST_SHARE):
                 return self.correct(grid, reading, (first, last), (unmet, met))
             again = self.read(finer, share * (4 if is_noisy else 1))
             share *= 4 if is_noisy else 1
@@ -123,9 +120,7 @@ class _Search:
         slope = (slack[last] - slack[first]) / (grid[last] - grid[first])
         safe = grid[last if met > unmet else first]
         guess = grid[unmet] + (grid[met] - grid[unmet]) * slack[unmet] / (slack[unmet] - slack[met])
-        if (
-            self.probe.cells.design.world.model.step
-        ):  # no slope to trust: step to safety until the goal is met
+        if self.is_discrete:  # no slope to trust: step to safety until the goal is met
             for u in np.linspace(guess, safe, 4):
                 if (final := self.read(np.array([u]), 1)).slack[0] >= 0:
                     break
@@ -144,9 +139,8 @@ class _Search:
         grid, reading = self.scan(4 * FIRST_SHARE)
         for share in (4 * FIRST_SHARE, LAST_SHARE / 2, LAST_SHARE / 2, 0.4):
             best = int(outcome.around_best(reading.slack)[0])
-            close = np.flatnonzero(
-                ~(reading.slack < reading.slack[best] - 2 * reading.error[best]) & np.isfinite(reading.slack)
-                | (np.arange(grid.size) == best)
+            close = np.union1d(
+                np.flatnonzero(reading.slack >= reading.slack[best] - 2 * reading.error[best]), best
             )
             grid = self.grid(grid[max(close[0] - 1, 0)], grid[min(close[-1] + 1, grid.size - 1)], ZOOM)
             reading = self.read(grid, share)
@@ -155,11 +149,7 @@ class _Search:
         if grid[first] <= self.low + 1e-9 or grid[last] >= self.high - 1e-9:
             return self.found(grid[first], np.nan, NO_MINIMUM, middle)
         u, error = grid[(first + last) // 2], np.ptp(grid) / 4
-        if (
-            grid.size == ZOOM
-            and np.isfinite(reading.slack).all()
-            and not self.probe.cells.design.world.model.step
-        ):
+        if grid.size == ZOOM and np.isfinite(reading.slack).all() and not self.is_discrete:
             fit, covariance = np.polyfit(grid - u, reading.slack, 2, w=1 / reading.error, cov="unscaled")
             step = -fit[1] / (2 * fit[0])
             if fit[0] < 0 and grid[0] < u + step < grid[-1]:
