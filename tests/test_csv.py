@@ -73,6 +73,29 @@ def test_other_models(judge):
     )
 
 
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("treatment,control\n1,1\n1,0\n", {}),
+        ("arm,paid\nBlue Button,Y\nControl Group,Y\nBlue Button,Y\nControl Group,N\n", {}),
+        ("arm,paid\ncoupon,1\nNone,1\ncoupon,1\nNone,0\n", {"control": "None"}),
+    ],
+)
+def test_the_control_is_found_wherever_it_stands(judge, content, options):
+    assert "0.5 (control) and 1" in str(judge(content, "two-proportions", prior="beta", **options))
+
+
+def test_ids_money_dates_and_years_are_not_mistaken(judge):
+    rows = "".join(
+        f"{7 * i},a,${abs(a)}\n{7 * i + 3},b,{b} €\n" for i, (a, b) in enumerate(zip(A, B, strict=True))
+    )
+    found = judge("Exported,01.02.2026\ncustomer_id,variant,revenue\n" + rows, "two-sample-t")
+    assert found.p_value == pytest.approx(stats.ttest_ind(np.abs(A), B).pvalue)
+    assert judge(WIDE.replace("a,b", "2024,2025"), "t", paired=True).p_value == pytest.approx(
+        stats.ttest_rel(A, B).pvalue
+    )
+
+
 def test_missing_values_are_counted_aloud(judge):
     found = judge(WIDE + "NA,3\n4,\n", "t", paired=True)
     assert "Left out 2 missing values, each with its pair." in str(found)
@@ -98,6 +121,10 @@ def test_missing_values_are_counted_aloud(judge):
         ("x\n2\n0\n", "binomial", "0 or 1"),
         (ONE.encode("utf-16"), "t", "UTF-8"),
         ("", "t", "no numbers"),
+        ("who,x\nann,4\nbob,6.5\ncy,8.5\n,19\n", "t", "data.csv:5: '19' in column `x` is the sum"),
+        ("arm,won\nblue,1\nred,0\nblue,0\n", "two-proportions", "--control"),
+        ("arm,won\na,1\nb,\na,\nb,1\n", "two-proportions", "write 0"),
+        ("ticket,revenue\n7,12 EUR\n8,3 EUR\n9,5 EUR\n10,1 EUR\n", "t", "'12 eur' in column `revenue`"),
     ],
 )
 def test_what_cannot_be_read_safely_is_named(judge, content, model, message):

@@ -86,3 +86,10 @@ def test_bad_histories_are_named():
         simlab.fit(np.ones(20), np.arange(20) != 3)
     with pytest.raises(simlab.InputError, match="not 3"):
         simlab.fit([1, 2, 3], [1, 1, 1])
+
+
+def test_winners_alone_and_ratios_are_pointed_out():
+    estimates, errors = history(600, 3)
+    won = estimates > 2 * errors
+    assert "only winners" in simlab.fit(estimates[won], errors[won]).notes[0]
+    assert "like ratios" in simlab.fit(np.exp(estimates), errors).notes[0]

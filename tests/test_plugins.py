@@ -112,3 +112,30 @@ def test_mistakes_in_a_plugin_are_named(tmp_path):
     (tmp_path / "broken.py").write_text("import math\nmath.sqrt(-1)\n")
     with pytest.raises(simlab.InputError, match=r"broken\.py:2"):
         simlab.load_plugin(tmp_path / "broken.py")
+
+
+def test_a_vectorised_analysis_must_give_a_value_for_each_study():
+    simlab.register(
+        "mine", lambda rng, theta: rng.normal(theta), lambda data: (data.mean() % 1, data), vectorised=True
+    )
+    with pytest.raises(simlab.InputError, match="1 values of `p_value` for 1024 studies"):
+        run(model="mine", n=5, effect=1)
+
+
+def test_a_sampler_that_ignores_its_generator_or_theta_is_pointed_out():
+    simlab.register("mine", lambda rng, theta: np.random.random(), lambda data: (data, 0.0))
+    notes = " ".join(run(model="mine", n=5, effect=1, replicates=10).notes)
+    assert "never uses `rng`" in notes
+    assert "never uses `theta`" in notes
+    simlab.register(
+        "mine", lambda rng, theta: sum(rng.random() + theta for _ in "ab") % 1, lambda data: (data, 0.0)
+    )
+    assert "never uses" not in " ".join(run(model="mine", n=5, effect=1, replicates=10).notes)
+
+
+def test_a_plugin_that_always_fails_is_an_error(tmp_path):
+    (tmp_path / "bad.py").write_text(FLAKY.replace("import math", ""))
+    (tmp_path / "study.yaml").write_text("model: flaky\nn: 4\neffect: 1\nreplicates: 20\n")
+    done = command("run", "study.yaml", "--plugin", "bad.py", "--jobs", "1", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "NameError" in done.stdout

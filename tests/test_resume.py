@@ -189,7 +189,7 @@ def test_a_full_disk_is_reported_and_the_old_results_stay(tmp_path):
     (tmp_path / "study.yaml").write_text(json.dumps(bigger))
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))  # noqa: E731
     done = command("run", "study.yaml", "--out", "out", cwd=tmp_path, preexec_fn=limit)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert "cannot write (File too large)" in done.stderr
     with pytest.warns(UserWarning, match="unfinished"):
         assert_same_tables(simlab.load(tmp_path / "out"), run(STUDY))

@@ -122,7 +122,7 @@ class Evidence:
         return end(-1), end(1)
 
     @cached_property
-    def _data_unit(self) -> Real:
+    def data_unit(self) -> Real:
         """The (pooled) sd, if a t test was given means."""
         model = self.analyst.model
         return (
@@ -135,14 +135,14 @@ class Evidence:
     def difference(self) -> Real:
         """For the t models: the mean, or the difference of the means, in the data's units."""
         used = self.settings.used
-        return None if self._data_unit is None else used["mean"] - used.get("mean2", 0.0)
+        return None if self.data_unit is None else used["mean"] - used.get("mean2", 0.0)
 
     @_quantity
     def difference_interval(self) -> tuple[Real, Real] | None:
         model = self.analyst.model
-        if self._data_unit is None or not isinstance(model, TTest):
+        if self.data_unit is None or not isinstance(model, TTest):
             return None
-        reach = model.null_quantile(self.analyst.alpha / 2) * self._data_unit / model.precision
+        reach = model.null_quantile(self.analyst.alpha / 2) * self.data_unit / model.precision
         return np.ravel(self.difference) - reach, np.ravel(self.difference) + reach
 
     @_quantity

@@ -77,7 +77,10 @@ class Fit:
             ("effect loc", self.loc, self.loc_interval),
             ("effect scale", self.scale, self.scale_interval),
         ]
-        lines = [f"Fitted to {self.experiments:,} experiments, with 95% intervals:"]
+        lines = [
+            f"Fitted to {self.experiments:,} experiments, in the units of their estimates, with 95% "
+            "intervals:"
+        ]
         lines += [
             f"  {name:<13}{value:>10.3g}   {low:.3g} to {high:.3g}" for name, value, (low, high) in rows
         ]
@@ -150,6 +153,7 @@ def fit(
     if (family := normal_word(family)) not in DEGREES_OF_FREEDOM:
         raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}")
     estimates, errors, notes = _read(data, standard_errors, estimate, decimal)
+    notes = [*notes, *_cautions(estimates, errors)]
     mixture = Mixture(estimates, errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
     lambdas, locs, log_scales = (
@@ -195,6 +199,16 @@ def fit(
         identified=identified,
         notes=notes,
     )
+
+
+def _cautions(estimates: Real, errors: Real) -> list[str]:
+    if np.median(np.abs(estimates - 1) / errors) < 3 and np.median(np.abs(estimates) / errors) > 10:
+        return ["The estimates lie around 1, like ratios. No effect must be 0: give their logs."]
+    if np.mean(np.abs(estimates) > 1.64 * errors) > 0.98:
+        return [
+            "Nearly every experiment is significant. If only winners were kept, this fit is far too hopeful."
+        ]
+    return []
 
 
 def _pair(ends: Real) -> tuple[float, float]:

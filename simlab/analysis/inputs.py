@@ -70,7 +70,10 @@ def _flatten(given: Mapping[str, Any]) -> dict[str, Any]:
         elif value is not None:
             array = np.asarray(value)
             if array.dtype.kind not in "iuf" or not array.size:
-                raise InputError(f"`{key}` must be a number, or an array of numbers that is not empty")
+                mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
+                raise InputError(
+                    f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}"
+                )
             flat[key] = array.astype(float)
     return flat
 
@@ -82,6 +85,7 @@ def evidence(
     data2: Any = None,
     columns: Sequence[str] | str = (),
     group: str | None = None,
+    control: str | None = None,
     paired: bool = False,
     decimal: str | None = None,
     **given: Any,
@@ -94,6 +98,8 @@ def evidence(
     """
     values = _flatten(given) | {"model": normal_word(str(model))}
     notes: list[str] = []
+    if {"bf_threshold", "bf01_threshold"} & values.keys():
+        values.setdefault("bayesian", "bayes-factor")  # whoever sets its threshold means that rule
     options = {key: values.pop(key) for key in SAMPLING_KEYS if key in values}
     if data is not None:
         from simlab.analysis import raw_data
@@ -103,12 +109,14 @@ def evidence(
             raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both")
         if isinstance(data, str | os.PathLike):
             chosen = [columns] if isinstance(columns, str) else columns
-            samples = raw_data.from_file(Path(data), name, chosen, group, paired, decimal)
+            samples = raw_data.from_file(
+                Path(data), name, raw_data.Layout(chosen, group, control, paired, decimal)
+            )
         else:
             samples = raw_data.from_arrays(data, data2)
         summaries, notes = raw_data.summarise(samples, name, paired)
         values |= {key: float(value) for key, value in summaries.items()}
-    elif columns or group or paired or decimal or data2 is not None:
+    elif columns or group or control or paired or decimal or data2 is not None:
         raise InputError("columns, groups and pairs describe `data`, which is missing")
     if options and "replicates" not in options:
         raise InputError(f"`{next(iter(options))}` is never used: it needs `replicates`")

@@ -1,5 +1,6 @@
 """Raw observations, from a CSV file or from arrays, as the summaries that a model reads."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,21 +11,19 @@ from simlab.analysis.spreadsheet import MISSING, Sheet, read_sheet
 from simlab.errors import InputError
 
 TWO_GROUPS = ("two-sample-t", "two-proportions")
-ID_NAMES = (
-    "id",
-    "index",
-    "row",
-    "no",
-    "nr",
-    "subject",
-    "participant",
-    "user",
-    "user_id",
-    "user id",
-    "subject_id",
-)
+ID_NAME = r"(.*[_ .-]|user|customer|subject|session)?id|index|row|no|nr|subject|participant|user"
 GROUP_NAMES = ("group", "arm", "variant", "condition", "treatment", "treated", "bucket")
-CONTROL_LABELS = ("control", "ctrl", "baseline", "placebo", "original", "old")
+CONTROL_LABEL = r"\b(control|ctrl|baseline|placebo|holdout|original|old)\b"
+
+
+class Layout(NamedTuple):
+    """What the user said of a file."""
+
+    columns: Sequence[str] = ()
+    group: str | None = None
+    control: str | None = None
+    paired: bool = False
+    decimal: str | None = None
 
 
 class Samples(NamedTuple):
@@ -35,14 +34,13 @@ class Samples(NamedTuple):
     notes: list[str]
 
 
-def from_file(
-    path: Path, model: str, columns: Sequence[str], group: str | None, paired: bool, decimal: str | None
-) -> Samples:
+def from_file(path: Path, model: str, layout: Layout) -> Samples:
+    columns, group, control, paired, decimal = layout
     wanted = 2 if paired or model in (*TWO_GROUPS, "correlation") else 1
     sheet = read_sheet(path, max(wanted, len(columns)), decimal)
-    if group and model not in TWO_GROUPS:
-        raise InputError(f"model `{model}` takes no --group: it is for {' and '.join(TWO_GROUPS)}")
-    usable = [name for name in sheet.names if name not in ID_NAMES] if len(sheet.names) > 1 else sheet.names
+    if (group and model not in TWO_GROUPS) or (control and model != "two-proportions"):
+        raise InputError(f"model `{model}` takes no {'--control' if control else '--group'}: remove it")
+    usable = [name for name in sheet.names if len(sheet.names) == 1 or not _is_id(sheet, name, wanted)]
     chosen = [sheet.find(name) for name in columns]
     group = (
         sheet.find(group)
@@ -58,14 +56,41 @@ def from_file(
         ways = "one column, with --column" if group or wanted == 1 else "two columns, with --column twice"
         ways += ", or --paired for the differences of two" if model in ("t", "z") and not paired else ""
         ways += ", or one with --group" if model in TWO_GROUPS and not group else ""
+        ways += (
+            ". Give totals with --n and --successes, not in a file"
+            if model in ("binomial", "two-proportions")
+            else ""
+        )
         raise InputError(f"{path}: the columns are {', '.join(sheet.names)}; model `{model}` needs {ways}")
     if group:
-        return _split(sheet, chosen[0], group, model)
+        return _split(sheet, chosen[0], group, model, control)
+    if model == "two-proportions" and (control or not columns):
+        chosen = _control_first(sheet, chosen, control) or chosen
     values = [sheet.numbers(name) for name in chosen]
     if model in TWO_GROUPS:  # the shorter of two columns simply ends; nothing is missing there
         ends = [np.flatnonzero(sheet.cells[name] != "")[-1] + 1 for name in chosen]
         values = [column[:end] for column, end in zip(values, ends, strict=True)]
     return Samples(values, chosen, sheet.notes)
+
+
+def _is_id(sheet: Sheet, name: str, wanted: int) -> bool:
+    """By its name, or by counting up in a file with columns to spare."""
+    top = sheet.cells[name].head(200)
+    counts_up = (
+        len(top) > 3 and top.str.fullmatch(r"[0-9]{1,15}").all() and (np.diff(top.astype(int)) == 1).all()
+    )
+    return bool(re.fullmatch(ID_NAME, name) or (counts_up and len(sheet.names) > wanted))
+
+
+def _control_first(sheet: Sheet, names: list[str], control: str | None) -> list[str] | None:
+    """None if the names do not say which is the control."""
+    if control and control.strip().lower() not in names:
+        raise InputError(f"{sheet.path}: --control must be one of the groups, {' and '.join(names)}")
+    marks = [
+        name == control.strip().lower() if control else bool(re.search(CONTROL_LABEL, name.replace("_", " ")))
+        for name in names
+    ]
+    return names[:: 1 if marks[0] else -1] if sum(marks) == 1 else None
 
 
 def _group_column(sheet: Sheet, usable: list[str], chosen: list[str], model: str) -> str | None:
@@ -99,19 +124,25 @@ def _group_column(sheet: Sheet, usable: list[str], chosen: list[str], model: str
     return None
 
 
-def _split(sheet: Sheet, column: str, group: str, model: str) -> Samples:
+def _split(sheet: Sheet, column: str, group: str, model: str, control: str | None) -> Samples:
     values, labels = sheet.numbers(column), sheet.cells[group]
-    unlabelled = labels.isin(MISSING)
-    names = sorted(
-        labels[~unlabelled].unique(),
-        key=lambda name: (model == "two-proportions" and name not in CONTROL_LABELS, name),
-    )
-    if len(names) != 2:
+    unlabelled = labels.isin(set(MISSING) - {"none"})
+    sizes = labels[~unlabelled].value_counts()
+    if len(names := sorted(sizes.index)) != 2:
+        line = f":{labels.index[labels == sizes.index[-1]][0]}" if len(names) > 2 else ""
         raise InputError(
-            f"{sheet.path}: column `{group}` must name two groups, and names {len(names)}: "
-            f"{', '.join(names[:6])}"
+            f"{sheet.path}{line}: column `{group}` must name two groups, and names {len(names)}: "
+            f"{', '.join(names[:6])}. Keep the rows of two, and remove any footer"
         )
-    notes = [f"Left out {unlabelled.sum():,} rows whose group is missing."] if unlabelled.any() else []
+    if model == "two-proportions":
+        in_sequence = names[0][:-1] == names[1][:-1]  # A and B, 0 and 1, arm 1 and arm 2
+        if not (ordered := _control_first(sheet, names, control)) and not in_sequence:
+            raise InputError(
+                f"{sheet.path}: say with --control which of {' and '.join(names)} is the control"
+            )
+        names = ordered or names
+    notes = [f"The values are in `{column}`, and the groups in `{group}`."]
+    notes += [f"Left out {unlabelled.sum():,} rows whose group is missing."] if unlabelled.any() else []
     return Samples([values[(labels == name).to_numpy()] for name in names], names, sheet.notes + notes)
 
 
@@ -148,6 +179,8 @@ def summarise(samples: Samples, model: str, paired: bool) -> tuple[dict[str, flo
             f"Left out {missing:,} missing "
             f"{'value' if missing == 1 else 'values'}{', each with its pair' if in_pairs else ''}."
         )
+    if missing and model in ("binomial", "two-proportions") and all(np.all(sample == 1) for sample in values):
+        raise InputError("every value is 1 or missing: if a blank means no success, write 0 there")
     magnitude = max(np.abs(sample).max(initial=0) for sample in values)
     if paired:
         values, labels = [values[0] - values[1]], [f"{labels[0]} - {labels[1]}"]
@@ -173,7 +206,11 @@ def _one_sample(sample: Any, label: str, model: str) -> dict[str, float]:
     if model in ("binomial", "two-proportions", "poisson"):
         wrong = (sample < 0) | (sample != np.floor(sample)) | ((sample > 1) & (model != "poisson"))
         if wrong.any():
-            needs = "counts" if model == "poisson" else "0 or 1 for each trial"
+            needs = (
+                "counts"
+                if model == "poisson"
+                else "0 or 1 for each trial; give totals with --n and --successes"
+            )
             raise InputError(f"`{label}` holds {sample[wrong][0]:g}, and model `{model}` needs {needs}")
         return {"n": sample.size, "count" if model == "poisson" else "successes": sample.sum()}
     return {"n": sample.size, "mean": sample.mean()} | ({} if model == "z" else {"sd": sample.std(ddof=1)})

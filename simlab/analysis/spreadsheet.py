@@ -14,10 +14,14 @@ from simlab.errors import InputError, suggestion
 
 MOST_BYTES, MOST_COLUMNS = 500_000_000, 1000
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?")
-TRUTH_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+TRUTH_WORDS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-LOOKS_NUMERIC = "[-+\N{MINUS SIGN}]?" + rf"[.,]?[0-9][0-9.,'{SPACES}]*(?:e[-+]?[0-9]+)?%?"
-TOTALS = r"(?:grand )?(?:totals?|sum|mean|average|median|sd|stdev):?"
+CURRENCY = f"[{SPACES}]?[$€£¥][{SPACES}]?"
+LOOKS_NUMERIC = (
+    "[-+\N{MINUS SIGN}]?" + rf"(?:{CURRENCY})?[.,]?[0-9][0-9.,'{SPACES}]*(?:e[-+]?[0-9]+)?(?:%|{CURRENCY})?"
+)
+DATE, YEAR = r"\d{1,2}\.\d{1,2}\.\d{2,4}", r"(?:19|20)\d\d"
+TOTALS = r"(?:grand |sub)?(?:totals?|sum|mean|average|median|sd|stdev)\b[^a-z]*"
 
 
 @dataclass
@@ -48,6 +52,7 @@ class Sheet:
         """The column as floats, with NaN where a value is missing."""
         column = self.cells[name]
         given = column[~column.isin(MISSING)].replace(TRUTH_WORDS).str.replace("\N{MINUS SIGN}", "-")
+        given = given.str.replace(CURRENCY, "", regex=True)
         decimal = self.decimal or self._decimal_mark(name, given)
         point, grouping = re.escape(decimal), f"[{',' if decimal == '.' else '.'}'{SPACES}]"
         whole = rf"(?:[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+|\d+)"
@@ -58,7 +63,13 @@ class Sheet:
             percent == percent.any(), name, "has no % sign, as others in its column do: write them alike"
         )
         plain = given.str.replace(f"{grouping}|%", "", regex=True).str.replace(",", ".")
-        return (plain.astype(float) / np.where(percent, 100, 1)).reindex(column.index).to_numpy()
+        values = plain.astype(float) / np.where(percent, 100, 1)
+        if np.count_nonzero(above := values.to_numpy()[:-1]) >= 3 and np.isclose(
+            above.sum(), values.iloc[-1], rtol=1e-9, atol=0
+        ):
+            advice = "is the sum of those above it: remove the row or, if it is an observation, move it up"
+            self._require(pd.Series(False, values.index[-1:]), name, advice)
+        return values.reindex(column.index).to_numpy()
 
     def _decimal_mark(self, name: str, given: pd.Series) -> str:
         marked = given[given.str.contains("[.,]")]
@@ -79,7 +90,20 @@ class Sheet:
 
 
 def _is_data(cell: str) -> bool:
-    return bool(re.fullmatch(LOOKS_NUMERIC, cell)) or cell in TRUTH_WORDS or (cell in MISSING and cell != "")
+    """y and n are left out, as they are headers too."""
+    is_number = re.fullmatch(LOOKS_NUMERIC, cell) and not re.fullmatch(DATE, cell)
+    return (
+        bool(is_number)
+        or (cell in TRUTH_WORDS and len(cell) > 1)
+        or (cell in MISSING and cell not in ("", "none"))
+    )
+
+
+def _first_data_row(rows: list[list[str]]) -> int | None:
+    found = [i for i, row in enumerate(rows) if any(map(_is_data, row))]
+    found = found or [i for i, row in enumerate(rows) if {"y", "n"} & set(row)]
+    years = [all(re.fullmatch(YEAR, cell) for cell in rows[i]) for i in found]
+    return found[1] if len(found) > 2 and years[0] and not any(years[1:]) else next(iter(found), None)
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -115,7 +139,8 @@ def _separator(path: Path, lines: list[str], columns_wanted: int) -> str:
 def _header(path: Path, rows: list[list[str]], above: list[int], columns: int) -> int | None:
     """Which of the rows above the first number names the columns. Those above it are titles."""
     if columns > 1:
-        full = (i for i in above if sum(map(bool, rows[i])) + (not rows[i][0]) >= columns)
+        named = [i for i in above if not any(re.fullmatch(DATE, cell) for cell in rows[i])]
+        full = (i for i in named if sum(map(bool, rows[i])) + (not rows[i][0]) >= columns)
         return next(full, next((i for i in above if sum(map(bool, rows[i])) > 1), None))
     if len(above) > 1 and above[-2] == above[-1] - 1:
         upper, lower = ("".join(rows[i]) for i in above[-2:])
@@ -148,7 +173,7 @@ def read_sheet(path: Path, columns_wanted: int, decimal: str | None = None) -> S
         else _rows([line], separator)[0]
         for line in lines
     ]
-    first = next((i for i, row in enumerate(rows) if any(map(_is_data, row))), None)
+    first = _first_data_row(rows)
     if first is None:
         raise InputError(
             f"{path}: there are no numbers in its first 200 lines; columns are split at , ; | or a tab"

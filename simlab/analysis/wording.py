@@ -53,6 +53,14 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
             _estimate(e.estimate, e.interval, analyst.alpha),
         ),
     ]
+    if used["model"] == "two-proportions":
+        found.insert(
+            1,
+            (
+                "rates",
+                f"{used['successes'] / used['n']:.4g} (control) and {used['successes2'] / used['n2']:.4g}",
+            ),
+        )
     if e.difference is not None:
         found.append(("in the data's units", _estimate(e.difference, e.difference_interval, analyst.alpha)))
     found += [
@@ -72,12 +80,21 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
         )
         found.append(("by rejection sampling", f"{value}; {kept}"))
     found.append(
-        ("-e p log p bound", f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}")
+        (
+            "-e p log p bound",
+            f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}, for priors centred on H0",
+        )
     )
     if e.conflict_p_value is not None:
         found.append(("prior-data conflict p", _probability(e.conflict_p_value)))
     if e.margin_alpha is not None:
+        in_units = (
+            ""
+            if e.data_unit is None
+            else f", which is {analyst.margin * e.data_unit:.4g} in the data's units"
+        )
         found += [
+            ("margin", f"{number(analyst.margin)} in {analyst.model.theta_name}{in_units}"),
             ("level the margin implies", _probability(e.margin_alpha)),
             ("equivalence (TOST) p", _probability(e.tost_p_value)),
         ]
@@ -96,7 +113,8 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
     found.append(("verdict flips at", f"P(H0) = {_probability(e.lambda_flip)}; {scale}"))
     for rule, verdict in e.verdicts.items():
         text = rule_in_words(rule, lambda key, rule=rule: number(getattr(e._as(rule), key)))  # type: ignore[misc]
-        found.append((f"rule {rule}", f"{verdict}  ({text})"))
+        chosen = ", chosen" if rule in (analyst.frequentist, analyst.bayesian) else ""
+        found.append((f"rule {rule}{chosen}", f"{verdict}  ({text})"))
     return found
 
 
@@ -154,9 +172,17 @@ def explanation(e: Evidence) -> str:
             "Neither school rejects H0. A large p-value is no evidence for H0, but a Bayes factor can be: "
             f"here {ratio}."
         ]
+    if abs(e.log_bf10) < math.log(3):
+        said.append("A Bayes factor under 3 is weak evidence either way.")
+    wrong_side = {"greater": e.interval[1] < analyst.model.null, "less": e.interval[0] > analyst.model.null}
+    if wrong_side.get(analyst.alternative):
+        said.append(
+            "The data point clearly the other way: the whole interval is on the side that H1 leaves out."
+        )
     if e.margin_alpha is not None and e.verdicts["p"] == "reject" and e.verdicts["tost"] == "accept":
         said.append(
-            "The effect is statistically significant, yet surely inside the margin: too small to matter."
+            f"The effect is significant, yet surely inside the margin of {number(analyst.margin)} in "
+            f"{analyst.model.theta_name}."
         )
     if e.conflict_p_value is not None and e.conflict_p_value <= 0.05:
         said.append(

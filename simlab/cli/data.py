@@ -55,6 +55,7 @@ def evidence(
         list[str] | None, _option("A column of the file to use.", "--column", metavar="NAME")
     ] = None,
     group: Annotated[Text, _option("The column that names the two groups.", metavar="NAME")] = None,
+    control: Annotated[Text, _option("The control group of an A/B test.", metavar="NAME")] = None,
     paired: Annotated[bool, Option("--paired", help="Test the differences of two columns.")] = False,
     decimal: Decimal = None,
     theta0: Annotated[Text, _option("The null value.")] = None,

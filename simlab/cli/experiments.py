@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from simlab.cli.progress import progress_display
-from simlab.errors import InputError
+from simlab.errors import InputError, SimlabError
 
 if TYPE_CHECKING:
     from simlab.experiment.experiment import Experiment
@@ -70,6 +70,9 @@ def _run(experiment: "Experiment", out: Path | None, jobs: int | None, scheduler
     print(results)
     if out:
         print(f"Results are in {out}; `simlab report {out}` draws them.\n")
+    summary = results.arrow("summary")
+    if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
+        raise SimlabError("every replicate failed; the note above gives the cause")
 
 
 def run(

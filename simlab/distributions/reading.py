@@ -23,6 +23,7 @@ class Defaults(NamedTuple):
     loc: Real = 0.0
     scale: Real = None
     span: tuple[Real, Real] = (None, None)  # of a uniform
+    example: str = "{family: normal, scale: 0.1}"
     beta_span: tuple[Real, Real] = (0.0, 1.0)
 
 
@@ -40,6 +41,11 @@ def read_distribution(settings: Settings, key: str, defaults: Defaults) -> Distr
         settings.require(low < high, f"{key}.low", f"`{key}.low` must be below `{key}.high`")
         return low, high
 
+    if defaults.family is None and not settings.has(f"{key}.family"):
+        flags = " (in `simlab evidence`, --prior and --prior-scale or the like)" if key == "prior" else ""
+        settings.fail(
+            key, f"`{key}` has no default here, and needs a `family`: for instance {defaults.example}{flags}"
+        )
     family = settings.choice(f"{key}.family", FAMILIES, defaults.family)
     if family == "point":
         return Point(loc=number("loc", REAL))
@@ -77,13 +83,14 @@ def fit_to_support(
     first, last = theta.support
     if np.all((first >= low) & (last <= high)):
         return theta
+    meaning = "theta - theta0" if np.any(offset) else "it"
     outside = -np.expm1(theta.log_mass(low, high))
     mend = "make it smaller" if isinstance(theta, Point) else "narrow it, or cut it off with `low` and `high`"
     settings.require(
         outside <= NEGLIGIBLE,
         key,
         lambda at: (
-            f"`{key}` pushes {name} past its limits with probability {at(outside):.3g}; it must stay "
+            f"`{key}` pushes {name} past its limits with probability {at(outside):.3g}; {meaning} must stay "
             f"within [{at(low - offset):.6g}, {at(high - offset):.6g}]: {mend}"
         ),
     )

@@ -15,6 +15,7 @@ from simlab.models.base import Model, Observation
 from simlab.models.plugin import PluginModel
 from simlab.models.registration import registered
 from simlab.models.two_proportions import LogRatio, TwoProportions
+from simlab.models.z import ZTest
 from simlab.numerics.batch import Real, quietly
 from simlab.protocols.design import Design, Observed, Precision, World
 from simlab.protocols.looks import read_looks
@@ -152,7 +153,9 @@ def _read_observed(settings: Settings, analyst: Analyst) -> tuple[Analyst, Obser
     key, value, to_x = read_observation(settings, analyst, "observed.")
     p_value = analyst.p_value(np.atleast_1d(to_x(value)))
     if not analyst.model.one_dimensional:
-        model, x = analyst.model.reduce(value)
+        unit_model, x = analyst.model.reduce(value)
+        n = analyst.model.n
+        model: Model = ZTest(n=n, sigma=unit_model.standard_error(x) * np.sqrt(n))
         analyst, value, to_x = (
             analyst.replace(model=model),
             model.estimate(x),

@@ -9,6 +9,7 @@ from simlab.decisions.analyst import Analyst
 from simlab.experiment.experiment import Cells, Experiment
 
 MOST_DESCRIBED = 6
+FOLLOWS = {"bf01_threshold": "bf_threshold", "n2": "n", "assumed_lambda": "lambda"}  # when left out
 
 
 def number(value: Any) -> str:
@@ -51,7 +52,7 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
     analyst: Analyst = design.analyst
 
     def show(key: str) -> str:
-        if key == solved:
+        if solved and solved == (key if key in cells.settings.values else FOLLOWS.get(key)):
             return "[solved for]"
         if isinstance(used[key], str):
             return str(used[key])

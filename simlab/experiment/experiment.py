@@ -136,7 +136,7 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
         keeping.fail("keep", f"the cells would keep over {MOST_KEPT:,.0f} rows in all: lower `keep`")
     text = title.text.encode(errors="replace").decode()
     return Experiment(
-        text, root.plain() | ({"title": text} if "title" in root.value else {}), _distinct(groups), goal
+        text, root.plain() | ({"title": text} if "title" in root.value else {}), _distinct(groups, goal), goal
     )
 
 
@@ -161,14 +161,15 @@ def refuse_unused(settings: Settings, key: str) -> None:
     settings.fail(key, f"`{key}` is never used: {reason}. Remove it, or change what it depends on")
 
 
-def _distinct(groups: list[Cells]) -> list[Cells]:
+def _distinct(groups: list[Cells], goal: Goal | None) -> list[Cells]:
     """Name the cells, and drop those that repeat an earlier one because they ignore a swept key."""
     order = np.concatenate([group.order for group in groups])
-    ids = np.concatenate([group.digest() for group in groups])
+    context = [goal.in_words] if goal else []
+    ids = np.concatenate([group.digest(*context) for group in groups])
     _, alike, repeats = np.unique(ids, return_inverse=True, return_counts=True)
     kept = np.ones(order.size, bool)
     if repeats.max() > 1:
-        full = np.concatenate([group.digest(with_effort=True) for group in groups])
+        full = np.concatenate([group.digest(*context, with_effort=True) for group in groups])
         by_order = np.argsort(order)
         kept[:] = False
         kept[by_order[np.unique(full[by_order], return_index=True)[1]]] = True

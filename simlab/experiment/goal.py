@@ -84,7 +84,12 @@ def read_goal(node: Node) -> Goal:
         first = error.errors()[0]
         place = ".".join(map(str, ("calibrate", *first["loc"])))
         at = node.value.get(str(first["loc"][0]), node) if first["loc"] else node
-        at.fail(f"`{place}`: {first['msg'].removeprefix('Value error, ')}")
+        message = (
+            "write a measure and its bound, such as {power: 0.8}"
+            if first["type"] == "dict_type"
+            else first["msg"]
+        )
+        at.fail(f"`{place}`: {message.removeprefix('Value error, ')}")
 
 
 def goal_changes(goal: Mapping[str, Any]) -> dict[str, Any]:

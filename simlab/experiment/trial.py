@@ -1,13 +1,21 @@
 """The key that calibration solves for: where to look, and a first value that lets the cells be checked."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
 from simlab.errors import InputError, suggestion
 from simlab.experiment import keys
 from simlab.experiment.cells import read_design
 from simlab.experiment.document import Node
 from simlab.experiment.goal import Goal
+from simlab.numerics.batch import Real
 from simlab.settings import Settings
 
 NOT_SOLVED = ("replicates", "keep", "seed", "best_of", "precision", "window", "observed", "model", "measures")
+SIZES_TO_TRY = (1e3, 1e5, 1e7, 1e9, 10.0)
+VALUES_TO_TRY = (0.01, 3.0, 1e-6, 100.0, -1.0, 0.1, 0.5)
 
 
 def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
@@ -22,6 +30,8 @@ def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
         block.fail(f"`solve` cannot be {key!r}: {suggestion(key, options)}")
     if settings.has(key):
         settings.fail(key, f"`{key}` is what `calibrate` solves for: remove it from the file")
+    if key in keys.WHOLE and goal.between and math.ceil(goal.between[0]) >= math.floor(goal.between[1]):
+        block.fail(f"`{key}` is solved in whole numbers, and `between` must hold at least two of them")
     if settings.has("observed"):
         block.fail(
             "`calibrate` does not combine with `observed`: `simlab evidence` gives the values at which a "
@@ -33,24 +43,45 @@ def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
         values, {"measures": block.origin} | settings.origins | {key: block.origin}, settings.size, key
     )
 
-    given = (*goal.between[::-1], sum(goal.between) / 2) if goal.between else ()
-    errors = []
-    for value in given or (
-        (1e3, 1e5, 1e7, 1e9, 10.0) if parent in ("n", "n2") else (0.01, 3.0, 1e-6, 100.0, -1.0)
-    ):
-        trial = settings.replace(key, value)
+    trial = settings.replace(key, _first_valid(settings, key, _candidates(goal)))
+    design = read_design(trial)
+    if key not in trial.domains:
+        needs = keys.NEEDS.get(parent, "a model, rule or family that reads it")
+        block.fail(f"`{key}` cannot be solved for, because it is never used: it needs {needs}")
+    for name in set(goal.measures) - set(design.measures):
+        block.fail(
+            f"these cells have no measure `{name}`: it needs {'`looks`' if 'mean_n' in name else '`best_of`'}"
+        )
+    return settings.replace(key, trial.values[key])
+
+
+def _candidates(goal: Goal) -> tuple[float, ...]:
+    if not goal.between:
+        return SIZES_TO_TRY if goal.solve in ("n", "n2") else VALUES_TO_TRY
+    low, high = goal.between
+    if goal.solve not in keys.WHOLE:
+        return high, low, (low + high) / 2
+    return math.floor(high), math.ceil(low), (low + high) // 2
+
+
+def _first_valid(settings: Settings, key: str, candidates: Sequence[float]) -> Real:
+    """Each cell's own, so that a cell is searched in the same way in any grid."""
+    values = np.full(settings.size, np.nan)
+    for value in candidates:
+        values[np.isnan(values) & valid_cells(settings.replace(key, float(value)))] = value
+        if not np.isnan(values).any():
+            return values
+    errors, refused = [], settings.take(np.flatnonzero(np.isnan(values))[:1])
+    for value in candidates:
         try:
-            design = read_design(trial)
+            read_design(refused.replace(key, float(value)))
         except InputError as error:
             errors.append(error)
-            continue
-        if key not in trial.domains:
-            needs = keys.NEEDS.get(parent, "a model, rule or family that reads it")
-            block.fail(f"`{key}` cannot be solved for, because it is never used: it needs {needs}")
-        for name in set(goal.measures) - set(design.measures):
-            block.fail(
-                f"these cells have no measure `{name}`: it needs "
-                f"{'`looks`' if 'mean_n' in name else '`best_of`'}"
-            )
-        return settings.replace(key, value)
     raise next((error for error in errors if f"`{key}` must" not in str(error)), errors[0])
+
+
+def valid_cells(settings: Settings) -> Real:
+    """Which cells pass every check on their numbers."""
+    settings.passed = np.ones(settings.size, bool)
+    read_design(settings)
+    return settings.passed

@@ -119,13 +119,15 @@ class Sample:
         }[name]
         return Rate(tallies[..., events], given, n, np.array([[1, 1], [1, 1], [given is not n] * 2]))
 
-    def sums(self, name: str) -> Sums:
+    def sums(self, name: str, extra_stops: float = 0.0) -> Sums:
         n = self._studies
         if name == "exaggeration":
             return Sums(n, *np.moveaxis(self.tallies[..., column.MAGNITUDES], 2, 0))
         if name not in MEAN_N:
             return self.rate(name).sums()
         stops = self.tallies[..., column.STOPS :].reshape(len(n), 2, -1, 3).sum(axis=3)
+        stops[..., [0, -1]] += extra_stops
+        n = stops.sum(axis=2)
         stops = stops * np.eye(2)[MEAN_N.index(name)][:, None]
         d, y, yy = ((stops * self.look_sizes[:, None] ** power).sum(axis=2) for power in range(3))
         return Sums(n, y, d, yy, y, d)
@@ -134,8 +136,12 @@ class Sample:
         return ratio(self.sums(name), self.weights_for(name))
 
     def standard_error(self, name: str, pessimistic: bool = False) -> Array:
-        if name in MEANS:
-            return standard_error(self.sums(name), self.weights_for(name))
+        if name in MEAN_N:  # half a stop more at the first look and at the last, as for rates
+            return standard_error(self.sums(name, 0.5), self.weights_for(name))
+        if name == "exaggeration":  # the spread is itself estimated: Student's t has this variance
+            k = self.events(name)
+            widening = np.sqrt(k / np.where(k > 3, k - 3, np.nan))
+            return widening * standard_error(self.sums(name), self.weights_for(name))
         rate = self.rate(name).pessimistic() if pessimistic else self.rate(name)
         return standard_error(rate.smoothed().sums(), self.weights_for(name))
 

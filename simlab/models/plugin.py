@@ -107,6 +107,17 @@ class PluginModel(Model):
             part = slice(place * size, (place + 1) * size) if self.plugin.vectorised else place
             try:
                 for row, value in enumerate(study(generator_for(batch), thetas[part])):
+                    if (
+                        getattr(value, "size", 1) != size
+                        and not isinstance(value, list)
+                        and value is not np.nan
+                    ):
+                        raise InputError(
+                            f"model `{self.label}`: the analysis returned {np.size(value)} values of "
+                            f"`{OUTPUTS[row]}` "
+                            f"for {size} "
+                            f"{'studies; reduce along axis 1' if size > 1 else 'study; pass vectorised=True'}"
+                        )
                     x[row, part] = value
             except InputError:
                 raise

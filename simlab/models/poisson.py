@@ -10,6 +10,7 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Gamma
+from simlab.distributions.reading import Defaults
 from simlab.models.base import MOST_N, Observation
 from simlab.models.counts import CountModel
 from simlab.numerics.batch import Real
@@ -36,6 +37,9 @@ class Poisson(CountModel):
             n * model.null <= 1e13, "theta0", "`n` x `theta0`, the expected count, must be at most 1e13"
         )
         return model
+
+    def prior_defaults(self) -> Defaults:
+        return Defaults(loc=self.null, example="{family: gamma, a: 2, b: 1}")
 
     def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
         return Observation("count", settings.number(prefix + "count", whole(0, MOST_COUNT)), lambda x: x)

@@ -1,21 +1,19 @@
-"""The models that users register, and the fingerprints that tell when one has changed."""
+"""The models that users register."""
 
 from __future__ import annotations
 
-import hashlib
+import dis
 import inspect
 import runpy
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
-
-import numpy as np
 
 from simlab.errors import InputError
 from simlab.models import BUILT_IN
+from simlab.models.fingerprint import file_bytes, fingerprint
 
 SUPPLIED = ("rng", "theta", "data", "n", "alternative")
 registered: dict[str, Plugin] = {}
@@ -30,38 +28,31 @@ class Plugin:
     vectorised: bool
     source: bytes  # of the file that registered it, if any
 
+    def cautions(self) -> list[str]:
+        code = getattr(getattr(self.sample, "py_func", self.sample), "__code__", None)
+        costs = {
+            "rng": "no seed can repeat these results",
+            "theta": "`effect` does nothing, and H1 is drawn as H0 is",
+        }
+        read = (
+            [*(step.argval for step in dis.get_instructions(code)), *code.co_cellvars]
+            if code
+            else list(costs)
+        )
+        names = {
+            name
+            for item in read
+            for name in (item if isinstance(item, tuple) else [item])
+            if isinstance(name, str)
+        }
+        return [
+            f"The sampler of `{self.name}` never uses `{name}`, so {cost}."
+            for name, cost in costs.items()
+            if name not in names
+        ]
+
     def fingerprint(self) -> str:
-        """Changes with the code, and with the values that the code reads from outside itself."""
-        import joblib
-
-        seen: set[int] = set()
-        parts = [self.source, self.vectorised, _essence(self.sample, seen), _essence(self.analyse, seen)]
-        return hashlib.sha256(str(joblib.hash(parts)).encode()).hexdigest()
-
-
-def _essence(value: Any, seen: set[int]) -> Any:
-    value = getattr(value, "py_func", value)
-    if isinstance(value, ModuleType):
-        return value.__name__, _file_bytes(getattr(value, "__file__", ""))
-    if inspect.iscode(value):
-        return value.co_code, value.co_names, [_essence(constant, seen) for constant in value.co_consts]
-    if not inspect.isfunction(value):
-        plain = isinstance(value, int | float | str | bytes | tuple | list | dict | np.ndarray | np.generic)
-        return value if plain else repr(value)  # an address in a repr only costs a reuse
-    if id(value) in seen:
-        return value.__name__
-    seen.add(id(value))
-    names, codes = set(), [value.__code__]
-    for code in codes:
-        names |= set(code.co_names)
-        codes += filter(inspect.iscode, code.co_consts)
-    read = [value.__globals__[name] for name in sorted(names & value.__globals__.keys())]
-    closed = [cell.cell_contents for cell in value.__closure__ or ()]
-    return [_essence(item, seen) for item in (value.__code__, value.__defaults__, *read, *closed)]
-
-
-def _file_bytes(path: str | None) -> bytes:
-    return Path(path).read_bytes() if path and Path(path).is_file() else b""
+        return fingerprint(self.source, self.vectorised, self.parameters, self.sample, self.analyse)
 
 
 def argument_names(function: Callable[..., Any]) -> list[str]:
@@ -98,8 +89,8 @@ def register(
                 f"model `{name}`: a function takes `{unknown[0]}`, which simlab cannot supply; "
                 f"add it to `parameters`, or use: {', '.join(allowed)}"
             )
-    file = getattr(getattr(getattr(analyse, "py_func", analyse), "__code__", None), "co_filename", "")
-    registered[name] = Plugin(name, sample, analyse, parameters, vectorised, _file_bytes(file))
+    source = file_bytes(inspect.stack(0)[1].filename)
+    registered[name] = Plugin(name, sample, analyse, parameters, vectorised, source)
 
 
 def load_plugin(path: str | Path) -> None:

@@ -42,6 +42,8 @@ class ZTest(MeanModel):
         return "`mean`"
 
     def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+        message = "the z test takes a known sd as `sigma`; for an sd from the sample, use model `t`"
+        settings.require(not settings.has(prefix + "sd"), prefix + "sd", message)
         if not settings.has(prefix + "mean"):
             return super().observe(settings, prefix, alternative)
         mean = settings.number(prefix + "mean")

@@ -7,7 +7,6 @@ import numpy as np
 
 from simlab.decisions.analyst import Analyst
 from simlab.decisions.rules import REJECT, SCHOOLS
-from simlab.distributions.families import Point
 from simlab.errors import InputError
 from simlab.measures import tallies as column
 from simlab.numerics.batch import Real, pick, quietly
@@ -37,10 +36,8 @@ class Cell:
             _add_sums(tallies, column.FAILURES, outcomes.truth, failed)
             if failed.all():
                 return
-            sound = (~failed).nonzero()[0]
-            parts = (value[..., sound] if np.ndim(value) else value for value in outcomes[1:])
-            outcomes = Outcomes(outcomes.stream.of(outcomes.stream.ids[sound]), *parts)
-        _, truth, _, look, x, any_null_rejected = outcomes
+            outcomes = outcomes.take(np.flatnonzero(~failed))
+        _, truth, _, look, x, any_null_rejected, *_ = outcomes
 
         def add_counts(first: int, size: int, codes: Real) -> None:
             counts = np.zeros((2, size))
@@ -69,7 +66,7 @@ class Cell:
                 _add_sums(tallies, place, truth, values)
 
     def _optional(self, outcomes: Outcomes, rejected: Real, bayes_rejected: Real) -> dict[int, Real]:
-        stream, _, theta, look, x, _ = outcomes
+        _, _, theta, look, x, _, second_look, second_x = outcomes
         wanted, analyst = self.design.optional_measures, self.study.judge.analyst
         null = self.design.world.model.null
         effect, estimate = theta - null, analyst.model.take(look).estimate(x) - null
@@ -88,7 +85,6 @@ class Cell:
             y, d = np.abs(estimate) * real, np.abs(effect) * real
             found.update(enumerate((y, d, y * y, y * d, d * d), column.MAGNITUDES.start))
         if "replication_rate" in wanted:
-            _, second_look, second_x = self.study.run(stream.fork("replication"), Point(loc=theta), False)
             second_estimate = analyst.model.take(second_look).estimate(second_x) - null
             found[column.REPLICATED] = (
                 rejected & self.study.rejects(second_look, second_x) & (estimate * second_estimate > 0)
@@ -106,8 +102,8 @@ class Cell:
         names = ("theta", "n", "estimate", "statistic", "p_value", "log_bf10", "posterior_null")
         rows: dict[str, Any] = {name: np.full(size, np.nan) for name in names}
         truths, stratified = np.zeros(size, np.int8), design.world.best_of == 1
-        for stream, truth, theta, look, x, _ in self.study.outcomes(start, stop, True, replaying):
-            places = (2 * stream.ids + truth if stratified else stream.ids) - start
+        for outcomes in self.study.outcomes(start, stop, True, replaying):
+            (_, truth, theta, look, x, *_), places = outcomes, self.study.numbers(outcomes) - start
             truths[places], rows["theta"][places] = truth, theta
             rows["n"][places] = pick(judge.analyst.model.n, look)
             if (failed := self.study.failed(x)) is not None:

@@ -16,6 +16,7 @@ from simlab.settings import Settings, whole
 
 MOST_LOOKS = 100_000
 MOST_LOOKS_AT_TWO_PROPORTIONS = 2_000
+TAILS_OF_ALPHA = {"tost": 1, "overlap": 2, "rope": 2}  # whatever the `alternative`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,8 @@ class Looks(Batch):
         n = analyst.model.n
         size, alpha = self.size_at(look, n), analyst.alpha
         if self.obrien_fleming:
-            sides = 2 if analyst.alternative == "two-sided" else 1
+            rule = "rope" if getattr(analyst, self.stop_on) == "rope" else analyst.frequentist
+            sides = TAILS_OF_ALPHA.get(rule, 2 if analyst.alternative == "two-sided" else 1)
             alpha = np.clip(
                 sides * special.ndtr(special.ndtri(alpha / sides) * np.sqrt(n / size)), 1e-300, 1 - 1e-15
             )
@@ -94,6 +96,8 @@ def read_looks(settings: Settings, analyst: Analyst) -> Looks:
 
 def _read_schedule(settings: Settings, looks: Looks, model: Model) -> Looks:
     size = whole(1, MOST_N)
+    if "looks" in settings.values:
+        settings.fail("looks", "write `looks` as {count: 5}, {first: 20, every: 10} or {at: [20, 50, 100]}")
     if settings.has("looks.at"):
         at = settings.sequence("looks.at")
         is_sizes = all(isinstance(n, float) and n.is_integer() and n >= 1 for n in at)

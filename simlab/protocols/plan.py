@@ -105,7 +105,6 @@ class Plan:
             analyst = self.analyst.take(rows) if design.world.looks else design.analyst
             judge = Judge(analyst, self.cuts.rows(rows), int(self.looks[index]))
             conflict = None if self._conflict_cuts is None else self._conflict_cuts[rows]
-            self._cells = {
-                index: Cell(design, Study(design.world, judge, self.streams[index]), conflict, self.with_bins)
-            }
+            study = Study(design.world, judge, self.streams[index], "replication_rate" in design.measures)
+            self._cells = {index: Cell(design, study, conflict, self.with_bins)}
         return self._cells[index]

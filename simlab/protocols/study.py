@@ -9,8 +9,9 @@ from simlab.decisions.analyst import Analyst
 from simlab.decisions.judge import Judge
 from simlab.decisions.rules import REJECT
 from simlab.distributions.base import Distribution
-from simlab.models.plugin import P_VALUE, PluginModel
-from simlab.numerics.batch import Real
+from simlab.distributions.families import Point
+from simlab.models.plugin import BATCH, P_VALUE, PluginModel
+from simlab.numerics.batch import Index, Real
 from simlab.protocols.design import World
 from simlab.protocols.strata import strata
 from simlab.sampling import tally
@@ -26,6 +27,12 @@ class Outcomes(NamedTuple):
     look: Real
     x: Real
     any_null_rejected: Real = None
+    second_look: Real = None  # of an identical second study
+    second_x: Real = None
+
+    def take(self, places: Index) -> "Outcomes":
+        parts = (value[..., places] if np.ndim(value) else value for value in self[1:])
+        return Outcomes(self.stream.of(self.stream.ids[places]), *parts)
 
 
 def _slabs(looks: int) -> Iterator[slice]:
@@ -38,8 +45,8 @@ def _slabs(looks: int) -> Iterator[slice]:
 
 
 class Study:
-    def __init__(self, world: World, judge: Judge, key: bytes) -> None:
-        self.world, self.judge, self.key = world, judge, key
+    def __init__(self, world: World, judge: Judge, key: bytes, twice: bool) -> None:
+        self.world, self.judge, self.key, self.twice = world, judge, key, twice
         self.chunk = 16384 if world.noise else 65536
         if world.looks:
             model = judge.analyst.model
@@ -50,6 +57,27 @@ class Study:
     def outcomes(
         self, start: int, stop: int, with_theta: bool, replaying: bool = False
     ) -> Iterator[Outcomes]:
+        if not self.twice:
+            yield from self._once(start, stop, with_theta, replaying)
+            return
+        # A user's vectorised sampler must see the thetas of a whole batch, wherever the run was split.
+        model = self.world.model
+        unit = 2 * BATCH if isinstance(model, PluginModel) and model.plugin.vectorised else 1
+        for first in self._once(start // unit * unit, -(-stop // unit) * unit, True, replaying):
+            _, look, x = self.run(first.stream.fork("replication"), Point(loc=first.theta), False)
+            if (failed := self.failed(x)) is not None:
+                first.x[P_VALUE, failed] = np.nan
+            both = first._replace(second_look=look, second_x=x)
+            if unit > 1:
+                both = both.take(np.flatnonzero((self.numbers(both) >= start) & (self.numbers(both) < stop)))
+            if both.stream.size:
+                yield both
+
+    def numbers(self, outcomes: Outcomes) -> Real:
+        """The replicates' numbers within their cell."""
+        return outcomes.stream.ids if self.world.best_of > 1 else 2 * outcomes.stream.ids + outcomes.truth
+
+    def _once(self, start: int, stop: int, with_theta: bool, replaying: bool) -> Iterator[Outcomes]:
         world = self.world
         if world.best_of > 1:
             for at in range(start, stop, self.chunk):
@@ -96,7 +124,8 @@ class Study:
         """The study with the smallest p-value; the first of equals. One failure fails the replicate."""
         world, analyst, size = self.world, self.judge.analyst, stream.size
         truths, thetas, looks = np.zeros(size, np.intp), np.zeros(size), np.zeros(size, np.intp)
-        best, xs, any_null_rejected = np.full(size, -np.inf), None, np.zeros(size, bool)
+        best, xs = np.full(size, -np.inf, complex if world.looks else float), None
+        any_null_rejected = np.zeros(size, bool)
         for number in range(world.best_of):
             is_null = stream.fork(number).uniform() < world.drawn_lambda
             for truth, places in enumerate((is_null.nonzero()[0], (~is_null).nonzero()[0])):
@@ -106,10 +135,9 @@ class Study:
                 theta, look, x = self.run(part, world.effect if truth else world.null, with_theta)
                 if not truth:
                     any_null_rejected[places[self.rejects(look, x)]] = True
-                if world.looks:
-                    merit = -self.judge.evaluate(Analyst.raw_p_value, look, x)
-                else:
-                    merit = world.model.extremeness(x, analyst.alternative)
+                merit = analyst.model.take(look).extremeness(x, analyst.alternative)
+                if world.looks:  # complex numbers sort by real part first: p, unless it rounds to a tie
+                    merit = 1j * merit - self.judge.evaluate(Analyst.raw_p_value, look, x)
                 if (failed := self.failed(x)) is not None:
                     merit = np.where(failed, np.inf, merit)
                 better = (merit > best[places]).nonzero()[0]

@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simlab.errors import SimlabError
+from simlab.errors import InputError, SimlabError
 from simlab.report.choice import figures
 from simlab.report.style import new_figure, wrapped
 from simlab.results import overview
@@ -72,8 +72,12 @@ def render(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def write_report(folder: str | Path) -> Path:
+def write_report(folder: str | Path | Results) -> Path:
     """Write report.html, summary.csv and figures/ into a results folder, and return the page's path."""
+    if isinstance(folder, Results):
+        if folder.path is None:
+            raise InputError("a report goes beside the tables: run the experiment with `out`")
+        folder = folder.path
     folder = Path(folder)
     results = load(folder)
     details, files, shown = results.details, {"summary.csv": summary_csv(results)}, []

@@ -19,10 +19,14 @@ class Sweep:
     """`table` is the summary; a distribution that is sometimes a number becomes one column of words."""
 
     def __init__(self, results: Results, where: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(results, Results):
+            raise InputError("a plot takes what `simlab.run` or `simlab.load` returns")
         self.results, self.table = results, results.summary.copy()
         self.dimensions = [name for name in results.details.swept if name in self.table]
         for key, value in (where or {}).items():
-            self.table = self.table[self.column(key).isna() if value is None else self.column(key) == value]
+            self.table = self.table[
+                self.column(key).isna() if value is None else self.column(key).isin(np.atleast_1d(value))
+            ]
         if self.table.empty:
             raise InputError(f"no cell has {dict(where or {})}")
         for key in DISTRIBUTIONS:
@@ -38,8 +42,10 @@ class Sweep:
         self.dimensions = [name for name in self.dimensions if self.table[name].nunique(dropna=False) > 1]
 
     def column(self, name: str) -> pd.Series:
-        if name not in self.table:
-            raise InputError(f"the summary has no column {name!r}: {suggestion(name, self.table.columns)}")
+        if not isinstance(name, str) or name not in self.table:
+            raise InputError(
+                f"the summary has no column {name!r}: {suggestion(str(name), self.table.columns)}"
+            )
         return self.table[name]
 
     def dimension(self, name: str) -> str:
@@ -91,9 +97,9 @@ class Sweep:
     def one_cell(self, cell: str | None) -> tuple[pd.Series, str]:
         """The cell with this id, or the one whose power is nearest 0.7; and its place in words."""
         if cell is None:
-            row = self.table.iloc[
-                np.nan_to_num(np.abs(best_known(self.table, "power") - 0.7), nan=1).argmin()
-            ]
+            distance = np.nan_to_num(np.abs(best_known(self.table, "power") - 0.7), nan=1).round(1)
+            nearest = np.flatnonzero(distance == distance.min())
+            row = self.table.iloc[nearest[nearest.size // 2]]
         elif (self.table.cell == cell).any():
             row = self.table[self.table.cell == cell].iloc[0]
         else:

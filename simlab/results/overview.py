@@ -65,23 +65,15 @@ def headline_measures(manifest: Manifest) -> list[str]:
     return list(dict.fromkeys([*shown, *further] if shown else measures))
 
 
-def _text(row: dict[str, Any], name: str) -> str:
+def _text(row: dict[str, Any], name: str, solved: str | None) -> str:
+    value, error = row[name], row.get(name + "_mcse")
+    if name == solved and value is None:
+        return "unreachable"
+    if name == solved and (isinstance(value, int) or not error):
+        return plain(value) + (f"({math.ceil(error)})" if error else "")
     if name + "_mcse" not in row:
-        return plain(row[name], 3 if "_if_" in name else 6)
-    if name + "_exact" not in row:  # the solved key
-        value, error = row[name], row[name + "_mcse"]
-        return (
-            "unreachable"
-            if value is None
-            else with_error(value, error)
-            if error and isinstance(value, float)
-            else plain(value) + (f"({math.ceil(error)})" if error else "")
-        )
-    return (
-        with_error(row[name + "_exact"], None)
-        if row[name] is None
-        else with_error(row[name], row[name + "_mcse"])
-    )
+        return plain(value)
+    return with_error(row.get(name + "_exact"), None) if value is None else with_error(value, error)
 
 
 def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> list[View]:
@@ -89,17 +81,19 @@ def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> 
     rows = summary.take(chosen).to_pylist()
 
     def view(names: list[str], caption: str) -> View:
-        return View(names, [[_text(row, name) for name in names] for row in rows], caption)
+        return View(names, [[_text(row, name, manifest.solved) for name in names] for row in rows], caption)
 
     caption = (
         "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
     )
+    if "familywise_error" in manifest.measures:
+        caption += " All but familywise_error are of the reported study, given its own truth."
     if chosen.size < summary.num_rows:
         caption = f"{chosen.size} of {summary.num_rows:,} cells, evenly spaced. {caption}"
     if not manifest.solved:
         observed = ["p_value", "posterior_null", "accepted"] if "accepted" in manifest.columns else []
         return [view([*(manifest.swept or ["model", "n"]), *observed, *headline_measures(manifest)], caption)]
-    others = [name for name in manifest.columns if "_if_" in name]
+    others = [name for name in manifest.columns if "_if_" in name and not name.endswith("_mcse")]
     return [
         view([*manifest.swept, manifest.solved, *headline_measures(manifest)], caption),
         view(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
 from collections import defaultdict
@@ -58,6 +59,10 @@ class Folder(Memory):
                 results.verify()
                 (self.path / UNFINISHED).unlink(missing_ok=True)
                 return results
+        if (self.path / MANIFEST).exists():
+            logging.getLogger("simlab").info(
+                "This run will replace the tables, and any report, in %s.", self.path
+            )
         (self.path / UNFINISHED).touch()
         self.work = SavedWork(self.scratch / "tallies")
         return None

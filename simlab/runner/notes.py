@@ -8,6 +8,7 @@ from simlab.decisions.rules import NEVER_UNDECIDED
 from simlab.experiment.experiment import Cells
 from simlab.measures import tallies as column
 from simlab.measures.definitions import Sample
+from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import quietly
 from simlab.runner.drawing import Drawing
 
@@ -20,6 +21,7 @@ class Notes:
         self.thin_cells = 0
         self.needed: dict[str, float] = {}
         self.imprecise = 0
+        self.cautions: dict[str, None] = {}
         self.failures = 0
         self.first_failure = ""
         self.unreachable: list[str] = []
@@ -35,7 +37,7 @@ class Notes:
             known = exact is not None and name not in design.optional_measures
             share = exact.events(name) / 2 if exact and known else np.maximum(events, 0.5) / drawn
             # Beyond any run's reach, an exact value is the only useful one.
-            thin = (events < FEW_EVENTS) & (drawn > 0) & (share > 1e-12)
+            thin = (events < FEW_EVENTS) & sample.tallies[..., column.STUDIES].any(axis=1) & (share > 1e-9)
             if thin.any():
                 any_thin |= thin
                 self.needed[name] = max(
@@ -44,6 +46,8 @@ class Notes:
                     2 * float(drawn[thin].max()),
                 )
         self.thin_cells += int(any_thin.sum())
+        if isinstance(design.world.model, PluginModel):
+            self.cautions |= dict.fromkeys(design.world.model.plugin.cautions())
         if design.precision:
             self.imprecise += int(np.sum(~drawing.is_precise() & (drawn > 0)))
         failures = sample.tallies[..., column.FAILURES].sum(axis=1)
@@ -52,14 +56,15 @@ class Notes:
         self.failures += int(failures.sum())
 
     def lines(self) -> list[str]:
-        lines = [f"Unreachable: {reason}" for reason in self.unreachable[:MOST_REASONS]]
+        lines = [*self.cautions, *(f"Unsolved: {reason}" for reason in self.unreachable[:MOST_REASONS])]
         if more := self.unreachable[MOST_REASONS:]:
-            lines.append(f"Unreachable: {len(more):,} more cells; `calibration_note` says why for each.")
+            lines.append(f"Unsolved: {len(more):,} more cells; `calibration_note` says why for each.")
         if self.failures:
-            lines.append(
+            lines.insert(
+                0,
                 f"{self.failures:,} replicates failed. The `failures` column counts them, and the measures "
                 "are of "
-                f"the others alone. {self.first_failure}"
+                f"the others alone. {self.first_failure}",
             )
         if self.imprecise:
             lines.append(

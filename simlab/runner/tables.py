@@ -15,6 +15,7 @@ from simlab.numerics.batch import quietly
 from simlab.results.schemas import SCHEMAS, WORD
 
 Columns = dict[str, Any]
+WIDENING = (pa.int64(), pa.float64(), pa.string())  # each can hold the values of those before it
 OBSERVED_COLUMNS = {
     "accepted": pa.int64(),
     "p_value": pa.float64(),
@@ -39,7 +40,7 @@ def parameter_fields(experiment: Experiment) -> dict[str, pa.DataType]:
                 if domain and domain.whole
                 else pa.float64()
             )
-            types[key] = kind if types.get(key, kind) == kind else pa.float64()
+            types[key] = max(kind, types.get(key, kind), key=WIDENING.index)
     rank = {
         key: place
         for place, key in enumerate(

@@ -1,6 +1,7 @@
 """From a goal to the threshold or size that meets it, with what it costs."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,12 @@ def plain_runs(cells: Cells, goal: Goal | None) -> int:
 def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:
     if not (goal := experiment.goal):
         return {}
-    others = [f"{name}_if_{world}" for name in goal.measures for world in (*OTHER_ODDS, *OTHER_EFFECTS)]
+    others = [
+        f"{name}_if_{world}{end}"
+        for name in goal.measures
+        for world in (*OTHER_ODDS, *OTHER_EFFECTS)
+        for end in ("", "_mcse")
+    ]
     numbers = dict.fromkeys(["calibration_best", "calibration_best_at", *others], pa.float64())
     return {
         column_name(goal.solve) + "_mcse": pa.float64(),
@@ -75,7 +81,7 @@ def solve(cells: Cells, goal: Goal, shop: Workshop) -> tuple[Cells, Columns]:
         least = max(np.ceil(cells.settings.domains[goal.solve].low), 1)
         found.status[(found.status == outcome.ALWAYS_MET) & (found.value == least)] = SOLVED
     solved, at_solution = found.status == SOLVED, probe.cells_at(everyone, found.value)
-    others, best = _other_worlds(probe, at_solution)
+    others, best = _other_worlds(probe, at_solution, found.replicates)
     name = column_name(goal.solve)
     return at_solution, others | {
         name: np.where(solved, found.value, np.nan),
@@ -98,10 +104,10 @@ def _reason(goal: Goal, scale: Scale, found: outcome.Solutions, best: Real, cell
     return REASONS[found.status[cell]].format(key=goal.solve, goal=goal, measure=goal.measures[0], **texts)
 
 
-def _other_worlds(probe: Probe, cells: Cells) -> tuple[Columns, Real]:
+def _other_worlds(probe: Probe, cells: Cells, full: Real) -> tuple[Columns, Real]:
     """The goal's measures in other worlds, with the analyst unchanged; and its first in this one."""
     design, everyone = cells.design, np.arange(len(cells))
-    replicates = np.maximum(design.replicates * OTHER_WORLDS_SHARE, np.minimum(design.replicates, 2000))
+    replicates = np.maximum(full * OTHER_WORLDS_SHARE, np.minimum(full, 2000))
 
     def sample(name: str, changed: Design) -> Any:
         return probe.sample(cells, everyone, replicates, name, changed)
@@ -116,11 +122,12 @@ def _other_worlds(probe: Probe, cells: Cells) -> tuple[Columns, Real]:
     for name, factor in OTHER_EFFECTS.items():
         if changed := _with_effect_times(design, factor):
             samples[name] = sample(name, changed)
-    columns = {
-        f"{measure}_if_{name}": other.estimate(measure)
-        for measure in probe.goal.measures
-        for name, other in samples.items()
-    }
+    columns = {}
+    for measure, (name, other) in product(probe.goal.measures, samples.items()):
+        columns[f"{measure}_if_{name}"] = value = other.estimate(measure)
+        columns[f"{measure}_if_{name}_mcse"] = 0 * value + (
+            0 if probe.is_exact else other.standard_error(measure)
+        )
     return columns, assumed.estimate(probe.goal.measures[0])
 
 

@@ -8,9 +8,10 @@ from simlab.runner.calibration import outcome
 from simlab.runner.calibration.outcome import NO_MINIMUM, SIZES, SOLVED, Solutions
 from simlab.runner.calibration.probe import Probe
 from simlab.runner.calibration.scale import Scale
+from simlab.runner.calibration.teeth import past_the_teeth
 
 SCAN, ZOOM = 25, 9
-MOST_TEETH, MOST_WINDOWS = 20_000, 40
+MOST_TEETH = 20_000
 
 
 def solve_exactly(probe: Probe, scale: Scale) -> Solutions:
@@ -24,6 +25,7 @@ def solve_exactly(probe: Probe, scale: Scale) -> Solutions:
         best = _climb(probe, scale, cells, grid, slack, 8)[0]
         return Solutions(scale.rounded(best, grid.mean(axis=0), 6), np.zeros(cells.size), status)
 
+    _follow_near_misses(probe, scale, grid, slack)
     best = grid[outcome.around_best(slack)[0], cells]
     if (hidden := np.flatnonzero(~(slack >= 0).any(axis=0))).size:  # it may be met between two points
         peak, height = _climb(probe, scale, hidden, grid[:, hidden], slack[:, hidden], 5)
@@ -42,7 +44,7 @@ def solve_exactly(probe: Probe, scale: Scale) -> Solutions:
         values[found] = narrow(probe, scale, found, low, high, rising)
     if is_discrete and key in SIZES:
         for cell in np.flatnonzero((status == SOLVED) | (status == outcome.ALWAYS_MET)).tolist():
-            lasting = _past_the_teeth(probe, cell, values[cell], scale.value(scale.high[cell]))
+            lasting = _lasting_size(probe, cell, values[cell], scale.value(scale.high[cell]))
             if np.isnan(lasting):
                 status[cell] = outcome.NOT_LASTING
             elif lasting > values[cell]:
@@ -50,16 +52,25 @@ def solve_exactly(probe: Probe, scale: Scale) -> Solutions:
     return Solutions(values, np.zeros(cells.size), status)
 
 
+def _follow_near_misses(probe: Probe, scale: Scale, grid: Real, slack: Real) -> None:
+    """Where the goal may be missed (or met) between two points, move a point to the turn."""
+    before, cells = np.nonzero(outcome.near_misses(slack) & (slack >= 0).any(axis=0))
+    if cells.size:
+        around, sign = (before + np.arange(3)[:, None], cells), np.where(slack[before + 1, cells] < 0, 1, -1)
+        turn, height = _climb(probe, scale, cells, grid[around], sign * slack[around], 5, sign)
+        grid[before + 1, cells], slack[before + 1, cells] = turn, sign * height
+
+
 def _climb(
-    probe: Probe, scale: Scale, cells: Index, grid: Real, slack: Real, rounds: int
+    probe: Probe, scale: Scale, cells: Index, grid: Real, slack: Real, rounds: int, sign: Real = 1
 ) -> tuple[Real, Real]:
-    """Where the slack is greatest (the middle, if it is flat there), and how great."""
+    """Where the slack times `sign` is greatest (the middle, if it is flat there), and how great."""
     columns = np.arange(cells.size)
     for _ in range(rounds):
         first, last = outcome.around_best(slack)
         ends = grid[np.maximum(first - 1, 0), columns], grid[np.minimum(last + 1, len(grid) - 1), columns]
         grid = np.linspace(*ends, ZOOM)
-        slack = probe.read(cells, scale.value(grid)).slack
+        slack = sign * probe.read(cells, scale.value(grid)).slack
     first, last = outcome.around_best(slack)
     middle = (first + last) // 2
     return grid[middle, columns], slack[middle, columns]
@@ -96,17 +107,6 @@ def _zoom(probe: Probe, scale: Scale, cells: Index, low: Real, high: Real, risin
     return scale.rounded(np.where(rising, high, low), inside + np.where(rising, 1e-3, -1e-3), 6)
 
 
-def _past_the_teeth(probe: Probe, cell: int, n: float, most: float) -> float:
-    """The power of a discrete test is a saw in n. Go on until a whole span of its teeth meets the goal."""
+def _lasting_size(probe: Probe, cell: int, n: float, most: float) -> float:
     model = probe.cells.design.world.model.take(cell)
-    variance = min(model.null, max(1 - model.null, 0) or 1)
-    for _ in range(MOST_WINDOWS):
-        span = 20 + 3 * np.sqrt(n / variance) + 3 / variance
-        sizes = np.unique(np.minimum(n + np.linspace(0, span, int(min(span + 2, MOST_TEETH))).round(), most))
-        unmet = np.flatnonzero(probe.read(cell, sizes).slack < 0)
-        if not unmet.size:
-            return n
-        if sizes[unmet[-1]] >= most:
-            break
-        n = sizes[unmet[-1]] + 1
-    return np.nan
+    return past_the_teeth(model, n, most, lambda sizes: probe.read(cell, sizes).slack < 0, MOST_TEETH)

@@ -17,6 +17,7 @@ class Solutions:
     value: Real
     error: Real
     status: Real
+    replicates: Real = 0  # on which the search was based
 
 
 def transition(met: Real, key: str) -> tuple[Real, Real]:
@@ -38,3 +39,10 @@ def around_best(slack: Real) -> tuple[Real, Real]:
     best = slack.max(axis=0)
     tied = slack >= best - 1e-11 * np.abs(np.nan_to_num(best, neginf=0.0))
     return tied.argmax(axis=0), len(slack) - 1 - tied[::-1].argmax(axis=0)
+
+
+def near_misses(slack: Real) -> Real:
+    """Which inner points turn back so close to 0 that the slack may cross it beside them."""
+    side = np.where(slack[1:-1] >= 0, 1, -1)
+    before, after = side * (slack[:-2] - slack[1:-1]), side * (slack[2:] - slack[1:-1])
+    return (before > 0) & (after >= 0) & (side * slack[1:-1] < np.maximum(before, after))

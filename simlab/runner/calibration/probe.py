@@ -1,6 +1,6 @@
 """The goal's measures at trial values of the solved key, exactly or on fixed draws."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,9 +20,7 @@ BATCH = 4096
 class Reading(NamedTuple):
     """How well some trial values do. All but `value` are of the bound that is furthest from being met."""
 
-    slack: (
-        Real  # at least 0 where the goal is met, on the logit (or log) scale; to minimise, minus the measure
-    )
+    slack: Real  # >= 0 where the goal is met, as a logit (or log); to minimise, minus the measure
     error: Real  # of the slack
     sureness: Real  # the slack in cautious standard errors
     value: Real  # of the goal's first measure
@@ -36,7 +34,7 @@ class Probe:
     def __init__(self, cells: Cells, goal: Goal, shop: Workshop) -> None:
         self.cells, self.goal, self.shop = cells, goal, shop
         self.is_exact = has_exact_values(cells, goal)
-        self.streams = None if self.is_exact else cells.streams()
+        self.streams: Any = None if self.is_exact else cells.streams()
 
     def cells_at(self, index: Index, values: Real) -> Cells:
         settings = self.cells.settings.take(index).replace(self.goal.solve, values)
@@ -75,26 +73,28 @@ class Probe:
             analyst=design.analyst.replace(**unneeded), optional_measures=self.goal.optional_measures
         )
 
-    def read(self, index: Index, values: Real, replicates: int = 0) -> Reading:
+    def replicates_needed(self, cell: int, value: float) -> float:
+        """For the cell's `precision`, at this value of the solved key."""
+        design = self.cells_at(np.array([cell]), np.array([value])).design
+        drawing = Drawing(Plan(design, [b"search/" + self.streams[cell]], False), Workshop(self.shop.pool))
+        drawing.complete()
+        return float(drawing.drawn[0])
+
+    def read(self, index: Index, values: Real, replicates: Real = 0) -> Reading:
         shape = np.shape(values)
-        index, values = map(np.ravel, np.broadcast_arrays(index, values))
+        index, values, replicates = map(np.ravel, np.broadcast_arrays(index, values, replicates))
         parts = []
         for start in range(0, index.size, BATCH):
             part = slice(start, start + BATCH)
-            parts.append(
-                self._judge(
-                    self.sample(self.cells_at(index[part], values[part]), index[part], replicates, "search")
-                )
-            )
+            cells = self.cells_at(index[part], values[part])
+            parts.append(self._judge(self.sample(cells, index[part], replicates[part], "search")))
         return Reading(*np.concatenate(parts, axis=1).reshape(4, *shape))
 
     def _judge(self, sample: Sample) -> Real:
         readings = []
         for name, goal, sign in self.goal.bounds or [Bound(self.goal.measures[0], np.nan, 1.0)]:
             value = sample.estimate(name)
-            error, cautious = (
-                0 * value if self.is_exact else sample.standard_error(name, bound) for bound in (False, True)
-            )
+            error = 0 * value if self.is_exact else sample.standard_error(name)
             if self.goal.minimize:
                 readings.append([-value, error, 0 * value, value])
                 continue
@@ -102,6 +102,8 @@ class Probe:
             inner = np.clip(value, error / 2 + 1e-300, np.inf if name in MEANS else 1 - error / 2 - 1e-16)
             slope = 1 / inner if name in MEANS else 1 / (inner * (1 - inner))
             slack = sign * (link(goal) - link(inner)) + 1e-12
+            # Few events understate the error, so it is at least what a rate at the goal would have.
+            cautious = error * (1 if name in MEANS else np.sqrt(np.maximum(goal * (1 - goal) * slope, 1)))
             readings.append(
                 [slack, error * slope, sign * (goal - value) / np.maximum(cautious, 1e-300), value]
             )

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from simlab.experiment import keys
-from simlab.experiment.cells import read_design
 from simlab.experiment.experiment import Cells
 from simlab.experiment.goal import Goal
+from simlab.experiment.trial import valid_cells
 from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import Real
 
@@ -69,6 +69,8 @@ def search_scale(cells: Cells, goal: Goal) -> Scale:
     key, domain = goal.solve, cells.settings.domains[goal.solve]
     low, high = goal.between or _default_ends(cells, key)
     is_whole, is_probability = key in keys.WHOLE or domain.whole, domain.low >= 0 and domain.high <= 1
+    if is_whole:
+        low, high = np.ceil(low), np.floor(high)
     if is_probability:
         low, high = max(low, 1e-300 if low else 1e-15), min(high, 1 - 1e-9)
     elif domain.low >= 0 and np.all(low <= 0):
@@ -86,10 +88,8 @@ def _last_valid(cells: Cells, key: str, scale: Scale, valid: Real, end: Real) ->
     """Bisect towards `end` for as long as the cells still pass every check."""
     trial = end
     for _ in range(24):
-        settings = cells.settings.replace(key, scale.value(trial))
-        settings.passed = np.ones(len(cells), bool)
-        read_design(settings)
-        valid, end = np.where(settings.passed, trial, valid), np.where(settings.passed, end, trial)
+        passed = valid_cells(cells.settings.replace(key, scale.value(trial)))
+        valid, end = np.where(passed, trial, valid), np.where(passed, end, trial)
         if np.all(valid == end):
             break
         trial = (valid + end) / 2
