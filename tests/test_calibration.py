@@ -13,6 +13,7 @@ def solved(experiment, key, **goal):
 
 
 EXACT = {"replicates": 0}
+ONE_LOOK = {"looks": {"count": 1}, "stop_on": "frequentist", "replicates": 3e5}  # it has no exact values
 PEEKING = {"model": "z", "n": 2520, "effect": 0.05, "looks": {"count": 5}, "stop_on": "frequentist"}
 
 
@@ -118,6 +119,8 @@ def test_a_discrete_test_gets_the_n_from_which_power_stays_met():
     assert n[power >= 0.8].min() < lasting
     design = EXACT | {"model": "binomial", "theta0": 0.2, "effect": 0.1, "alternative": "greater"}
     assert solved(design, "n", at_least={"power": 0.8})["n"] == lasting
+    simulated = solved(design | ONE_LOOK, "n", at_least={"power": 0.8})
+    assert simulated["n"] == pytest.approx(lasting, abs=4 * simulated["n_mcse"])
 
 
 def test_a_discrete_test_gets_the_least_strict_alpha():
@@ -191,6 +194,50 @@ def test_simulated_solutions_scatter_around_the_truth_as_stated(level, replicate
     distances = (summary.alpha - (1 - np.sqrt(1 - level))) / summary.alpha_mcse
     assert abs(distances.mean(skipna=False)) < 4 / np.sqrt(seeds)
     assert distances.std() == pytest.approx(1, abs=4 / np.sqrt(2 * seeds))
+
+
+@pytest.mark.parametrize(
+    ("design", "key", "bound"),
+    [
+        ({"effect": 0.2}, "n", {"lindley_rate": 0.06}),
+        ({"effect": 0.2}, "n", {"disagreement_rate": 0.03}),
+        ({"effect": 0.3}, "n", {"false_discovery_rate": 0.06}),
+        ({"effect": 0.3, "n": 50}, "alpha", {"false_discovery_rate": 0.02}),
+    ],
+)
+def test_humps_plateaus_and_few_events_do_not_mislead_a_simulated_search(design, key, bound):
+    seeds, design = 8, design | {"model": "z"}
+    exact = solved(design | EXACT, key, at_most=bound)[key]
+    found = simlab.calibrate(design | ONE_LOOK | {"seed": range(seeds)}, key, at_most=bound, jobs=1).summary
+    allowed = errors_allowed(seeds) * found[key + "_mcse"] + (key == "n")
+    assert ((found[key] - exact).abs() <= allowed).all()
+
+
+def test_too_few_events_give_no_solution():
+    design = ONE_LOOK | {"model": "z", "n": 50, "effect": 0.3, "replicates": 2000}
+    assert "Raise `replicates`" in solved(design, "alpha", at_most={"type1_error": 1e-5})["calibration_note"]
+
+
+def test_a_narrow_hump_above_the_goal_is_not_stepped_over():
+    design = EXACT | {"model": "z", "effect": 0.2}
+    rates = run(design, n=range(1, 1000)).summary.set_index("n").lindley_rate_exact
+    goal = 0.999 * rates.max()
+    assert solved(design, "n", at_most={"lindley_rate": goal})["n"] == rates[rates > goal].index.max() + 1
+
+
+def test_a_cell_is_solved_alike_alone_and_in_a_grid_and_its_goal_is_part_of_its_id():
+    design = AB | {"replicates": 2e4}
+    alone = solved(design, "n", at_least={"power": 0.8})
+    grid = simlab.calibrate(design | {"baseline": [1e-4, 0.03]}, "n", at_least={"power": 0.8}).summary
+    assert (grid.cell[1], grid.n[1]) == (alone["cell"], alone["n"])
+    assert solved(design, "n", at_least={"power": 0.9})["cell"] != alone["cell"]
+
+
+def test_a_search_under_precision_costs_what_its_solution_needs():
+    design = PEEKING | {"precision": 0.002, "replicates": 1e12}
+    row = solved(design, "alpha", at_most={"type1_error": 0.05})
+    assert row["replicates"] < 1e6
+    assert_near(row, "type1_error", 0.05, row["type1_error_mcse"])
 
 
 SEQUENTIAL_BF = {
@@ -267,6 +314,7 @@ def test_the_command_shows_the_solution_its_price_and_other_worlds():
         ({"solve": "alpha", "at_least": {"powr": 0.8}}, "did you mean `power`"),
         ({"solve": "alpha", "at_most": {"mean_n_h0": 5}}, "needs `looks`"),
         ({"solve": "alpha"}, "minimize"),
+        ({"solve": "looks.at", "at_least": {"power": 0.8}}, "cannot be 'looks.at'"),
     ],
 )
 def test_a_goal_that_makes_no_sense_is_named(block, message):

@@ -242,6 +242,20 @@ def test_rates_given_a_truth_survive_lambda_0_and_1_and_empty_conditions_are_nul
     assert (summary.lindley_rate_mcse > 0).all()
 
 
+def test_means_that_rest_on_few_events_claim_no_precision():
+    few = run(model="z", n=1, effect=0.1, measures=["exaggeration"], replicates=100, seed=range(40)).summary
+    assert few.exaggeration_mcse.isna().equals((few.power * 50).round() <= 3)
+    never = cell(model="z", n=100, effect=0.1, alpha=1e-12, looks={"count": 2}, stop_on="frequentist")
+    assert never["mean_n_h0"] == 100
+    assert never["mean_n_h0_mcse"] > 0
+
+
+def test_observed_proportions_keep_their_n():
+    observed = {"successes": 300, "successes2": 350}
+    design = {"model": "two-proportions", "n": 10_000, "prior": {"family": "normal", "scale": 0.1}}
+    assert set(run(design, observed=observed, keep=10, replicates=100).draws.n) == {10_000}
+
+
 def test_the_run_names_measures_that_rest_on_few_events():
     (note,) = run(model="z", n=100, effect=0.5, alpha={"sigma": 4}, replicates=1e4).notes
     assert "type1_error (6e5)" in note

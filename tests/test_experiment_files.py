@@ -230,6 +230,21 @@ def test_any_mapping_gives_an_experiment_or_a_clear_error(model, changes):
         assert read_experiment({"model": model, "n": 20, "effect": 0.1} | changes).size >= 1
 
 
+@examples(150)
+@given(
+    st.sampled_from(WORDS[:7]),
+    st.sampled_from(
+        [*keys.top_level_keys(), *(f"{key}.{name}" for key, names in keys.NESTED.items() for name in names)]
+    ),
+    blocks | st.just({}),
+)
+def test_solving_for_any_key_gives_an_experiment_or_a_clear_error(model, key, changes):
+    document = {"model": model, "n": 20, "effect": 0.1} | changes
+    document.pop(key, None)
+    with contextlib.suppress(simlab.InputError):
+        assert read_experiment(document | {"calibrate": {"solve": key, "at_least": {"power": 0.8}}}).size
+
+
 @examples(400)
 @given(
     st.integers(0, len(CLEAN)),

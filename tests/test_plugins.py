@@ -3,7 +3,7 @@ import re
 import numba
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import simlab
 from simlab.models.registration import registered
@@ -120,6 +120,25 @@ def test_a_vectorised_analysis_must_give_a_value_for_each_study():
     )
     with pytest.raises(simlab.InputError, match="1 values of `p_value` for 1024 studies"):
         run(model="mine", n=5, effect=1)
+
+
+def test_a_vectorised_replication_is_the_same_however_the_run_is_split(tmp_path):
+    def sample(rng, theta):
+        return rng.normal(theta) + rng.poisson(np.abs(theta))  # the words that it takes depend on theta
+
+    simlab.register("mine", sample, lambda data: (special.erfc(abs(data)), data, data), vectorised=True)
+    study = {"model": "mine", "n": 1, "measures": ["replication_rate"]}
+    study["effect"] = {"family": "normal", "scale": 2}
+    simlab.run(study | {"replicates": 701}, tmp_path, jobs=1)
+    study["replicates"] = 5000
+    assert_same_tables(simlab.run(study, tmp_path, jobs=1), run(study))
+
+
+def test_a_failed_second_study_fails_its_replicate():
+    simlab.register("mine", lambda rng: rng.random(), lambda data: (data if data < 0.8 else np.nan, 0.0, 1.0))
+    with pytest.warns(UserWarning, match="replicates failed"):
+        row = cell(model="mine", n=1, effect=1, measures=["replication_rate"], replicates=4000)
+    assert row["failures"] == pytest.approx(4000 * 0.36, abs=4 * np.sqrt(4000 * 0.36 * 0.64))
 
 
 def test_a_sampler_that_ignores_its_generator_or_theta_is_pointed_out():

@@ -177,6 +177,21 @@ def test_the_calibration_check_catches_a_wrong_lambda():
         )
 
 
+@pytest.mark.parametrize(("rule", "z"), [("tost", 1.6448536), ("overlap", 1.9599640)])
+@pytest.mark.parametrize("alternative", ["two-sided", "greater"])
+def test_obrien_fleming_scales_the_z_of_a_margin_rules_own_interval(rule, z, alternative):
+    design = {"model": "z", "n": 400, "effect": 0.4, "margin": 0.1, "looks": {"at": [100, 400]}}
+    design |= {"frequentist": rule, "alternative": alternative, "stop_on": "frequentist"}
+    row = cell(design, boundary="obrien-fleming", stop_when="reject")
+    assert_near(row, "mean_n_h1", 400 - 300 * stats.norm.sf(2 * z + 1 - 4))
+
+
+def test_the_best_of_sequential_studies_is_chosen_even_where_p_underflows():
+    design = {"model": "z", "n": 1e4, "effect": 1, "lambda": 0, "best_of": 2, "keep": 4000}
+    draws = run(design, looks={"count": 1}, stop_on="frequentist", replicates=4000).draws
+    assert draws.statistic.mean() == pytest.approx(100 + np.pi**-0.5, abs=4 * draws.statistic.sem())
+
+
 def test_validity_divides_p():
     row = cell(model="z", n=10, effect=0.5, validity=0.4, replicates=0)
     assert row["type1_error_exact"] == pytest.approx(0.02)

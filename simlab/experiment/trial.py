@@ -21,12 +21,13 @@ VALUES_TO_TRY = (0.01, 3.0, 1e-6, 100.0, -1.0, 0.1, 0.5)
 def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
     """The settings with a valid value of the solved key, and with the measures that the goal needs."""
     key, parent = goal.solve, goal.solve.partition(".")[0]
-    known = [
-        *keys.top_level_keys(),
-        *(f"{p}.{child}" for p, children in keys.NESTED.items() for child in children),
+    nested = (f"{p}.{child}" for p, children in keys.NESTED.items() for child in children)
+    options = [
+        name
+        for name in (*keys.top_level_keys(), *nested)
+        if name != "looks.at" and name.partition(".")[0] not in (*NOT_SOLVED, *keys.FILE)
     ]
-    if key not in known or parent in (*NOT_SOLVED, *keys.FILE):
-        options = [name for name in known if name.partition(".")[0] not in (*NOT_SOLVED, *keys.FILE)]
+    if key not in options:
         block.fail(f"`solve` cannot be {key!r}: {suggestion(key, options)}")
     if settings.has(key):
         settings.fail(key, f"`{key}` is what `calibrate` solves for: remove it from the file")
