@@ -10,8 +10,8 @@ from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_b
 from simlab.decisions.rules import REJECT, SCHOOLS, UNDECIDED, School
 from simlab.decisions.screen import Screen
 from simlab.models.two_proportions import TwoProportions
-from simlab.numerics.batch import Real
-from simlab.sampling import tally
+from simlab.numerics.batch import Real, pick
+from simlab.sampling import pooled, tally
 
 
 class Judge:
@@ -26,7 +26,11 @@ class Judge:
 
     def score(self, look: Real, x: Real) -> Real:
         model = self.analyst.model
-        return x if model.one_dimensional else model.take(look).score(x)
+        if not isinstance(model, TwoProportions):
+            return x if model.one_dimensional else model.take(look).score(x)
+        score = np.empty(x.shape[1])
+        pooled.fill_scores(x[0], x[1], pick(model.n, look), pick(model.n2, look), score)
+        return score
 
     def verdicts(self, school: School, look: Real, x: Real, score: Real) -> Real:
         if (cuts := getattr(self.cuts, school)) is not None:

@@ -13,13 +13,13 @@ from simlab.decisions.analyst import Analyst
 from simlab.decisions.partition import classify, rule_cuts
 from simlab.decisions.rules import School, verdicts
 from simlab.models.two_proportions import TwoProportions
-from simlab.numerics.batch import Real
+from simlab.numerics.batch import Real, pick
 from simlab.numerics.roots import Axis
-from simlab.sampling import tally
+from simlab.sampling import pooled
+from simlab.sampling.pooled import EDGES, NODES, SPACING
 
-SPACING, NODES = 0.02, 2500  # in the pooled log odds, from -25 to 25
 NEIGHBOURS, LATER_LOOKS = np.arange(-2, 3), np.arange(32)  # solved together, as a call costs more than a node
-EDGES, DOUBT = 10, -1
+DOUBT, UNSOLVED = -1, -2
 GUARD = 1e-3  # for a cut point that turns between two nodes
 _solving = threading.Lock()  # the threads of a run share a screen
 
@@ -29,21 +29,16 @@ class Screen:
         self.analyst, self.model, self.school = analyst, model, school
         self.slot = np.zeros(looks * NODES, np.intp)  # 0 until solved
         # For each gap between nodes: edges on the score, and the verdict (or DOUBT) of each interval.
-        self.table = np.zeros((1, EDGES)), np.zeros((1, EDGES + 1), np.int8)
+        self.table = np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8)
 
     def verdicts(self, look: Real, x: Real, score: Real) -> Real:
-        position = self.model.take(look).log_odds(x)
-        position *= 1 / SPACING
-        gap = np.clip(position, -NODES // 2, NODES // 2 - 1, out=position) + (NODES // 2 + look * NODES)
-        slots = self.slot.take(gap := gap.astype(np.intp))
-        if not slots.all():
+        gaps, result = np.empty(score.size, np.uint32), np.empty(score.size, np.int8)
+        pooled.fill_gaps(x[0], x[1], pick(self.model.n + self.model.n2, look), look, gaps)
+        pooled.look_up(score, gaps, self.slot, *self.table, result)
+        if result.min() == UNSOLVED:
             with _solving:
-                self._solve(np.unique(gap[slots == 0]))
-            slots = self.slot.take(gap)
-        (edges, answers), intervals = self.table, np.empty(score.size, np.intp)
-        tally.locate_in_rows(score, slots, edges, intervals)
-        slots *= EDGES + 1
-        result = answers.take(slots + intervals)
+                self._solve(np.unique(gaps[result == UNSOLVED]).astype(np.intp))
+            pooled.look_up(score, gaps, self.slot, *self.table, result)
         if (doubtful := np.flatnonzero(result == DOUBT)).size:
             cases = np.array([np.broadcast_to(look, score.shape)[doubtful], *x[:, doubtful]])
             cases, places = np.unique(cases, axis=1, return_inverse=True)
@@ -70,7 +65,7 @@ class Screen:
         orderly_from = np.where(beyond, np.inf, low.reshape(2, -1).max(axis=0))
         doubt_from = np.c_[cuts.min(axis=0) - GUARD, -unbounded, high.reshape(2, -1).min(axis=0)]
         doubt_to = np.c_[cuts.max(axis=0) + GUARD, orderly_from, unbounded]
-        edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:-1]
+        edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:]
         starts = np.c_[-unbounded, edges]
         doubted = ((starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])).any(
             axis=2

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from simlab.distributions.base import Distribution
-from simlab.distributions.families import Beta
+from simlab.distributions.families import Beta, Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import SHAPE, read_distribution
 from simlab.models.base import Model, Observation, running_totals
 from simlab.models.binomial import PROPORTION, read_successes
 from simlab.models.z import ZTest
 from simlab.numerics.batch import Index, Real, fill_gaps, pick
+from simlab.sampling.formulas import pooled_score
 from simlab.settings import Settings
 
 if TYPE_CHECKING:
@@ -135,20 +136,12 @@ class TwoProportions(Model):
         return self.replace(n=n, n2=np.maximum(np.round(n * self.n2 / self.n), 1))
 
     def score(self, x: Real) -> Real:
-        """The pooled score statistic; 0 when all the outcomes are alike."""
-        total, size = x[0] + x[1], self.n + self.n2
-        spread = np.sqrt(np.maximum((size - total) * total, 1e-9))
-        return (x[1] * self.n - x[0] * self.n2) / spread * np.sqrt(size / (self.n * self.n2))
+        return pooled_score(x[0], x[1], self.n, self.n2)
 
     statistic = score
 
-    def log_odds(self, x: Real) -> Real:
-        """Of success in both groups together. With the score, it fixes x."""
-        total = x[0] + x[1]
-        return np.log(total / (self.n + self.n2 - total))
-
     def from_score(self, score: Real, log_odds: Real) -> Real:
-        """The counts, not always whole, that have this score and these pooled log odds."""
+        """The counts, not always whole, with this score and these log odds of success in both groups."""
         rate, size = 1 / (1 + np.exp(-log_odds)), self.n + self.n2
         moved = score * np.sqrt(rate * (1 - rate) * self.n * self.n2 / size)
         return np.array(
@@ -218,8 +211,8 @@ class TwoProportions(Model):
                 state[1:3] = np.sort(state[1:3], axis=0)[:: 1 if theta.low == 0 else -1]
             state[0] = np.log(state[2] / state[1])
         else:
-            state[0] = theta.draw(stream)
-            np.minimum(state[1] * np.exp(state[0]), 1, out=state[2])
+            state[0] = log_ratio = theta.loc if isinstance(theta, Point) else theta.draw(stream)
+            state[2] = np.minimum((state[1] if self.drawn_rates else self.baseline) * np.exp(log_ratio), 1)
         return state
 
     def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:

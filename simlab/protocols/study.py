@@ -47,7 +47,7 @@ def _slabs(looks: int) -> Iterator[slice]:
 class Study:
     def __init__(self, world: World, judge: Judge, key: bytes, twice: bool) -> None:
         self.world, self.judge, self.key, self.twice = world, judge, key, twice
-        self.chunk = 16384 if world.noise else 65536
+        self.chunk = 16384 if world.noise else 65536 if world.looks else 131072
         if world.looks:
             model = judge.analyst.model
             sizes = np.array(np.broadcast_arrays(*model.sizes), float).reshape(len(model.sizes), -1)

@@ -1,0 +1,51 @@
+"""Two groups' successes, x[group, replicate], to their score and their row in a table of verdicts.
+
+Sizes and looks are one number, or one for each replicate.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import extending, types
+
+from simlab.sampling import formulas
+from simlab.sampling.elementary import U, log
+from simlab.sampling.jit import inline, kernel
+
+SPACING, NODES = 0.02, 2500  # in the pooled log odds, from -25 to 25
+EDGES = 11
+_score = inline(formulas.pooled_score)
+
+
+def _at(values: Any, j: Any) -> Any:
+    return values[j] if isinstance(values, np.ndarray) else values
+
+
+@extending.overload(_at, strict=False, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+def _compiled_at(values: Any, j: Any) -> Any:
+    return (lambda values, j: values[j]) if isinstance(values, types.Array) else (lambda values, j: values)
+
+
+@kernel
+def fill_scores(first: Any, second: Any, n: Any, n2: Any, out: Any) -> None:
+    for j in range(out.size):
+        out[j] = _score(first[j], second[j], _at(n, j), _at(n2, j))
+
+
+@kernel
+def fill_gaps(first: Any, second: Any, size: Any, look: Any, out: Any) -> None:
+    """look x NODES + the node below each pooled log odds; the outermost gaps take what lies beyond."""
+    for j in range(out.size):
+        total = first[j] + second[j]
+        position = log((total + 1e-100) / (_at(size, j) - total + 1e-100)) * (1 / SPACING) + NODES // 2
+        out[j] = np.int32(min(max(position, 0.0), NODES - 1.0)) + np.int32(_at(look, j) * NODES)
+
+
+@kernel
+def look_up(score: Any, gaps: Any, rows: Any, edges: Any, answers: Any, out: Any) -> None:
+    """The answer for each score's interval among the EDGES sorted edges in its gap's row."""
+    for j in range(out.size):
+        x, row = score[j], U(rows[gaps[j]])
+        row = row if row < U(len(edges)) else U(0)  # another thread has added it since
+        i = U(3) * (U(x >= edges[row, 2]) + U(x >= edges[row, 5]) + U(x >= edges[row, 8]))
+        out[j] = answers[row, i + U(x >= edges[row, i]) + U(x >= edges[row, i + U(1)])]
