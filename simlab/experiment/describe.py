@@ -59,7 +59,8 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
         values = np.unique(used[key])
         if values.size > 4:
             return f"{number(values[0])} to {number(values[-1])} ({values.size:,} values)"
-        return " or ".join(map(number, values))
+        *others, last = map(number, values)
+        return f"{', '.join(others)} or {last}" if others else last
 
     def nested(key: str) -> str:
         parts = [
@@ -98,7 +99,7 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
     if looks := design.world.looks:
         ending = "decides" if looks.on_any_verdict else "rejects"
         world.append(
-            f"A study is looked at {nested('looks')} and stops once the {looks.stop_on} rule {ending}; the "
+            f"A study has looks {nested('looks')} and stops once the {looks.stop_on} rule {ending}; the "
             f"boundary is {show('boundary')}."
         )
     if design.world.best_of > 1:
@@ -111,7 +112,8 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
         if "prior.family" in used
         else "The prior is the plugin's own"
     )
-    judge = [f"{prior}; P(H0) is taken as {show('assumed_lambda')}; the test is {analyst.alternative}."]
+    sides = "two-sided" if analyst.alternative == "two-sided" else f"one-sided ({analyst.alternative})"
+    judge = [f"{prior}; P(H0) is taken as {show('assumed_lambda')}; the test is {sides}."]
     if not design.observed:
         judge += [
             f"The {school} {rule_in_words(used[school.lower()], show)}."

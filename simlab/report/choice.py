@@ -46,7 +46,8 @@ def figures(results: Results) -> Iterator[Chosen]:
                 f"The {details.solved} that meets the goal.",
                 partial(sweep_plots.thresholds, results),
             )
-        usual = ("lindley_rate", "type1_error", "power", "false_discovery_rate", "bayes_power")
+        usual = ["type1_error", "power", "false_discovery_rate", "bayes_power"]
+        usual.insert(0 if known("null_given_lindley") else len(usual), "lindley_rate")  # last if never seen
         for measure in filter(
             known, dict.fromkeys([*goal_measures(details), *usual, *headline_measures(details)])
         ):
