@@ -130,3 +130,8 @@ def test_missing_values_are_counted_aloud(judge):
 def test_what_cannot_be_read_safely_is_named(judge, content, model, message):
     with pytest.raises(simlab.InputError, match=message):
         judge(content, model)
+
+
+def test_an_accent_is_the_same_letter_however_it_is_encoded(judge):
+    mixed = LONG.replace("\nb,", "\nbe\u0301,", 1).replace("\nb,", "\nb\u00e9,")
+    assert judge(mixed, "two-sample-t").p_value == judge(LONG, "two-sample-t").p_value

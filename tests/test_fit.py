@@ -71,7 +71,7 @@ def test_the_commands_output_can_be_pasted_into_an_experiment(tmp_path):
         "\n".join(["Our tests", "Name;Estimate;Std. Error", *rows, "lost;;0,01"])
     )
     printed = command("fit", tmp_path / "past.csv").stdout
-    assert "Left out 1 experiments" in printed
+    assert "left out for a missing value: 1." in printed
     (tmp_path / "next.yaml").write_text(f"model: z\nn: 100\nreplicates: 0\n{printed}")
     found = json.loads(command("fit", tmp_path / "past.csv", "--json").stdout)
     assert found["lambda"] == pytest.approx(simlab.fit(estimates, errors).lambda_, abs=1e-3)

@@ -126,7 +126,7 @@ def _read(data: Any, errors: Any, estimate: str | None, decimal: str | None) -> 
         problem = "a standard error must be positive, and an estimate within 1e6 of them"
         raise InputError(f"{where.replace('{}', str(places[wrong][0]))}: {problem}")
     if missing := int(np.isnan(values).any(axis=0).sum()):
-        notes = [*notes, f"Left out {missing:,} experiments with a missing value."]
+        notes = [*notes, f"Experiments left out for a missing value: {missing:,}."]
     values = values[:, ~np.isnan(values).any(axis=0)]
     if not LEAST_EXPERIMENTS <= values.shape[1] <= MOST_EXPERIMENTS:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simlab.analysis.spreadsheet import MISSING, Sheet, read_sheet
+from simlab.analysis.spreadsheet import MISSING, Sheet, as_cell, read_sheet
 from simlab.errors import InputError
 
 TWO_GROUPS = ("two-sample-t", "two-proportions")
@@ -84,10 +84,10 @@ def _is_id(sheet: Sheet, name: str, wanted: int) -> bool:
 
 def _control_first(sheet: Sheet, names: list[str], control: str | None) -> list[str] | None:
     """None if the names do not say which is the control."""
-    if control and control.strip().lower() not in names:
+    if control and as_cell(control) not in names:
         raise InputError(f"{sheet.path}: --control must be one of the groups, {' and '.join(names)}")
     marks = [
-        name == control.strip().lower() if control else bool(re.search(CONTROL_LABEL, name.replace("_", " ")))
+        name == as_cell(control) if control else bool(re.search(CONTROL_LABEL, name.replace("_", " ")))
         for name in names
     ]
     return names[:: 1 if marks[0] else -1] if sum(marks) == 1 else None
@@ -142,7 +142,7 @@ def _split(sheet: Sheet, column: str, group: str, model: str, control: str | Non
             )
         names = ordered or names
     notes = [f"The values are in `{column}`, and the groups in `{group}`."]
-    notes += [f"Left out {unlabelled.sum():,} rows whose group is missing."] if unlabelled.any() else []
+    notes += [f"Rows left out for a missing group: {unlabelled.sum():,}."] if unlabelled.any() else []
     return Samples([values[(labels == name).to_numpy()] for name in names], names, sheet.notes + notes)
 
 

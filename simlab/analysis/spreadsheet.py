@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,11 @@ DATE, YEAR = r"\d{1,2}\.\d{1,2}\.\d{2,4}", r"(?:19|20)\d\d"
 TOTALS = r"(?:grand |sub)?(?:totals?|sum|mean|average|median|sd|stdev)\b[^a-z]*"
 
 
+def as_cell(name: str) -> str:
+    """A typed name as the cells hold it."""
+    return normalize("NFC", name).strip().lower()
+
+
 @dataclass
 class Sheet:
     path: Path
@@ -38,7 +44,7 @@ class Sheet:
 
     def find(self, name: str) -> str:
         """A column by its header, or by its number from 1."""
-        if (key := name.strip().lower()) in self.names:
+        if (key := as_cell(name)) in self.names:
             return key
         if key.isdecimal() and 1 <= int(key) <= len(self.names):
             return self.names[int(key) - 1]
@@ -160,7 +166,7 @@ def read_sheet(path: Path, columns_wanted: int, decimal: str | None = None) -> S
             raise InputError(
                 f"{path}: the file is past the limit of {MOST_BYTES // 10**6} MB: give summaries in its place"
             )
-        text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
+        text = normalize("NFC", path.read_text(encoding="utf-8-sig", errors="backslashreplace"))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if "\0" in text:
