@@ -48,6 +48,11 @@ COMBINATIONS = {
         "proportions",
         2,
     ),
+    "two-proportions, beta, rope, drawn rates": (
+        AB | MARGIN | {"prior": "beta", "effect": "prior", "bayesian": "rope", "replicates": 2e4},
+        "proportions",
+        4,
+    ),
     "t, overlap and interval": (T | MARGIN | {"frequentist": "overlap", "bayesian": "interval"}, "t", 2),
     "t, tost and rope": (T | MARGIN | {"frequentist": "tost", "bayesian": "rope"}, "t", 2),
     "t, directional": (T | {"bayesian": "directional", "posterior_threshold": 0.05}, "t", 2),

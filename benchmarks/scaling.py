@@ -37,12 +37,12 @@ def growth():
         compare(
             f"{name}: one core, two cores",
             *(running(WORKLOADS[name], jobs, replicates=replicates) for jobs in (1, 2)),
-            2,
+            5,
         )
     for model in ("z", "two-sample-t"):
         many = {"model": model, "n": sizes(10_000), "effect": 0.3, "replicates": 1e4}
         few = many | {"n": {"from": 10, "to": 10_009, "points": 10}, "replicates": 1e7}
-        compare(f"{model}: 1e8 replicates in 10,000 cells, in 10", running(many), running(few))
+        compare(f"{model}: 1e8 replicates in 10,000 cells, in 10", running(many), running(few), 7)
         compare(
             "the same through the command line",
             commanding(many, "--jobs", "1"),
@@ -65,7 +65,7 @@ def growth():
         with tempfile.TemporaryDirectory() as folder:
             simlab.run(Z | {"n": sizes(20), "replicates": 2e8}, folder, jobs=1)
 
-    compare("4e9 replicates saved and written, in memory", saving, running(Z, n=sizes(20), replicates=2e8), 2)
+    compare("4e9 replicates saved and written, in memory", saving, running(Z, n=sizes(20), replicates=2e8), 5)
 
 
 def memory():
@@ -161,7 +161,7 @@ def commands():
         for cells in (1, 10_000):
             simlab.run(Z | {"n": sizes(cells), "replicates": 1e4}, results := Path(folder, "results"))
             both(
-                f"report, {cells:,} cells",
+                f"report, {cells:,} {'cell' if cells == 1 else 'cells'}",
                 lambda results=results: simlab.write_report(results),
                 "report",
                 results,
