@@ -47,6 +47,7 @@ def _slabs(looks: int) -> Iterator[slice]:
 class Study:
     def __init__(self, world: World, judge: Judge, key: bytes, twice: bool) -> None:
         self.world, self.judge, self.key, self.twice = world, judge, key, twice
+        # Longer chunks spread Python's cost; noise and looks hold many rows for each replicate.
         self.chunk = 16384 if world.noise else 65536 if world.looks else 131072
         if world.looks:
             model = judge.analyst.model

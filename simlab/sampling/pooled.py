@@ -1,4 +1,4 @@
-"""Two groups' successes, x[group, replicate], to their score and their row in a table of verdicts.
+"""Two groups' successes to their score and their row in a table of verdicts.
 
 Sizes and looks are one number, or one for each replicate.
 """
@@ -13,7 +13,7 @@ from simlab.sampling.elementary import U, log
 from simlab.sampling.jit import inline, kernel
 
 SPACING, NODES = 0.02, 2500  # in the pooled log odds, from -25 to 25
-EDGES = 11
+EDGES = 11  # `look_up` is written out for these 12 intervals: 4 groups of 3
 _score = inline(formulas.pooled_score)
 
 
@@ -43,7 +43,10 @@ def fill_gaps(first: Any, second: Any, size: Any, look: Any, out: Any) -> None:
 
 @kernel
 def look_up(score: Any, gaps: Any, rows: Any, edges: Any, answers: Any, out: Any) -> None:
-    """The answer for each score's interval among the EDGES sorted edges in its gap's row."""
+    """The answer for each score's interval among the EDGES sorted edges in its gap's row.
+
+    `tally.locate_in_rows` takes rows of any width, but needs separate passes for the row and the answer.
+    """
     for j in range(out.size):
         x, row = score[j], U(rows[gaps[j]])
         row = row if row < U(len(edges)) else U(0)  # another thread has added it since
