@@ -21,12 +21,11 @@ from simlab.decisions.analyst import (
 )
 from simlab.distributions.families import Point
 from simlab.errors import InputError
-from simlab.experiment.cells import read_observation
+from simlab.experiment.observed import read_observation
 from simlab.models import BUILT_IN
 from simlab.models.t import TTest
 from simlab.models.two_proportions import LogRatio
 from simlab.numerics.batch import Real, quietly
-from simlab.numerics.roots import crossing
 from simlab.settings import PROBABILITY, Settings
 
 QUANTITIES = (
@@ -105,21 +104,7 @@ class Evidence:
     @_quantity
     def interval(self) -> tuple[Real, Real]:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
-        model, x = self.analyst.model.reduce(self.x)
-        estimate, error, level, low, high = np.broadcast_arrays(
-            model.estimate(x), model.standard_error(x), np.log(self.analyst.alpha / 2), *model.support
-        )
-
-        def end(sign: int) -> Real:
-            def excess(i: Real, errors: Real) -> Real:
-                theta = estimate[i] + sign * errors * error[i]
-                return level[i] - np.log(model.take(i).one_sided_p(x[i], theta, sign < 0))
-
-            room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
-            found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
-            return np.clip(estimate + sign * np.maximum(found, -1) * error, low, high)
-
-        return end(-1), end(1)
+        return self.analyst.model.interval(self.x, self.analyst.alpha)
 
     @cached_property
     def data_unit(self) -> Real:
@@ -203,11 +188,8 @@ class Evidence:
         """The level of the test that rejects when the estimate leaves the margin."""
         if not self._has_margin:
             return None
-        model, _ = self.analyst.model.reduce(self.x)
-        error = model.standard_error(model.n * model.null if model.step else 0.0)
-        return model.null_tail(self.analyst.margin / error) * (
-            2 if self.analyst.alternative == "two-sided" else 1
-        )
+        below, above = self.analyst.model.margin_tails(self.x, self.analyst.margin)
+        return {"two-sided": below + above, "greater": above, "less": below}[self.analyst.alternative]
 
     @_quantity
     def tost_p_value(self) -> Real:

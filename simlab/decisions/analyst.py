@@ -84,10 +84,7 @@ class Analyst(Batch):
         return -np.logaddexp(0, over - under if below else under - over)
 
     def conflict_p_value(self, x: Real) -> Real:
-        """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
-        model, x = self.model.reduce(x)
-        at_most, at_least = model.tails(x + model.step, self.prior)[0], model.tails(x, self.prior)[1]
-        return np.minimum(2 * np.minimum(at_most, at_least), 1)
+        return self.model.conflict_p_value(x, self.prior)
 
 
 def read_analyst(settings: Settings, model: Model, lambda_: Real, every_rule: bool = False) -> Analyst:

@@ -21,7 +21,7 @@ from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import Index, pick
 from simlab.protocols.design import Design
 from simlab.settings import Settings
-from simlab.version import __version__
+from simlab.source import source_digest
 
 Source = str | Path | Mapping[str, Any]
 WAVE_CELLS, WAVE_LOOKS = 2048, 50_000  # what is held in memory at a time
@@ -62,7 +62,7 @@ class Cells:
         """What else decides the counts: the samplers, the rules and any plugin."""
         model = self.design.world.model
         plugin = model.plugin.fingerprint() if isinstance(model, PluginModel) else ""
-        return f"{STREAM_VERSION} {__version__} {plugin}"
+        return f"{STREAM_VERSION} {source_digest()} {plugin}"
 
     def work_keys(self, *purpose: Any) -> Any:
         """The names under which tallies are saved."""

@@ -15,6 +15,7 @@ REJECTS, BAYES_REJECTS, BAYES_ACCEPTS, BAYES_UNDECIDED = (
     _frequentist == 0,
     *(_bayesian == v for v in range(3)),
 )
+ACCEPTS, UNDECIDED = _frequentist == 1, _frequentist == 2
 LINDLEY, REVERSE = REJECTS & BAYES_ACCEPTS, BAYES_REJECTS & ~REJECTS
 
 VERDICT_MEASURES = {  # name: (event, condition)
@@ -22,6 +23,10 @@ VERDICT_MEASURES = {  # name: (event, condition)
     "power": (REJECTS, H1),
     "rejection_rate": (REJECTS, ALL),
     "false_discovery_rate": (H0, REJECTS),
+    "accept_h0": (ACCEPTS, H0),
+    "accept_h1": (ACCEPTS, H1),
+    "undecided_h0": (UNDECIDED, H0),
+    "undecided_h1": (UNDECIDED, H1),
     "bayes_type1_error": (BAYES_REJECTS, H0),
     "bayes_power": (BAYES_REJECTS, H1),
     "bayes_rejection_rate": (BAYES_REJECTS, ALL),
@@ -33,6 +38,7 @@ VERDICT_MEASURES = {  # name: (event, condition)
     "lindley_rate": (LINDLEY, ALL),
     "reverse_rate": (REVERSE, ALL),
     "disagreement_rate": (LINDLEY | REVERSE, ALL),
+    "mismatch_rate": (REJECTS != BAYES_REJECTS, ALL),
     "lindley_given_rejection": (BAYES_ACCEPTS, REJECTS),
     "unsupported_given_rejection": (~BAYES_REJECTS, REJECTS),
     "null_given_lindley": (H0, LINDLEY),

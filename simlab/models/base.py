@@ -14,13 +14,13 @@ from simlab.distributions.families import Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults, fit_to_support, read_distribution
 from simlab.numerics.batch import Batch, Index, Real, fill_gaps, masked, pick
-from simlab.numerics.roots import TIE, Axis
+from simlab.numerics.roots import TIE, Axis, crossing, excess_over
 from simlab.settings import REAL, Domain, Settings, whole
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-MOST_N = 1e10
+MOST_N = 1e12
 FARTHEST = 1e9  # the largest statistic at which a cut point is sought
 OBSERVED_STATISTIC = Domain(-FARTHEST, FARTHEST, "a number from -1e9 to 1e9")
 LANDMARKS = (-12.0, -6.5, -3.0, 0.0, 3.0, 6.5, 12.0)  # in standard errors
@@ -147,7 +147,7 @@ class Model(Batch):
 
     def p_cuts(self, level: Real, alternative: str) -> tuple[Real, Real]:
         """(low, high) such that p <= level just where the score is < low or >= high."""
-        level = level * (1 + TIE)  # a score built from counts can land on a cut
+        level = np.minimum(level * (1 + TIE), 1)  # a score built from counts can land on a cut
         cut = self.null_quantile(level / 2 if alternative == "two-sided" else level)
         never = np.full(np.shape(cut), np.inf)
         return -(never if alternative == "greater" else cut), never if alternative == "less" else cut
@@ -163,6 +163,49 @@ class Model(Batch):
         """P(X >= x), or P(X <= x), at any theta. Confidence intervals invert this."""
         model, x = self.reduce(x)
         return model.tails(x if upward else x + model.step, Point(loc=theta))[upward]
+
+    def interval(self, x: Real, alpha: Real) -> tuple[Real, Real]:
+        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
+        model, x = self.reduce(x)
+        estimate, error, level, low, high = np.broadcast_arrays(
+            model.estimate(x), model.standard_error(x), np.log(alpha / 2), *model.support
+        )
+
+        def end(sign: int) -> Real:
+            def excess(i: Real, errors: Real) -> Real:
+                theta = estimate[i] + sign * errors * error[i]
+                return level[i] - np.log(model.take(i).one_sided_p(x[i], theta, sign < 0))
+
+            room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
+            found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
+            return np.clip(estimate + sign * np.maximum(found, -1) * error, low, high)
+
+        return end(-1), end(1)
+
+    def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
+        """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
+        model, x = self.reduce(x)
+        axis, null = model.axis, Point(loc=model.null)
+        start = axis.centre + np.zeros(x.size)
+
+        def first_past(end: Real, strict: bool) -> Real:
+            def excess(i: Index, x: Real) -> Real:
+                scale = pick(margin, i)  # so that ties are judged against the margin's own size
+                return excess_over(model.take(i).estimate(x) / scale, pick(end, i) / scale, strict)
+
+            return crossing(excess, start, axis.scale, axis.low, axis.high, axis.step)
+
+        first_inside, first_above = (
+            first_past(model.null - margin, False),
+            first_past(model.null + margin, True),
+        )
+        return model.tails(first_inside, null)[0], model.tails(first_above, null)[1]
+
+    def conflict_p_value(self, x: Real, prior: Distribution) -> Real:
+        """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
+        model, x = self.reduce(x)
+        at_most, at_least = model.tails(x + model.step, prior)[0], model.tails(x, prior)[1]
+        return np.minimum(2 * np.minimum(at_most, at_least), 1)
 
     def confidence(self, x: Real) -> Distribution:
         """The distribution of W for which P(X >= x given theta) = P(W <= theta)."""

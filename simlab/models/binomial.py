@@ -83,6 +83,13 @@ class Binomial(CountModel):
             return special.ndtr(self._z(x, theta) * (-1 if upward else 1))
         return super().one_sided_p(x, theta, upward)
 
+    def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
+        """The score test states its levels by the normal law."""
+        if not self.score_test:
+            return super().margin_tails(x, margin)
+        tail = special.ndtr(-self._z(self.n * (self.null + margin), self.null))
+        return tail, tail
+
     def confidence(self, x: Real) -> Distribution:
         return Beta(a=x, b=self.n - x + 1)
 

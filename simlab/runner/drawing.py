@@ -12,13 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from simlab.measures.definitions import UNCONDITIONAL, Sample
 from simlab.models.plugin import BATCH, PluginModel
-from simlab.numerics.batch import quietly
-from simlab.protocols.design import Design
 from simlab.protocols.plan import Counter, Plan
 from simlab.results.work import SavedWork
 from simlab.runner.pools import Kind, LocalPool, Task
+from simlab.runner.precision import error_over_target
 
 TASK_NANOSECONDS = 5e7  # short enough for Ctrl-C, long enough to hide the hand-over
 CELL_NANOSECONDS, TINY_NANOSECONDS = 5e4, 2e5
@@ -151,21 +149,6 @@ class Drawing:
         """The cost of a user's code is unknown, so its blocks start small and follow the clock."""
         paced = min(replicates * PLUGIN_SECONDS / seconds, 16 * self._plugin_block)
         self._plugin_block = _power_of_two(paced, self._least_plugin_block)
-
-
-@quietly
-def error_over_target(design: Design, sample: Sample) -> Any:
-    """Judged at each rate's Wilson bound: stopping on the plain error would bias rare rates low."""
-    assert design.precision
-    if name := design.precision.relative_to:
-        errors = sample.standard_error(name, pessimistic=True) / sample.estimate(name)
-    else:
-        names = [name for name in design.measures if name in UNCONDITIONAL]
-        errors = np.fmax.reduce([sample.standard_error(name, pessimistic=True) for name in names])
-        errors = (
-            errors + 0 * sample.estimate(names[0]) if design.observed else errors
-        )  # NaN until one is kept
-    return np.nan_to_num(errors / design.precision.target, nan=np.inf)
 
 
 def _timed(counter: Counter, start: int, stop: int) -> tuple[Any, float]:

@@ -13,8 +13,9 @@ from simlab.experiment.describe import describe
 from simlab.experiment.experiment import WAVE_CELLS, Cells, Experiment
 from simlab.protocols.plan import Plan
 from simlab.runner.calibration import plain_runs
-from simlab.runner.drawing import FIRST_CHECK, Drawing, Workshop, error_over_target
+from simlab.runner.drawing import FIRST_CHECK, Drawing, Workshop
 from simlab.runner.pools import LocalPool
+from simlab.runner.precision import error_over_target
 from simlab.runner.run import run_experiment
 
 START_UP_SECONDS = 0.7
