@@ -245,6 +245,7 @@ def test_rates_given_a_truth_survive_lambda_0_and_1_and_empty_conditions_are_nul
 def test_means_that_rest_on_few_events_claim_no_precision():
     few = run(model="z", n=1, effect=0.1, measures=["exaggeration"], replicates=100, seed=range(40)).summary
     assert few.exaggeration_mcse.isna().equals((few.power * 50).round() <= 3)
+    assert few.exaggeration.isna().equals(few.exaggeration_mcse.isna())
     never = cell(model="z", n=100, effect=0.1, alpha=1e-12, looks={"count": 2}, stop_on="frequentist")
     assert never["mean_n_h0"] == 100
     assert never["mean_n_h0_mcse"] > 0

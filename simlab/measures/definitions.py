@@ -1,12 +1,22 @@
 """Every measure, as sums for the one estimator."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from simlab.measures import tallies as column
-from simlab.measures.estimator import Array, Rate, Sums, ratio, standard_error
+from simlab.measures.estimator import (
+    Array,
+    Rate,
+    Sums,
+    bounded_mean_error,
+    delta_error,
+    magnitude_error,
+    rate_error,
+    ratio,
+)
 
 # Sets of outcomes, as masks over [truth, pair of verdicts].
 _truth, _frequentist, _bayesian = np.indices((2, 3, 3)).reshape(3, 2, 9)
@@ -17,6 +27,7 @@ REJECTS, BAYES_REJECTS, BAYES_ACCEPTS, BAYES_UNDECIDED = (
 )
 ACCEPTS, UNDECIDED = _frequentist == 1, _frequentist == 2
 LINDLEY, REVERSE = REJECTS & BAYES_ACCEPTS, BAYES_REJECTS & ~REJECTS
+_ONLY_H0, _EITHER_TRUTH = np.array([True, False]), np.array([True, True])  # masks over [truth]
 
 VERDICT_MEASURES = {  # name: (event, condition)
     "type1_error": (REJECTS, H0),
@@ -45,7 +56,7 @@ VERDICT_MEASURES = {  # name: (event, condition)
     "expected_loss": (H0 == REJECTS, ALL),
     "bayes_expected_loss": (H0 == BAYES_REJECTS, ALL),
 }
-_KINDS = np.array([[event & given, ~event & given, ~given] for event, given in VERDICT_MEASURES.values()])
+_KINDS = np.array([[event & given, ~event & given] for event, given in VERDICT_MEASURES.values()])
 MEAN_N = ("mean_n_h0", "mean_n_h1")
 OPTIONAL = (
     "wrong_sign_rate",
@@ -79,6 +90,15 @@ def verdicts_needed(measure: str) -> set[str]:
     return {name for name, changed in changes.items() if changed.any()}
 
 
+def can_occur(measure: str, frequentist: Collection[int], bayesian: Collection[int]) -> bool:
+    """Whether a measure can have an event, if each school gives only the verdicts with these codes."""
+    if measure not in VERDICT_MEASURES:
+        return True
+    event, given = VERDICT_MEASURES[measure]
+    possible = np.isin(_frequentist, list(frequentist)) & np.isin(_bayesian, list(bayesian))
+    return bool(np.any(event & given & possible))
+
+
 @dataclass
 class Sample:
     """A batch's tallies, or the exact probabilities in their place, with what weighs them."""
@@ -87,16 +107,28 @@ class Sample:
     weights: Array  # [cell, truth]; None if the truths were drawn
     error_cost: Array
     look_sizes: Array  # [cell, look]
+    sharp_null: Array = False  # [cell]: theta is known to equal theta0 under H0
 
     @cached_property
     def _verdict_counts(self) -> Array:
         """[measure, kind, cell, truth]. The truths lie apart in memory, which makes sums over them quick."""
         pairs = np.ascontiguousarray(self.tallies[..., column.VERDICT_PAIRS].transpose(1, 2, 0))
-        return np.einsum("mktv,tvc->mktc", _KINDS[:, :2].astype(float), pairs).swapaxes(2, 3)
+        return np.einsum("mktv,tvc->mktc", _KINDS.astype(float), pairs).swapaxes(2, 3)
 
     @cached_property
     def _studies(self) -> Array:
+        """[cell, truth]: the replicates that gave a result."""
         return np.asfortranarray(self.tallies[..., column.STUDIES])
+
+    @cached_property
+    def drawn(self) -> Array:
+        """[cell, truth]: the replicates, failed ones included."""
+        return np.asfortranarray(self._studies + self.tallies[..., column.FAILURES])
+
+    @cached_property
+    def _can_have_effect(self) -> Array:
+        """[cell, truth]: whether theta can differ from theta0."""
+        return ~(np.reshape(self.sharp_null, (-1, 1)) & _ONLY_H0)
 
     def weights_for(self, name: str) -> Array:
         """A measure given one truth needs no lambda, and so exists at lambda 0 and 1 too."""
@@ -105,57 +137,77 @@ class Sample:
         return self.weights if truth is None or self.weights is None else np.eye(2)[truth]
 
     def rate(self, name: str) -> Rate:
-        tallies, n = self.tallies, self._studies
+        """The counts behind any measure but the `MEANS`."""
+        tallies, n = self.tallies, self.drawn
         if name in VERDICT_MEASURES:
             place = list(VERDICT_MEASURES).index(name)
-            (events, misses), kinds = self._verdict_counts[place], _KINDS[place]
-            cost = np.where([True, False], np.reshape(self.error_cost, (-1, 1)), 1.0)
-            return Rate(events, events + misses, n, kinds.any(axis=2), cost if name.endswith("loss") else 1.0)
+            events, misses = self._verdict_counts[place]
+            can_hit, can_miss = _KINDS[place].any(axis=2)
+            value = np.where(_ONLY_H0, np.reshape(self.error_cost, (-1, 1)), 1.0) if "loss" in name else 1.0
+            return Rate(events, events + misses, n, can_hit, can_miss, value)
         if name == SAMPLED_POSTERIOR:
             kept = tallies[..., column.IN_WINDOW]
-            return Rate(kept * [1, 0], kept, n, np.array([[1, 0], [0, 1], [1, 1]]))
+            return Rate(kept * _ONLY_H0, kept, n, _ONLY_H0, ~_ONLY_H0)
         rejections = tallies[..., :3].sum(axis=2)
         events, given = {
-            FAMILYWISE: (column.ANY_NULL_REJECTED, n),
-            "prior_conflict_rate": (column.IN_CONFLICT, n),
+            FAMILYWISE: (column.ANY_NULL_REJECTED, self._studies),
+            "prior_conflict_rate": (column.IN_CONFLICT, self._studies),
             "wrong_sign_rate": (column.WRONG_SIGN, rejections),
             "replication_rate": (column.REPLICATED, rejections),
             "false_ship_rate": (column.FALSELY_SHIPPED, tallies[..., column.SHIPPED]),
             "bayes_false_ship_rate": (column.BAYES_FALSELY_SHIPPED, tallies[..., column.BAYES_SHIPPED]),
         }[name]
-        return Rate(tallies[..., events], given, n, np.array([[1, 1], [1, 1], [given is not n] * 2]))
+        # With no effect, no sign is wrong and no shipping is right.
+        can_hit = self._can_have_effect if name == "wrong_sign_rate" else _EITHER_TRUTH
+        can_miss = self._can_have_effect if name.endswith("false_ship_rate") else _EITHER_TRUTH
+        return Rate(tallies[..., events], given, n, can_hit, can_miss)
 
-    def sums(self, name: str, extra_stops: float = 0.0) -> Sums:
-        n = self._studies
+    def _stops(self) -> Array:
+        """[cell, truth, look]: the studies that ended there."""
+        return self.tallies[..., column.STOPS :].reshape(len(self.tallies), 2, -1, 3).sum(axis=3)
+
+    def sums(self, name: str) -> Sums:
         if name == "exaggeration":
-            return Sums(n, *np.moveaxis(self.tallies[..., column.MAGNITUDES], 2, 0))
+            return Sums(self.drawn, *np.moveaxis(self.tallies[..., column.MAGNITUDES], 2, 0))
         if name not in MEAN_N:
             return self.rate(name).sums()
-        stops = self.tallies[..., column.STOPS :].reshape(len(n), 2, -1, 3).sum(axis=3)
-        stops[..., [0, -1]] += extra_stops
-        n = stops.sum(axis=2)
-        stops = stops * np.eye(2)[MEAN_N.index(name)][:, None]
+        stops = self._stops() * np.eye(2)[MEAN_N.index(name)][:, None]
         d, y, yy = ((stops * self.look_sizes[:, None] ** power).sum(axis=2) for power in range(3))
-        return Sums(n, y, d, yy, y, d)
+        return Sums(self.drawn, y, d, yy, y, d)
 
     def estimate(self, name: str) -> Array:
+        """The measure in each cell; NaN where its condition never occurred."""
         return ratio(self.sums(name), self.weights_for(name))
 
     def standard_error(self, name: str, pessimistic: bool = False) -> Array:
-        if name in MEAN_N:  # half a stop more at the first look and at the last, as for rates
-            return standard_error(self.sums(name, 0.5), self.weights_for(name))
-        if name == "exaggeration":  # the spread is itself estimated: Student's t has this variance
-            k = self.events(name)
-            widening = np.sqrt(k / np.where(k > 3, k - 3, np.nan))
-            return widening * standard_error(self.sums(name), self.weights_for(name))
-        rate = self.rate(name).pessimistic() if pessimistic else self.rate(name)
-        return standard_error(rate.smoothed().sums(), self.weights_for(name))
+        """The error of `estimate`. If `pessimistic`, a rate's is at least that at its Wilson bound."""
+        weights = self.weights_for(name)
+        if name in MEAN_N:
+            return bounded_mean_error(self._stops()[:, MEAN_N.index(name)], self.look_sizes)
+        if name == "exaggeration":
+            discoveries = self.tallies[..., column.REAL_DISCOVERIES]
+            return magnitude_error(self.sums(name), discoveries, self._can_have_effect, weights)
+        rate = self.rate(name)
+        error = rate_error(rate, weights)
+        return np.fmax(error, delta_error(rate.pessimistic().sums(), weights)) if pessimistic else error
 
     def events(self, name: str) -> Array:
         """How many replicates a measure rests on."""
-        if name in MEANS:
-            counted = self.tallies[..., column.STUDIES if name in MEAN_N else column.REAL_DISCOVERIES]
+        if name in MEAN_N:
+            counted = self._studies * np.eye(2)[MEAN_N.index(name)]
+        elif name == "exaggeration":
+            counted = self.tallies[..., column.REAL_DISCOVERIES]
         else:
             counted = self.rate(name).events
+        return (counted * self._has_weight(name)).sum(axis=1)
+
+    def can_have_events(self, name: str) -> Array:
+        """False where lambda is 0 or 1, and the only truth that could give an event never holds."""
+        if name in MEAN_N:
+            return np.True_
+        strata = self._can_have_effect if name == "exaggeration" else self.rate(name).can_hit
+        return np.any(strata & self._has_weight(name), axis=-1)
+
+    def _has_weight(self, name: str) -> Array:
         weights = self.weights_for(name)
-        return (counted if weights is None else counted * (weights > 0)).sum(axis=1)
+        return _EITHER_TRUTH if weights is None else weights > 0

@@ -20,13 +20,17 @@ HEADLINES = (
     "null_given_lindley",
 )
 PRICES = ("type1_error", "power")
+LOSSES = ("expected_loss", "bayes_expected_loss")  # the last of the measures that every design has
+BOUND_ERRORS = 4  # the truth lies within so many standard errors, even of a rate with no events
 
 
 def with_error(value: float | None, error: float | None) -> str:
-    """0.02923(12): the standard error in units of the last digit."""
+    """0.02923(12): the standard error in units of the last digit. An error of 0 means exact."""
     if value is None:
         return "-"
-    if not error:
+    if error is None:
+        return f"{value:.3g}(?)"
+    if error == 0:
         return plain(value, 4)
     decimals = max(1 - math.floor(math.log10(float(f"{error:.2g}"))), 0)
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
@@ -54,13 +58,13 @@ def goal_measures(manifest: Manifest) -> list[str]:
 
 def headline_measures(manifest: Manifest) -> list[str]:
     measures = manifest.measures
-    further = measures[measures.index("bayes_expected_loss") + 1 :] if "power" in measures else []
+    losses = [place for place, name in enumerate(measures) if name in LOSSES]
+    further = measures[losses[-1] + 1 :] if losses else []
     if manifest.solved:
         aims = goal_measures(manifest)
         bayesian = any("bayes" in aim for aim in aims) or "threshold" in manifest.solved
-        return list(
-            dict.fromkeys([*aims, *(("bayes_" if bayesian else "") + name for name in PRICES), *further])
-        )
+        prices = [("bayes_" if bayesian else "") + name for name in PRICES]
+        return list(dict.fromkeys([*aims, *(name for name in prices if name in measures), *further]))
     shown = [name for name in HEADLINES[: max(len(HEADLINES) - len(further), 4)] if name in measures]
     return list(dict.fromkeys([*shown, *further] if shown else measures))
 
@@ -73,7 +77,23 @@ def _text(row: dict[str, Any], name: str, solved: str | None) -> str:
         return plain(value) + (f"({math.ceil(error)})" if error else "")
     if name + "_mcse" not in row:
         return plain(value)
-    return with_error(row.get(name + "_exact"), None) if value is None else with_error(value, error)
+    exact = row.get(name + "_exact")
+    if value is None:
+        return with_error(exact, 0)
+    if value == 0 and error and exact is None:
+        return f"<{BOUND_ERRORS * error:.2g}"
+    return with_error(value, error)
+
+
+def _marks(rows: list[list[str]]) -> str:
+    """What the marks in a table mean, for those that it has."""
+    texts = [text for row in rows for text in row]
+    meaning = ""
+    if any(text.startswith("<") for text in texts):
+        meaning += " A rate after < had no events, and is an upper bound."
+    if any(text.endswith("(?)") for text in texts):
+        meaning += " (?) marks a simulated value whose error is unknown."
+    return meaning
 
 
 def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> list[View]:
@@ -81,7 +101,8 @@ def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> 
     rows = summary.take(chosen).to_pylist()
 
     def view(names: list[str], caption: str) -> View:
-        return View(names, [[_text(row, name, manifest.solved) for name in names] for row in rows], caption)
+        texts = [[_text(row, name, manifest.solved) for name in names] for row in rows]
+        return View(names, texts, caption + _marks(texts))
 
     caption = (
         "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
@@ -133,7 +154,8 @@ def as_text(manifest: Manifest, summary: pa.Table) -> str:
 def as_html(manifest: Manifest, summary: pa.Table) -> str:
     parts = [f"<strong>{html.escape(manifest.title)}</strong>"]
     parts += [
-        f"{html_table(view.header, view.rows)}<p>{view.caption}</p>" for view in views(manifest, summary)
+        f"{html_table(view.header, view.rows)}<p>{html.escape(view.caption)}</p>"
+        for view in views(manifest, summary)
     ]
     parts += [f"<p>{html.escape(note)}</p>" for note in manifest.notes]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -3,16 +3,21 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simlab.decisions.rules import NEVER_UNDECIDED
+from simlab.decisions.analyst import Analyst
+from simlab.decisions.rules import ACCEPT, REJECT, RULES, SCHOOLS, UNDECIDED, School
 from simlab.experiment.experiment import Cells
 from simlab.measures import tallies as column
-from simlab.measures.definitions import Sample
+from simlab.measures.definitions import Sample, can_occur
+from simlab.measures.estimator import FEW_EVENTS
 from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import quietly
+from simlab.protocols.design import Design
 from simlab.runner.drawing import Drawing
+from simlab.runner.precision import knowing_the_null
 
-FEW_EVENTS = 20
+OUT_OF_REACH = 1e-9  # of a rate this rare, the exact value is the only useful one
 MOST_REASONS = 5
 
 
@@ -29,23 +34,8 @@ class Notes:
     @quietly
     def add(self, cells: Cells, drawing: Drawing, sample: Sample, exact: Sample | None) -> None:
         design, drawn = cells.design, drawing.drawn
-        any_thin = np.zeros(len(cells), bool)
-        for name in design.measures if drawn.any() else ():
-            if _cannot_occur(name, design.analyst.bayesian):
-                continue
-            events = sample.events(name)
-            known = exact is not None and name not in design.optional_measures
-            share = exact.events(name) / 2 if exact and known else np.maximum(events, 0.5) / drawn
-            # Beyond any run's reach, an exact value is the only useful one.
-            thin = (events < FEW_EVENTS) & sample.tallies[..., column.STUDIES].any(axis=1) & (share > 1e-9)
-            if thin.any():
-                any_thin |= thin
-                self.needed[name] = max(
-                    self.needed.get(name, 0),
-                    float(np.max(FEW_EVENTS / share[thin])),
-                    2 * float(drawn[thin].max()),
-                )
-        self.thin_cells += int(any_thin.sum())
+        if drawn.any():
+            self._add_thin_measures(design, drawn, knowing_the_null(design, sample), exact)
         if isinstance(design.world.model, PluginModel):
             self.cautions |= dict.fromkeys(design.world.model.plugin.cautions())
         if design.precision:
@@ -54,6 +44,29 @@ class Notes:
         if failures.any() and not self.failures:
             self.first_failure = _first_failure(cells, drawing, int(np.argmax(failures)))
         self.failures += int(failures.sum())
+
+    def _add_thin_measures(
+        self, design: Design, drawn: NDArray[np.int64], sample: Sample, exact: Sample | None
+    ) -> None:
+        """Note the measures with few events, and the replicates that would give them enough."""
+        verdicts = [_possible_verdicts(design.analyst, school) for school in SCHOOLS]
+        has_results = sample.tallies[..., column.STUDIES].any(axis=1)
+        any_thin = np.zeros(len(drawn), bool)
+        for name in design.measures:
+            if not can_occur(name, *verdicts):
+                continue
+            events = sample.events(name)
+            thin = (events < FEW_EVENTS) & has_results & sample.can_have_events(name)
+            if exact and name not in design.optional_measures:
+                share = exact.events(name) / 2
+                thin &= share > OUT_OF_REACH
+            else:
+                share = np.maximum(events, 0.5) / drawn
+            if thin.any():
+                any_thin |= thin
+                needed = np.maximum(FEW_EVENTS / share[thin], 2 * drawn[thin])
+                self.needed[name] = max(self.needed.get(name, 0), float(needed.max()))
+        self.thin_cells += int(any_thin.sum())
 
     def lines(self) -> list[str]:
         lines = [*self.cautions, *(f"Unsolved: {reason}" for reason in self.unreachable[:MOST_REASONS])]
@@ -84,9 +97,12 @@ def _power(count: float) -> str:
     return f"{count:.0e}".replace("e+0", "e").replace("e+", "e")
 
 
-def _cannot_occur(measure: str, bayesian: str) -> bool:
-    never_accepts = bayesian == "directional" and ("accept" in measure or "lindley" in measure)
-    return never_accepts or ("undecided" in measure and bayesian in NEVER_UNDECIDED)
+def _possible_verdicts(analyst: Analyst, school: School) -> set[int]:
+    rule = RULES[getattr(analyst, school)](analyst)
+    verdicts = {REJECT} if rule.reject else set()
+    if rule.bars_acceptance is None:
+        return verdicts | {UNDECIDED}
+    return verdicts | ({ACCEPT, UNDECIDED} if rule.bars_acceptance else {ACCEPT})
 
 
 def _first_failure(cells: Cells, drawing: Drawing, index: int) -> str:

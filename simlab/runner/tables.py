@@ -10,9 +10,11 @@ from simlab.experiment import keys
 from simlab.experiment.experiment import Cells, Experiment
 from simlab.measures import tallies as column
 from simlab.measures.definitions import ALL_MEASURES, Sample
+from simlab.measures.estimator import replicate_weights
 from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import quietly
 from simlab.results.schemas import SCHEMAS, WORD
+from simlab.runner.precision import knowing_the_null
 
 Columns = dict[str, Any]
 WIDENING = (pa.int64(), pa.float64(), pa.string())  # each can hold the values of those before it
@@ -85,10 +87,13 @@ def summary_columns(cells: Cells, streams: Any, drawn: Any, sample: Sample, exac
     }
     failures = sample.tallies[..., column.FAILURES].sum(axis=1)
     columns |= {"cell": cells.ids, "stream": streams, "replicates": drawn, "failures": failures}
+    sample = knowing_the_null(design, sample)
     for name in design.measures:
         if drawn.any():
-            columns[name] = sample.estimate(name)
-            columns[name + "_mcse"] = np.where(np.isnan(columns[name]), np.nan, sample.standard_error(name))
+            estimate, error = sample.estimate(name), sample.standard_error(name)
+            unknown = np.isnan(estimate) | np.isnan(error)  # neither is reported without the other
+            columns[name] = np.where(unknown, np.nan, estimate)
+            columns[name + "_mcse"] = np.where(unknown, np.nan, error)
         if exact and name not in design.optional_measures:
             columns[name + "_exact"] = np.minimum(exact.estimate(name), 1)
     if design.observed:
@@ -131,12 +136,10 @@ def words(codes: Any, names: Any) -> pa.Array:
 
 @quietly
 def _probabilities(sample: Sample, columns: slice) -> Any:
-    """Weighted by lambda, so that they sum to 1 over a cell."""
-    studies = sample.tallies[..., column.STUDIES]
-    if sample.weights is None:
-        unit = 1 / studies.sum(axis=1, keepdims=True)
-    else:
-        unit = np.where(sample.weights > 0, sample.weights / studies, 0.0)
+    """Weighted by lambda, and given that the replicate did not fail, so that they sum to 1 over a cell."""
+    unit = replicate_weights(sample.drawn, sample.weights)
+    surviving = (unit * sample.tallies[..., column.STUDIES]).sum(axis=1, keepdims=True)
+    unit = unit / np.where(sample.tallies[..., column.FAILURES].any(axis=1, keepdims=True), surviving, 1.0)
     return sample.tallies[..., columns] * unit[..., None]
 
 
