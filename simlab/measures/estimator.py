@@ -71,7 +71,8 @@ def _weighted_mean(total: Array, n: Array, weights: Array) -> Array:
 def replicate_weights(n: Floats, weights: Floats | None) -> Floats:
     """[cell, truth]: the probability that one of a stratum's `n` replicates stands for."""
     if weights is None:
-        return np.ones_like(n) / n.sum(axis=1, keepdims=True)
+        pooled: Floats = n.sum(axis=1, keepdims=True)
+        return np.ones_like(n) / pooled
     return np.where(weights > 0, weights / n, 0.0)
 
 
@@ -88,7 +89,8 @@ def delta_error(sums: Sums, weights: Floats | None, widening: Floats | float = 1
     sums, shares = _strata(sums, weights)
     squares = sums.yy - 2 * r * sums.yd + r * r * sums.dd - (sums.y - r * sums.d) ** 2 / sums.n
     variance = _weighted_mean(np.maximum(squares, 0) * widening**2, sums.n**2, shares**2)
-    return np.sqrt(variance) / _weighted_mean(sums.d, sums.n, shares)
+    error: Floats = np.sqrt(variance) / _weighted_mean(sums.d, sums.n, shares)
+    return error
 
 
 def rate_error(rate: Rate, weights: Floats | None) -> Floats:
@@ -110,7 +112,8 @@ def bounded_mean_error(counts: Floats, values: Floats) -> Floats:
     n = np.maximum(counts.sum(axis=1), 1)
     mean = (counts * values).sum(axis=1) / n
     squares = (values - mean[:, None]) ** 2
-    return np.sqrt((counts * squares).sum(axis=1) + UNSEEN_EVENTS * squares.max(axis=1)) / n
+    error: Floats = np.sqrt((counts * squares).sum(axis=1) + UNSEEN_EVENTS * squares.max(axis=1)) / n
+    return error
 
 
 def magnitude_error(sums: Sums, events: Floats, can_occur: Array, weights: Floats | None) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-LIMIT_Z = 3.5  # each limit fails with probability 0.0002
+LIMIT_Z = 3.3  # each limit fails with probability 0.0005
 
 
 class Total(NamedTuple):
@@ -24,7 +24,7 @@ class Total(NamedTuple):
 def _poisson_limit(count: Floats, z: Floats) -> Floats:
     """The quantile of a gamma of shape `count` at the normal deviate z, by Wilson and Hilferty (1931)."""
     spread = 1 / (3 * np.sqrt(np.maximum(count, 1)))
-    root = np.maximum(1 + spread * (z - spread), 0)
+    root: Floats = np.maximum(1 + spread * (z - spread), 0)
     return count * root * root * root
 
 
@@ -45,7 +45,8 @@ def weighted_total(counts: Floats, trials: Floats, units: Floats) -> Total:
 
 
 def _root_sum_of_squares(distances: Floats) -> Floats:
-    return np.sqrt((distances * distances).sum(axis=1))
+    squares: Floats = (distances * distances).sum(axis=1)
+    return np.sqrt(squares)
 
 
 def distance_up(part: Total, rest: Total) -> Floats:

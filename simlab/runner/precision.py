@@ -30,4 +30,4 @@ def error_over_target(design: Design, sample: Sample) -> NDArray[np.float64]:
         errors = np.fmax.reduce([sample.standard_error(name, pessimistic=True) for name in names])
         if design.observed:  # there is no estimate until a draw falls in the window
             errors = np.where(np.isnan(sample.estimate(names[0])), np.inf, errors)
-    return np.nan_to_num(errors / design.precision.target, nan=np.inf)
+    return np.where(np.isnan(errors), np.inf, errors / design.precision.target)

@@ -138,8 +138,9 @@ def words(codes: Any, names: Any) -> pa.Array:
 def _probabilities(sample: Sample, columns: slice) -> Any:
     """Weighted by lambda, and given that the replicate did not fail, so that they sum to 1 over a cell."""
     unit = replicate_weights(sample.drawn, sample.weights)
-    surviving = (unit * sample.tallies[..., column.STUDIES]).sum(axis=1, keepdims=True)
-    unit = unit / np.where(sample.tallies[..., column.FAILURES].any(axis=1, keepdims=True), surviving, 1.0)
+    failed = sample.tallies[..., column.FAILURES].any(axis=1)
+    surviving_share = (unit[failed] * sample.tallies[failed, :, column.STUDIES]).sum(axis=1, keepdims=True)
+    unit[failed] /= surviving_share
     return sample.tallies[..., columns] * unit[..., None]
 
 
