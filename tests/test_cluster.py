@@ -1,16 +1,20 @@
 """A real Dask scheduler and workers on loopback, each in a folder of its own."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from distributed import Client
 
 import simlab
-from simlab.models.registration import registered
 from simlab.runner.pools import DaskPool
-from tests.support import ROOT, assert_same_tables, command
+from tests.support import ROOT, assert_same_tables, command, run
+from tests.test_plugin_workers import PLUGINS, STUDY, write_plugin
+from tests.test_plugins import forget_models  # noqa: F401
 from tests.test_resume import wait_for
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -23,8 +27,8 @@ pytestmark = pytest.mark.filterwarnings(
 def cluster(tmp_path_factory):
     folder, processes = tmp_path_factory.mktemp("cluster"), []
 
-    def launch(*arguments):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    def launch(*arguments, **options):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options}
         processes.append(
             subprocess.Popen([sys.executable, "-m", "dask", *arguments, *LOOPBACK], cwd=folder, **quiet)
         )
@@ -39,7 +43,12 @@ def cluster(tmp_path_factory):
         )
         address = json.loads((folder / "scheduler.json").read_text())["address"]
         with Client(address, set_as_default=False) as client:
-            yield client, lambda: launch("worker", address, "--nthreads", "1", "--no-nanny")
+            yield (
+                client,
+                lambda threads=1, **options: launch(
+                    "worker", address, "--nthreads", str(threads), "--no-nanny", **options
+                ),
+            )
     finally:
         for process in processes:
             process.kill()
@@ -86,4 +95,36 @@ def test_workers_that_keep_dying_are_an_error_and_not_a_hang(cluster, monkeypatc
     monkeypatch.setattr(DaskPool, "PATIENCE", 0.5)
     with pytest.raises(simlab.SimlabError, match="no workers"):
         simlab.run(fatal, scheduler=client)
-    registered.clear()
+
+
+def test_plugins_reach_workers_that_have_none_of_their_files(cluster, tmp_path):
+    client, add_worker = cluster
+    add_worker(threads=2)
+    for place, files in enumerate(PLUGINS.values()):
+        simlab.load_plugin(write_plugin(tmp_path / str(place), files))
+        (tmp_path / str(place)).rename(tmp_path / "hidden")
+        found = simlab.run(STUDY, scheduler=client)
+        (tmp_path / "hidden").rename(tmp_path / str(place))
+        assert_same_tables(found, run(STUDY))
+
+    simlab.register("mine", partial(_normal, 2.0), partial(_tail, sides=2))
+    for study in (STUDY, STUDY | {"model": "z"}):
+        assert_same_tables(simlab.run(study, scheduler=client), run(study))
+
+
+def _normal(scale, rng, theta):
+    return rng.normal(theta, scale)
+
+
+def _tail(data, sides):
+    return min(sides * 0.5 ** abs(data), 1.0), 0.0
+
+
+def test_a_worker_with_other_code_of_the_same_version_is_refused(cluster, tmp_path):
+    client, add_worker = cluster
+    copy = shutil.copytree(ROOT / "simlab", tmp_path / "simlab")
+    with open(copy / "models/z.py", "a") as file:
+        file.write("EDITED = True\n")
+    add_worker(env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    with pytest.raises(simlab.SimlabError, match="install the same on both"):
+        simlab.run(STUDY | {"model": "z"}, scheduler=client)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -28,6 +29,42 @@ def test_a_run_needs_no_folder_for_compiled_code_and_says_that_it_compiles(tmp_p
         "run", ROOT / "experiments/rejection.yaml", "--set", "replicates=1e4", cwd=tmp_path, env=environment
     )
     assert (done.returncode, done.stderr) == (0, "Compiling samplers; later runs reuse them.\n")
+
+
+KERNEL = """
+from simlab.sampling.jit import kernel
+from callee import value
+
+@kernel
+def doubled():
+    return 2 * value()
+
+print(doubled(), len(doubled.stats.cache_hits))
+"""
+
+
+def call_kernel(folder, cache, value):
+    """What a kernel returns in a new process, and whether its code came from the cache."""
+    (folder / "main.py").write_text(KERNEL)
+    (folder / "callee.py").write_text(f"import numba\nvalue = numba.njit(lambda: {value})\n")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    printed = subprocess.check_output([sys.executable, "main.py"], cwd=folder, env=environment)
+    return tuple(map(int, printed.split()))
+
+
+def test_with_no_folder_for_compiled_code_none_is_kept_beside_the_source(tmp_path):
+    (tmp_path / "file").touch()
+    assert call_kernel(tmp_path, tmp_path / "file/cache", 1) == (2, False)
+    assert call_kernel(tmp_path, tmp_path / "file/cache", 100) == (200, False)
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", pytest.param("*.nbc", marks=pytest.mark.slow)])
+def test_an_empty_file_of_compiled_code_is_made_again(tmp_path, pattern):
+    call_kernel(tmp_path, tmp_path / "cache", 1)
+    (victim,) = (tmp_path / "cache").rglob(pattern)
+    victim.write_bytes(b"")
+    assert call_kernel(tmp_path, tmp_path / "cache", 1) == (2, False)
+    assert call_kernel(tmp_path, tmp_path / "cache", 1) == (2, True)
 
 
 @pytest.mark.slow

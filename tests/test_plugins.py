@@ -6,7 +6,9 @@ import pytest
 from scipy import special, stats
 
 import simlab
+from simlab.experiment import keys
 from simlab.models.registration import registered
+from simlab.settings import Settings
 from tests.support import ROOT, assert_near, assert_same_tables, cell, command, run
 
 FLAKY = """
@@ -141,15 +143,112 @@ def test_a_failed_second_study_fails_its_replicate():
     assert row["failures"] == pytest.approx(4000 * 0.36, abs=4 * np.sqrt(4000 * 0.36 * 0.64))
 
 
-def test_a_sampler_that_ignores_its_generator_or_theta_is_pointed_out():
-    simlab.register("mine", lambda rng, theta: np.random.random(), lambda data: (data, 0.0))
-    notes = " ".join(run(model="mine", n=5, effect=1, replicates=10).notes)
-    assert "never uses `rng`" in notes
-    assert "never uses `theta`" in notes
+@pytest.mark.parametrize("vectorised", [False, True])
+def test_a_sampler_that_no_seed_repeats_or_that_lacks_theta_is_pointed_out(vectorised):
+    def notes(sampler):
+        simlab.register("mine", sampler, lambda data: (data % 1, data), vectorised=vectorised)
+        return " ".join(run(model="mine", n=5, effect=1, replicates=10).notes)
+
+    own, size = np.random.default_rng(0), 1024 if vectorised else None
+    assert "no seed can repeat" in notes(lambda rng, theta: rng.normal(theta) + own.random())
+    assert "takes no `theta`" in notes(lambda rng: rng.random(size))
+    assert "`mine`" not in notes(lambda rng, theta: rng.normal(theta))
+
+
+def test_what_a_plugin_gives_and_nothing_uses_is_refused_by_name():
+    simlab.register("mine", lambda theta: theta, lambda: {"p_value": 0.5, "log_bf10": 0.0, "width": 1.0})
+    with pytest.raises(simlab.InputError, match="returns `width`"):
+        run(model="mine", n=5, effect=1)
+    with pytest.raises(simlab.InputError, match="neither function takes the parameter `skew`"):
+        simlab.register("mine", sample, analyse, parameters={"spread": 1.0, "skew": 0.0})
+    with pytest.raises(simlab.InputError, match="`version` must be text"):
+        simlab.register("mine", sample, analyse, parameters={"spread": 1.0}, version=False)
+
+
+def test_a_list_that_is_too_short_is_not_spread_over_a_batch():
+    simlab.register("mine", lambda theta: theta, lambda data: ([0.01], data), vectorised=True)
+    with pytest.raises(simlab.InputError, match="1 values of `p_value` for 1024 studies"):
+        run(model="mine", n=5, effect=1)
+
+
+@pytest.mark.parametrize("replicates", [40, 80])
+def test_without_a_version_a_changed_data_file_is_seen(tmp_path, replicates):
+    data = tmp_path / "p.txt"
+    simlab.register("mine", lambda theta: theta, lambda: (float(data.read_text()), 0.0))
+    study = {"model": "mine", "n": 1, "effect": 1, "replicates": 40, "keep": 40}
+    data.write_text("0.01")
+    assert simlab.run(study, tmp_path / "out", jobs=1).summary.power[0] == 1
+    data.write_text("0.5")
+    results = simlab.run(study | {"replicates": replicates}, tmp_path / "out", jobs=1)
+    assert results.summary.power[0] == 0
+    assert set(results.draws.p_value) == {0.5}
+
+
+def test_with_a_version_work_is_reused_until_the_version_or_a_file_changes(tmp_path):
+    """The p-value comes from a file that the promise leaves out, which shows when each study was drawn."""
+
+    def power(p_value, version="1", comment="", helper="", replicates=40):
+        (tmp_path / "p.txt").write_text(str(p_value))
+        (tmp_path / "helper.py").write_text(helper)
+        (tmp_path / "model.py").write_text(
+            f"import pathlib, simlab, helper  # {comment}\n"
+            "P = float(pathlib.Path(__file__).with_name('p.txt').read_text())\n"
+            f"simlab.register('mine', lambda theta: theta, lambda: (P, 0.0), version='{version}')\n"
+        )
+        simlab.load_plugin(tmp_path / "model.py")
+        study = {"model": "mine", "n": 1, "effect": 1, "replicates": replicates}
+        return simlab.run(study, tmp_path / "out", jobs=1).summary.power[0]
+
+    assert power(0.01) == 1
+    assert power(0.5) == 1
+    assert power(0.5, replicates=80) == 0.5
+    assert power(0.5, version="2") == 0
+    assert power(0.5, comment="edited") == 0
+    assert power(0.5, helper="EDITED = True") == 0
+
+
+def register_with(key, default=1.0):
     simlab.register(
-        "mine", lambda rng, theta: sum(rng.random() + theta for _ in "ab") % 1, lambda data: (data, 0.0)
+        "mine", eval(f"lambda theta, {key}: theta"), lambda: (0.5, 0.0), parameters={key: default}
     )
-    assert "never uses" not in " ".join(run(model="mine", n=5, effect=1, replicates=10).notes)
+
+
+def test_no_column_of_a_summary_can_be_a_parameter():
+    register_with("spread")
+    study = {"model": "z", "n": 20, "effect": {"family": "normal", "scale": 1}, "replicates": 0}
+    runs = [
+        run(study, model="mine", replicates=2),
+        run(study, calibrate={"solve": "alpha", "at_most": {"type1_error": 0.01}}),
+        run(model="z", n=20, observed={"statistic": 2}, replicates=100),
+    ]
+    columns = {name for results in runs for name in results.summary} - {"spread", "sigma", "theta0"}
+    assert {"failures", "prior_scale", "power_mcse", "calibration_note", "accepted"} < columns
+    assert [name for name in (*columns, "effect_lift", "lambda_") if not keys.is_reserved(name)] == []
+    assert not any(map(keys.is_reserved, ("df", "n2", "sd_ratio", "sd", "scale", "test", "use_exact")))
+    register_with("failures")
+    with pytest.raises(simlab.InputError, match="parameter `failures` of model `mine`"):
+        keys.settle_model_keys("mine", Settings({}, {}))
+
+
+def test_a_parameter_does_not_change_the_keys_of_other_models():
+    def results():
+        found = simlab.evidence("t", n=20, statistic=2, prior_scale=2)
+        study = {"model": "t", "n": 20, "effect": 1, "replicates": 0, "alternative": "Two Sided"}
+        return found.log_bf10, simlab.run(study, overrides={"prior_scale": 2}).summary.to_json()
+
+    before = results()
+    for key in ("prior_scale", "model", "frequentist"):
+        register_with(key)
+        assert results() == before
+
+
+def test_a_plugin_gets_a_word_as_it_was_typed():
+    def analyse(test):
+        return 0.01 if test == "Rank_Sum" else 0.5, 0.0
+
+    simlab.register("mine", lambda theta: theta, analyse, parameters={"test": "sign"})
+    results = run(model="mine", n=1, effect=1, test=["Rank_Sum", "rank-sum"], replicates=2)
+    assert results.summary.power.tolist() == [1, 0]
 
 
 def test_a_plugin_that_always_fails_is_an_error(tmp_path):

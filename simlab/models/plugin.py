@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from simlab.distributions.families import Point
 from simlab.distributions.noise import Noise
 from simlab.errors import InputError
 from simlab.models.base import Model
-from simlab.models.registration import Plugin, argument_names
+from simlab.models.registration import BATCH as BATCH
+from simlab.models.registration import OUTPUTS, Plugin, Values
 from simlab.numerics.batch import Real
 from simlab.settings import REAL, Settings
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 P_VALUE, LOG_BF10, ESTIMATE, STATISTIC = range(4)  # the rows of x
-OUTPUTS = ("p_value", "log_bf10", "estimate", "statistic")
-BATCH = 1024  # replicates in one call of a vectorised model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +50,7 @@ class PluginModel(Model):
             else:
                 numbers[key] = settings.number(key, REAL, default)
         columns = np.array([np.broadcast_to(value, settings.size) for value in numbers.values()])
-        return cls(
+        model = cls(
             n=cls.read_n(settings),
             label=plugin.name,
             words=tuple(words.items()),
@@ -61,10 +59,13 @@ class PluginModel(Model):
             plugin=plugin,
             alternative=str(settings.values.get("alternative", "two-sided")),
         )
+        null = settings.values.get("null_effect")
+        theta = float(np.ravel(null)[0]) if isinstance(null, float | np.ndarray) else 0.0
+        return model.replace(plugin=plugin.for_run({**model._first_cell(), "theta": theta}))
 
     @property
     def reads_alternative(self) -> bool:
-        return "alternative" in argument_names(self.plugin.analyse)
+        return "alternative" in self.plugin.analyse_arguments.names
 
     def read_prior(self, settings: Settings) -> Distribution:
         """The analysis has its own prior; nothing reads this one."""
@@ -102,21 +103,17 @@ class PluginModel(Model):
         else:
             thetas = theta.draw(stream.of(everyone))
         x = np.full((len(OUTPUTS), everyone.size), np.nan)
-        study, generator_for = self._study(), stream.generators()
+        study, generator_for = self.plugin.study(self._first_cell()), stream.generators()
         for place, batch in enumerate(batches.tolist()):
             part = slice(place * size, (place + 1) * size) if self.plugin.vectorised else place
             try:
                 for row, value in enumerate(study(generator_for(batch), thetas[part])):
-                    if (
-                        getattr(value, "size", 1) != size
-                        and not isinstance(value, list)
-                        and value is not np.nan
-                    ):
+                    count = len(value) if isinstance(value, list) else getattr(value, "size", 1)
+                    if count != size and value is not np.nan:
+                        hint = "studies; reduce along axis 1" if size > 1 else "study; pass vectorised=True"
                         raise InputError(
-                            f"model `{self.label}`: the analysis returned {np.size(value)} values of "
-                            f"`{OUTPUTS[row]}` "
-                            f"for {size} "
-                            f"{'studies; reduce along axis 1' if size > 1 else 'study; pass vectorised=True'}"
+                            f"model `{self.label}`: the analysis returned {count} values of "
+                            f"`{OUTPUTS[row]}` for {size} {hint}"
                         )
                     x[row, part] = value
             except InputError:
@@ -129,25 +126,11 @@ class PluginModel(Model):
         x[P_VALUE, ~((x[P_VALUE] >= 0) & (x[P_VALUE] <= 1)) | np.isnan(x[LOG_BF10])] = np.nan
         return x, thetas[wanted]
 
-    def _study(self) -> Callable[[np.random.Generator, Real], Any]:
-        plugin = self.plugin
-        values: dict[str, Any] = {"n": int(self.n), "alternative": self.alternative, **dict(self.words)}
-        for key, number in zip(self.names, self.numbers.ravel().tolist(), strict=True):
-            counts = isinstance(plugin.parameters[key], int) and number.is_integer()
+    def _first_cell(self) -> Values:
+        """What the user's functions may name. A parameter is an int if its default is one."""
+        values: dict[str, float | str] = {"n": int(np.ravel(self.n)[0]), "alternative": self.alternative}
+        for key, row in zip(self.names, self.numbers, strict=True):
+            number = float(np.ravel(row)[0])
+            counts = isinstance(self.plugin.parameters[key], int) and number.is_integer()
             values[key] = int(number) if counts else number
-        sample_names, analyse_names = argument_names(plugin.sample), argument_names(plugin.analyse)
-
-        def study(rng: np.random.Generator, theta: Real) -> Any:
-            values["rng"], values["theta"] = rng, theta
-            values["data"] = plugin.sample(*[values[key] for key in sample_names])
-            result = plugin.analyse(*[values[key] for key in analyse_names])
-            if isinstance(result, tuple) and 2 <= len(result) <= len(OUTPUTS):
-                return result
-            if isinstance(result, Mapping) and "p_value" in result and "log_bf10" in result:
-                return [result.get(key, np.nan) for key in OUTPUTS]
-            raise InputError(
-                f"model `{plugin.name}`: the analysis must return `p_value` and `log_bf10`, and may add "
-                "`estimate` and `statistic`, as a mapping or as a tuple in that order"
-            )
-
-        return study
+        return values | dict(self.words)

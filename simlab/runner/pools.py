@@ -1,5 +1,7 @@
 """Where tasks run: in this thread, on joblib's threads or processes, or on a Dask cluster."""
 
+import logging
+import multiprocessing
 import os
 import sys
 import threading
@@ -8,12 +10,15 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import chain, islice
+from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from simlab.errors import InputError, SimlabError
-from simlab.models.registration import registered
+from simlab.models.parcel import UnsendableError
+from simlab.source import source_digest
 from simlab.version import __version__
 
 Task = Callable[[], Any]
@@ -22,6 +27,8 @@ Kind = Literal["compiled", "python", "tiny"]
 
 
 class LocalPool:
+    _has_warned = False
+
     def __init__(self, jobs: int | None) -> None:
         if jobs is not None and (
             isinstance(jobs, bool) or not isinstance(jobs, int) or jobs == 0 or jobs < -1
@@ -33,17 +40,13 @@ class LocalPool:
         """Each task's result, in order."""
         tasks = iter(tasks)
         first = list(islice(tasks, 2))
-        if self.jobs == 1 or kind == "tiny" or len(first) < 2:
+        if self.jobs == 1 or kind == "tiny" or len(first) < 2 or not self._can_send(first, kind):
             yield from (task() for task in chain(first, tasks))
             return
         import joblib
         from joblib.externals.loky import BrokenProcessPool
 
-        options = (
-            {"backend": "loky", "initializer": _die_with, "initargs": (os.getpid(),)}
-            if kind == "python"
-            else {"backend": "threading"}
-        )
+        options = _process_options() if kind == "python" else {"backend": "threading"}
         parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, **options)
         results = parallel(joblib.delayed(task)() for task in chain(first, tasks))
         try:
@@ -58,24 +61,67 @@ class LocalPool:
                 warnings.simplefilter("ignore")  # joblib warns of the tasks that an interruption cancels
                 results.close()
 
+    def _can_send(self, tasks: list[Task], kind: Kind) -> bool:
+        """Whether workers can be given tasks like these. A plugin may hold something that has no copy."""
+        if kind != "python":
+            return True
+        import cloudpickle
 
-def _die_with(parent: int) -> None:
-    """A worker would otherwise outlive a killed run."""
+        try:
+            cloudpickle.dumps(tasks[:1])
+        except UnsendableError as error:
+            if not self._has_warned:
+                logging.getLogger("simlab").warning(
+                    "The model runs on one core, as it cannot be copied to workers (%s). To use them all, "
+                    "register it in a file of its own and load that with simlab.load_plugin.",
+                    error,
+                )
+            self._has_warned = True
+            return False
+        return True
+
+
+def _process_options() -> dict[str, object]:
+    """joblib keeps its workers for as long as these stay the same."""
+    lifeline, _ = _lifeline()
+    return {"backend": "loky", "initializer": _start_worker, "initargs": (lifeline, os.getcwd(), sys.path[:])}
+
+
+def _start_worker(lifeline: Connection, folder: str, import_path: list[str]) -> None:
+    """A plugin must find the files and modules that it would find in the run's own process."""
+    os.chdir(folder)
+    sys.path[:] = import_path
+    _die_with(lifeline)
+
+
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """The two ends of a pipe. Only this process holds the writing end, which closes when it dies."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _die_with(lifeline: Connection) -> None:
+    """A worker would otherwise outlive a killed run. Its parent's id is no guide: Windows keeps it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_packed(payload: bytes, version: str) -> Any:
+def _running_code() -> str:
+    return f"{__version__} (source {source_digest()})"
+
+
+def _run_packed(payload: bytes, code: str) -> Any:
     import cloudpickle
 
-    if version != __version__:
+    if code != _running_code():
         raise SimlabError(
-            f"a Dask worker has simlab {__version__} and this run has {version}: install the same on both"
+            f"a Dask worker has simlab {_running_code()} and this run has {code}: install the same on both, "
+            "and restart the workers"
         )
     return cloudpickle.loads(payload)()
 
@@ -91,19 +137,21 @@ class DaskPool(LocalPool):
     def map(self, tasks: Iterable[Task], kind: Kind) -> Generator[Any, None, None]:
         import cloudpickle
 
-        # The workers cannot import a user's module: they share no file system with this process.
-        for function in (f for plugin in registered.values() for f in (plugin.sample, plugin.analyse)):
-            if module := sys.modules.get(getattr(function, "__module__", "")):
-                cloudpickle.register_pickle_by_value(module)
+        tasks = iter(tasks)
+        first = list(islice(tasks, 1))
+        tasks = chain(first, tasks)
+        if not self._can_send(first, kind):
+            yield from (task() for task in tasks)
+            return
         waiting: deque[Any] = deque()
-        tasks, window, counted = iter(tasks), 0, 0.0
+        window, counted = 0, 0.0
         try:
             while True:
                 if time.monotonic() > counted + 2:
                     window, counted = 4 * max(sum(self.client.nthreads().values()), 1), time.monotonic()
                 for task in islice(tasks, max(window - len(waiting), 0)):
                     waiting.append(
-                        self.client.submit(_run_packed, cloudpickle.dumps(task), __version__, pure=False)
+                        self.client.submit(_run_packed, cloudpickle.dumps(task), _running_code(), pure=False)
                     )
                 if not waiting:
                     return

@@ -3,14 +3,16 @@
 import hashlib
 import logging
 import os
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _numba: Any = numba
@@ -18,22 +20,63 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
-def _cache_folder() -> str:
-    """Numba checks only a kernel's own file for edits, so the folder is named for all of them."""
+def _cache_folder() -> Path | None:
+    """Where compiled kernels are kept, or None if it cannot be written.
+
+    Numba checks only a kernel's own file for edits, so the folder is named for all of them.
+    """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("simlab")
-    return str(Path(base, hashlib.sha256(sources).hexdigest()[:16]))
+    folder = Path(base, hashlib.sha256(sources).hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+class _TolerantCache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache whose damaged files, or full disk, cost a compilation and nothing more."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            self._forget()
+            return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:  # the index is written first, and may now name a file with other code
+            self._forget()
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
+
+
+def _cache_for(function: Callable[..., Any]) -> object:
+    """A cache in simlab's own folder, or none: any other folder that Numba falls back on goes stale."""
+    if folder := _cache_folder():
+        users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
+        try:
+            found = _TolerantCache(function)
+            if Path(found.cache_path).is_relative_to(folder):
+                return found
+        except RuntimeError:  # Numba found no folder
+            pass
+        finally:
+            _numba.config.CACHE_DIR = users_folder
+    return caching.NullCache()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use."""
-    users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, _cache_folder()
-    try:
-        return cast(Function, _numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder can be written
-        return cast(Function, _numba.njit(**_OPTIONS)(function))
-    finally:
-        _numba.config.CACHE_DIR = users_folder
+    dispatcher = _numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _cache_for(function)  # where `cache=True` puts Numba's own
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
