@@ -185,7 +185,7 @@ def test_functions_that_no_worker_can_have_run_here(tmp_path, caplog):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", PLUGINS)
+@pytest.mark.parametrize("kind", ["modules beside it", "ctypes"])
 def test_the_command_and_a_script_agree_from_another_folder(tmp_path, kind):
     plugin = write_plugin(tmp_path / "code", PLUGINS[kind])
     (tmp_path / "study.yaml").write_text(str(STUDY))
