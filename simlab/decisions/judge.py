@@ -6,12 +6,21 @@ import numpy as np
 
 from simlab.decisions import rules
 from simlab.decisions.analyst import Analyst
-from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_bin
+from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_bin, rule_cuts
 from simlab.decisions.rules import REJECT, SCHOOLS, UNDECIDED, School
 from simlab.decisions.screen import Screen
 from simlab.models.two_proportions import TwoProportions
 from simlab.numerics.batch import Real, pick
 from simlab.sampling import pooled, tally
+
+
+def _rule_screen(analyst: Analyst, model: TwoProportions, school: School, looks: int) -> Screen:
+    return Screen(
+        model,
+        looks,
+        lambda look, axis, lift: rule_cuts(analyst.take(look), school, look.size, axis, lift),
+        lambda look, x: rules.verdicts(analyst.take(look), getattr(analyst, school), x),
+    )
 
 
 class Judge:
@@ -22,7 +31,7 @@ class Judge:
         self.screens: dict[School, Screen] = {}
         if isinstance(model := analyst.model, TwoProportions):
             uncut = (school for school in SCHOOLS if getattr(cuts, school) is None)
-            self.screens = {school: Screen(analyst, model, school, looks) for school in uncut}
+            self.screens = {school: _rule_screen(analyst, model, school, looks) for school in uncut}
 
     def score(self, look: Real, x: Real) -> Real:
         model = self.analyst.model

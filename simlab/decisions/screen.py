@@ -1,37 +1,72 @@
 """Verdicts for two proportions without an integral for each replicate.
 
-At a fixed pooled rate a rule is a set of cut points on the score. They are found on a fine grid
-of pooled rates, as needed. A replicate that the two neighbouring sets judge alike gets that
-verdict; the few others are evaluated.
+At a fixed total of successes a rule is a set of cut points on the score. They are found, as needed, at
+the nodes of a grid of pooled rates. A replicate is then judged in the first of three ways that is sure:
+
+1. The cuts at the two nodes around it agree about it. This is one compiled look-up.
+2. It is clear of the cuts interpolated between those nodes, by eight times the error of interpolating.
+3. Its evidence is worked out, once for each distinct pair of counts.
+
+Where successes or failures are few, and where a group is empty or full, only the third is used.
 """
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import special
 
-from simlab.decisions.analyst import Analyst
-from simlab.decisions.partition import classify, rule_cuts
-from simlab.decisions.rules import School, verdicts
+from simlab.decisions.partition import Lift, classify
 from simlab.models.two_proportions import TwoProportions
+from simlab.models.two_proportions.table import Floats
 from simlab.numerics.batch import Real, pick
 from simlab.numerics.roots import Axis
 from simlab.sampling import pooled
 from simlab.sampling.pooled import EDGES, NODES, SPACING
 
+Indices = NDArray[np.intp]
+Verdicts = NDArray[np.int8]
+
 NEIGHBOURS, LATER_LOOKS = np.arange(-2, 3), np.arange(32)  # solved together, as a call costs more than a node
+STENCIL = np.arange(-1, 3)  # the nodes of a gap, and one more on each side to show how the cuts bend
 DOUBT, UNSOLVED = -1, -2
-GUARD = 1e-3  # for a cut point that turns between two nodes
+GUARD = 1e-3  # on the score, for a cut point that turns between two nodes
+LEAST_ERROR = 1e-4  # on the score, for the error of the evidence itself
+LEAST_TOTAL = 50  # of successes, and of failures; below it there are more nodes than totals
+MOST_REMEMBERED = 1 << 20  # verdicts
 _solving = threading.Lock()  # the threads of a run share a screen
 
 
 class Screen:
-    def __init__(self, analyst: Analyst, model: TwoProportions, school: School, looks: int) -> None:
-        self.analyst, self.model, self.school = analyst, model, school
-        self.slot = np.zeros(looks * NODES, np.intp)  # 0 until solved
-        # For each gap between nodes: edges on the score, and the verdict (or DOUBT) of each interval.
-        self.table = np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8)
+    """A gap, like a node, is numbered look x NODES + its place in the grid. Gap g follows node g.
 
-    def verdicts(self, look: Real, x: Real, score: Real) -> Real:
+    Parameters
+    ----------
+    model : the model, with one member for each look.
+    looks : their number.
+    find_cuts : (looks, the axis of the score, the map from the score to counts) -> four cuts for each.
+    evaluate : (looks, counts) -> the verdicts, worked out directly.
+    """
+
+    def __init__(
+        self,
+        model: TwoProportions,
+        looks: int,
+        find_cuts: Callable[[Indices, Axis, Lift], Floats],
+        evaluate: Callable[[Indices, Floats], Verdicts],
+    ) -> None:
+        self.model, self.find_cuts, self.evaluate = model, find_cuts, evaluate
+        self.slot = np.zeros(looks * NODES, np.intp)  # each gap's row in the arrays below; 0 until solved
+        # Edges on the score, and the verdict (or DOUBT) of each interval.
+        self.table = np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8)
+        self.cuts = np.zeros((1, 2, 4))  # at the gap's two nodes
+        self.errors = np.zeros((1, 4))  # bounds on the error of interpolating them; inf if there is none
+        self.trusted = np.zeros((1, 2))  # the scores between which the cuts may be used
+        self._node_cuts: dict[int, Floats] = {}
+        self._evaluated: dict[tuple[float, ...], int] = {}
+
+    def verdicts(self, look: Real, x: Floats, score: Floats) -> Verdicts:
         gaps, result = np.empty(score.size, np.uint32), np.empty(score.size, np.int8)
         pooled.fill_gaps(x[0], x[1], pick(self.model.n + self.model.n2, look), look, gaps)
         pooled.look_up(score, gaps, self.slot, *self.table, result)
@@ -39,38 +74,102 @@ class Screen:
             with _solving:
                 self._solve(np.unique(gaps[result == UNSOLVED]).astype(np.intp))
             pooled.look_up(score, gaps, self.slot, *self.table, result)
-        if (doubtful := np.flatnonzero(result == DOUBT)).size:
-            cases = np.array([np.broadcast_to(look, score.shape)[doubtful], *x[:, doubtful]])
-            cases, places = np.unique(cases, axis=1, return_inverse=True)
-            analyst = self.analyst.take(cases[0].astype(np.intp))
-            result[doubtful] = verdicts(analyst, getattr(analyst, self.school), cases[1:])[places]
+        if (near := np.flatnonzero(result == DOUBT)).size:
+            result[near] = self._interpolated(gaps[near].astype(np.intp), x[:, near], score[near])
+            if (left := near[result[near] == DOUBT]).size:
+                result[left] = self._remembered(gaps[left].astype(np.intp) // NODES, x[:, left])
         return result
 
-    def _solve(self, gaps: Real) -> None:
+    def _interpolated(self, gaps: Indices, x: Floats, score: Floats) -> Verdicts:
+        result, rows = np.full(score.size, DOUBT, np.int8), self.slot[gaps]
+        usable = np.flatnonzero((score > self.trusted[rows, 0]) & (score < self.trusted[rows, 1]))
+        gaps, rows, score, total = gaps[usable], rows[usable], score[usable], x[0, usable] + x[1, usable]
+        log_odds = np.log(total / (pick(self.model.n + self.model.n2, gaps // NODES) - total))
+        share = (log_odds - _log_odds(gaps))[:, None] / SPACING
+        left, right, errors = self.cuts[rows, 0], self.cuts[rows, 1], self.errors[rows]
+        cuts = np.where(left == right, left, left + share * (right - left))
+        clear = (np.abs(score[:, None] - cuts) > errors).all(axis=1)
+        result[usable[clear]] = classify(score, cuts)[clear]
+        return result
+
+    def _remembered(self, looks: Indices, x: Floats) -> Verdicts:
+        cases, places = _distinct_columns(np.array([looks, *x]))
+        keys = list(zip(*cases.tolist(), strict=True))
+        found = np.array([self._evaluated.get(key, DOUBT) for key in keys], np.int8)
+        if (new := np.flatnonzero(found == DOUBT)).size:
+            found[new] = self.evaluate(cases[0, new].astype(np.intp), cases[1:, new])
+            if len(self._evaluated) < MOST_REMEMBERED:
+                self._evaluated.update({keys[i]: int(found[i]) for i in new})
+        return found[places]
+
+    def _solve(self, gaps: Indices) -> None:
+        """Add the rows of these gaps, and of those that are likely to be wanted next."""
         near = np.clip(gaps[:, None] % NODES + NEIGHBOURS, 0, NODES - 1) + gaps[:, None] // NODES * NODES
         near = near.reshape(-1, 1) + LATER_LOOKS * NODES
         near = near[near < self.slot.size]
         gaps = np.unique(near[self.slot[near] == 0])
         if not gaps.size:
             return
-        look, left = np.tile(gaps // NODES, 2), gaps % NODES - NODES // 2
-        log_odds, model = np.r_[left, left + 1] * SPACING, self.model.take(look)
-        low, high = model.orderly_scores(log_odds)
-        cuts = rule_cuts(
-            self.analyst.take(look), self.school, look.size, Axis(0.0, 1.0, low, high, 0.0),
-            lambda i, score: model.take(i).from_score(score, log_odds[i]),
-        ).reshape(2, -1, 4)  # fmt: skip
-        unbounded = np.full((gaps.size, 1), np.inf)
-        beyond = np.isin(gaps % NODES, (0, NODES - 1))  # these gaps hold every rate outside the grid
-        orderly_from = np.where(beyond, np.inf, low.reshape(2, -1).max(axis=0))
-        doubt_from = np.c_[cuts.min(axis=0) - GUARD, -unbounded, high.reshape(2, -1).min(axis=0)]
-        doubt_to = np.c_[cuts.max(axis=0) + GUARD, orderly_from, unbounded]
-        edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:]
-        starts = np.c_[-unbounded, edges]
-        doubted = ((starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])).any(
-            axis=2
-        )
-        answers = np.where(doubted, DOUBT, classify(starts, cuts[0][:, None])).astype(np.int8)
-        first_slot = len(self.table[0])
+        model, log_odds = self.model.take(gaps // NODES), _log_odds(gaps)
+        rarer = (model.n + model.n2) * special.expit(-np.abs(log_odds))
+        inner = (gaps % NODES > 0) & (gaps % NODES < NODES - 2)  # the outer gaps hold all rates off the grid
+        smooth = inner & (rarer >= LEAST_TOTAL)
+        cuts = np.zeros((gaps.size, STENCIL.size, 4))
+        cuts[smooth] = self._cuts_at(gaps[smooth, None] + STENCIL)
+
+        # Linear interpolation is off by an eighth of the second difference. A cut that is infinite at
+        # every node has no error, and one that is so at only some has no bound.
+        bends = np.abs(np.diff(cuts, 2, axis=1)).max(axis=1)
+        bends[(cuts == cuts[:, :1]).all(axis=1)] = 0
+        bounded = np.isfinite(bends)
+        errors = np.where(bounded, bends + LEAST_ERROR, np.inf)
+        lows, highs = model.score_range(log_odds + SPACING * np.arange(2)[:, None])
+        trusted = np.c_[np.where(smooth, lows.max(axis=0) + GUARD, np.inf), highs.min(axis=0) - GUARD]
+        edges, answers = _intervals(cuts[:, 1:3], GUARD + np.where(bounded, bends, 0), trusted)
+
+        # Other threads read these without the lock, so `slot` changes last.
+        first_slot = len(self.cuts)
+        self.cuts, self.errors = np.r_[self.cuts, cuts[:, 1:3]], np.r_[self.errors, errors]
+        self.trusted = np.r_[self.trusted, trusted]
         self.table = np.r_[self.table[0], edges], np.r_[self.table[1], answers]
         self.slot[gaps] = first_slot + np.arange(gaps.size)
+
+    def _cuts_at(self, nodes: Indices) -> Floats:
+        """The four cuts at each node, along a new last axis."""
+        wanted = nodes.ravel().tolist()
+        if (new := np.array(sorted(set(wanted) - self._node_cuts.keys()), np.intp)).size:
+            model, log_odds = self.model.take(new // NODES), _log_odds(new)
+            axis = Axis(0.0, 1.0, *model.score_range(log_odds), 0.0)
+            cuts = self.find_cuts(
+                new // NODES, axis, lambda i, score: model.take(i).from_score(score, log_odds[i])
+            )
+            self._node_cuts.update(zip(new.tolist(), cuts, strict=True))
+        return np.reshape([self._node_cuts[node] for node in wanted], (*nodes.shape, 4))
+
+
+def _log_odds(nodes: Indices) -> Floats:
+    return (nodes % NODES - NODES // 2) * SPACING
+
+
+def _intervals(cuts: Floats, guards: Floats, trusted: Floats) -> tuple[Floats, Verdicts]:
+    """The edges and the answers of gaps with these cuts [gap, node, cut] at their two nodes."""
+    unbounded = np.full((len(cuts), 1), np.inf)
+    doubt_from = np.c_[cuts.min(axis=1) - guards, -unbounded, trusted[:, 1]]
+    doubt_to = np.c_[cuts.max(axis=1) + guards, trusted[:, 0], unbounded]
+    edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:]
+    starts = np.c_[-unbounded, edges]
+    doubted = (starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])
+    return edges, np.where(doubted.any(axis=2), DOUBT, classify(starts, cuts[:, :1])).astype(np.int8)
+
+
+def _distinct_columns(cases: Floats) -> tuple[Floats, Indices]:
+    """The distinct columns, and the place of each column among them.
+
+    `np.unique(axis=1)` compares columns as bytes, which is many times slower.
+    """
+    order = np.lexsort(cases)
+    ordered = cases[:, order]
+    is_first = np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)]
+    places = np.empty(order.size, np.intp)
+    places[order] = np.cumsum(is_first) - 1
+    return ordered[:, is_first], places

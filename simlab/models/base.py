@@ -126,10 +126,6 @@ class Model(Batch):
         """The one number on which the p-value depends."""
         return x
 
-    def reduce(self, x: Real) -> tuple[Model, Real]:
-        """A one-dimensional model that judges theta as this one does, and x in its terms."""
-        return self, x
-
     # The frequentist side
 
     def null_tail(self, x: Real) -> Real:
@@ -161,20 +157,18 @@ class Model(Batch):
 
     def one_sided_p(self, x: Real, theta: Real, upward: bool) -> Real:
         """P(X >= x), or P(X <= x), at any theta. Confidence intervals invert this."""
-        model, x = self.reduce(x)
-        return model.tails(x if upward else x + model.step, Point(loc=theta))[upward]
+        return self.tails(x if upward else x + self.step, Point(loc=theta))[upward]
 
     def interval(self, x: Real, alpha: Real) -> tuple[Real, Real]:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
-        model, x = self.reduce(x)
         estimate, error, level, low, high = np.broadcast_arrays(
-            model.estimate(x), model.standard_error(x), np.log(alpha / 2), *model.support
+            self.estimate(x), self.standard_error(x), np.log(alpha / 2), *self.support
         )
 
         def end(sign: int) -> Real:
             def excess(i: Real, errors: Real) -> Real:
                 theta = estimate[i] + sign * errors * error[i]
-                return level[i] - np.log(model.take(i).one_sided_p(x[i], theta, sign < 0))
+                return level[i] - np.log(self.take(i).one_sided_p(x[i], theta, sign < 0))
 
             room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
             found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
@@ -184,27 +178,25 @@ class Model(Batch):
 
     def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
         """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
-        model, x = self.reduce(x)
-        axis, null = model.axis, Point(loc=model.null)
+        axis, null = self.axis, Point(loc=self.null)
         start = axis.centre + np.zeros(x.size)
 
         def first_past(end: Real, strict: bool) -> Real:
             def excess(i: Index, x: Real) -> Real:
                 scale = pick(margin, i)  # so that ties are judged against the margin's own size
-                return excess_over(model.take(i).estimate(x) / scale, pick(end, i) / scale, strict)
+                return excess_over(self.take(i).estimate(x) / scale, pick(end, i) / scale, strict)
 
             return crossing(excess, start, axis.scale, axis.low, axis.high, axis.step)
 
         first_inside, first_above = (
-            first_past(model.null - margin, False),
-            first_past(model.null + margin, True),
+            first_past(self.null - margin, False),
+            first_past(self.null + margin, True),
         )
-        return model.tails(first_inside, null)[0], model.tails(first_above, null)[1]
+        return self.tails(first_inside, null)[0], self.tails(first_above, null)[1]
 
     def conflict_p_value(self, x: Real, prior: Distribution) -> Real:
         """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
-        model, x = self.reduce(x)
-        at_most, at_least = model.tails(x + model.step, prior)[0], model.tails(x, prior)[1]
+        at_most, at_least = self.tails(x + self.step, prior)[0], self.tails(x, prior)[1]
         return np.minimum(2 * np.minimum(at_most, at_least), 1)
 
     def confidence(self, x: Real) -> Distribution:

@@ -1,0 +1,62 @@
+"""The prior that gives each group its own beta rate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Beta
+from simlab.models.two_proportions.table import Floats, Table
+from simlab.numerics.batch import Index, Real, fill_gaps, pick
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogRatio(Distribution):
+    """The log of the ratio of two independent beta rates, second over first."""
+
+    first: Beta
+    second: Beta
+    family = "beta"
+
+    def describe(self) -> str:
+        side = ", the second above" if self.low == 0 else ", the second below" if self.high == 0 else ""
+        return f"the log ratio of two independent {self.first.describe()} rates{side}"
+
+    def log_whole_mass(self, low: Real, high: Real) -> Real:
+        if np.all(low == -np.inf) and np.all(high == np.inf):
+            return 0.0
+        quick = self._integrate(low, high, lambda second, *ends: np.log(second.mass_by_tails(*ends)[0]))
+        return fill_gaps(
+            np.where((quick < -500) & (high > low), np.nan, quick),  # the tails have underflowed
+            lambda i, _: self.take(i)._integrate(pick(low, i), pick(high, i), Beta.log_whole_mass),
+        )
+
+    def _integrate(self, low: Real, high: Real, log_mass: Callable[[Beta, Real, Real], Real]) -> Real:
+        ratios = np.exp(low), np.exp(high)
+
+        def log_inside(i: Index, rate: Real) -> Real:
+            ends = (np.maximum(rate, 1e-300) * pick(ratio, i) for ratio in ratios)
+            return log_mass(self.second.take(i), *ends)
+
+        marks = [np.nan_to_num(mark / ratio) for mark in self.second.landmarks() for ratio in ratios]
+        return self.first.log_expectation(log_inside, marks)
+
+    def log_marginal(self, table: Table, low: Floats, high: Floats) -> Floats:
+        """log BF10 for theta in [low, high]. H0 gives both groups one such rate (Gunel and Dickey 1974)."""
+        rates, (control, treated) = self.first, table.groups
+        first = Beta(a=rates.a + control.successes, b=rates.b + control.failures)
+        second = Beta(a=rates.a + treated.successes, b=rates.b + treated.failures)
+        common = Beta(a=first.a + treated.successes, b=first.b + treated.failures)
+        # Each marginal likelihood is likelihood x prior / posterior at any rate; the likelihoods cancel.
+        rate = common.centre
+        log_bf = (
+            rates.log_density(rate)
+            + common.log_density(rate)
+            - first.log_density(rate)
+            - second.log_density(rate)
+        )
+        limits = np.maximum(low, self.low), np.minimum(high, self.high)
+        return log_bf + LogRatio(first=first, second=second).log_whole_mass(*limits) - self.log_kept
