@@ -1,5 +1,7 @@
 """Slow, plain simulations from raw data, with SciPy's tests. Nothing here comes from simlab."""
 
+import functools
+
 import numpy as np
 from scipy import integrate, special, stats
 
@@ -67,9 +69,23 @@ def proportions_test(control, treated, scale=None):
     if scale is None:
         apart = special.betaln(1 + k, 1 + n - k) + special.betaln(1 + k2, 1 + n2 - k2)
         return 2 * stats.norm.sf(np.abs(z)), apart - special.betaln(1 + k + k2, 1 + n + n2 - k - k2), z
-    lift, se = np.log(k2 / n2 * n / k), np.sqrt(1 / k - 1 / n + 1 / k2 - 1 / n2)
-    log_bf = stats.norm.logpdf(lift, 0, np.hypot(scale, se)) - stats.norm.logpdf(lift, 0, se)
-    return 2 * stats.norm.sf(np.abs(z)), log_bf, lift
+    cases, places = np.unique(np.c_[k, k2], axis=0, return_inverse=True)
+    log_bf = np.array([_log_bf_of_ratio(*case, n, n2, scale) for case in cases])
+    return 2 * stats.norm.sf(np.abs(z)), log_bf[places.ravel()], np.log(k2 / n2 * n / k)
+
+
+def _log_bf_of_ratio(k, k2, n, n2, scale):
+    """Sums over a grid of both log rates, for rates around 0.4; H0 is its diagonal."""
+    logs, step = np.linspace(-3, -0.01, 150, retstep=True)
+    control, treated = (
+        np.exp(c * logs + (m - c) * np.log1p(-np.exp(logs)) + m / 2) for c, m in ((k, n), (k2, n2))
+    )
+    return np.log(control @ _normal_gaps(step, scale) @ treated / (control @ treated))
+
+
+@functools.cache
+def _normal_gaps(step, scale):
+    return step * stats.norm.pdf(step * np.subtract.outer(np.arange(150), np.arange(150)), 0, scale)
 
 
 def errors(rng, shape, family="normal", share=1.0, **own):

@@ -3,10 +3,9 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import simlab
-from simlab.models.two_proportions import LEAST_EVENTS
 from simlab.numerics.batch import quietly
 from simlab.numerics.special import log_chi_tilt
 
@@ -39,7 +38,12 @@ def r_likelihood(r, n, rho):
     )
 
 
-LIFT, LIFT_SE = np.log(150 / 900 * 1000 / 100), np.sqrt(1 / 100 - 1 / 1000 + 1 / 150 - 1 / 900)
+def ratio_likelihood(k, n, k2, n2, theta):
+    """For theta >= 0: Euler's integral over the treated rate, under a flat prior on its log."""
+    ratio = mp.exp(-theta)
+    return ratio**k * mp.hyp2f1(k - n, k + k2, k + n2 + 1, ratio)
+
+
 MODELS = {  # each with its likelihood, and theta under H0
     "z": ({"n": 40, "mean": 0.5, "theta0": 0.2}, lambda x: mp.npdf(0.5, x, 40**-0.5), 0.2),
     "t": ({"n": 7, "statistic": -1.5}, lambda x: t_likelihood(-1.5, 6, x * mp.sqrt(7)), 0),
@@ -52,8 +56,8 @@ MODELS = {  # each with its likelihood, and theta under H0
     "binomial": ({"n": 50, "successes": 9, "theta0": 0.3}, lambda x: x**9 * (1 - x) ** 41, 0.3),
     "poisson": ({"n": 25.5, "count": 17, "theta0": 0.4}, lambda x: x**17 * mp.exp(-25.5 * x), 0.4),
     "two-proportions": (
-        {"n": 1000, "n2": 900, "successes": 100, "successes2": 150},
-        lambda x: mp.npdf(LIFT, x, LIFT_SE),
+        {"n": 40, "n2": 30, "successes": 4, "successes2": 9},
+        lambda x: ratio_likelihood(4, 40, 9, 30, x),
         0,
     ),
 }
@@ -134,39 +138,3 @@ def test_two_rates_with_beta_priors(k, k2):
         assert simlab.evidence("two-proportions", **keys).p_value == pytest.approx(
             stats.chi2_contingency([[k, 20 - k], [k2, 25 - k2]], correction=False).pvalue
         )
-
-
-def exact_log_bf10(n, k, k2, scale):
-    """Both binomial likelihoods, with a normal prior on the log ratio and a flat one on the mean log rate."""
-    se = np.sqrt(1 / k + 1 / k2)
-    theta = np.linspace(-1, 1, 1201)[:, None] * min(8 * scale, 10 * se + abs(np.log(k2 / k)))
-    level = np.log((k + k2) / (2 * n)) + np.linspace(-5, 4, 401) * se
-
-    def log_likelihood(theta):
-        rates = [np.exp(level + sign * theta / 2) for sign in (-1, 1)]
-        logs = sum(
-            stats.binom.logpmf(count, n, np.minimum(rate, 1))
-            for count, rate in zip((k, k2), rates, strict=True)
-        )
-        return special.logsumexp(logs, axis=-1)
-
-    weights = stats.norm.logpdf(theta[:, 0], 0, scale) + np.log(theta[1, 0] - theta[0, 0])
-    return special.logsumexp(log_likelihood(theta) + weights) - log_likelihood(0.0)
-
-
-@pytest.mark.parametrize(("events", "bound"), [(LEAST_EVENTS, 0.51), (300, 0.043), (3000, 0.0041)])
-def test_the_error_of_the_normal_approximation_is_as_documented(events, bound):
-    errors = []
-    for rate in (0.001, 0.03, 0.3):
-        for z in (0, 1, 2, 3):
-            for scale in (0.02, 0.2, 1):
-                n, k2 = round(events / rate), round(events + z * np.sqrt(2 * events * (1 - rate)) + z * z / 2)
-                found = simlab.evidence(
-                    "two-proportions",
-                    n=n,
-                    successes=events,
-                    successes2=k2,
-                    prior={"family": "normal", "scale": scale},
-                )
-                errors.append(abs(found.log_bf10 - exact_log_bf10(n, events, k2, scale)))
-    assert 0.95 * bound < max(errors) < bound

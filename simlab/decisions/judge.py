@@ -1,16 +1,18 @@
 """One cell's verdicts and p-value bins at any look, by cut points wherever they exist."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from simlab.decisions import rules
 from simlab.decisions.analyst import Analyst
-from simlab.decisions.partition import BIN_OF_INTERVAL, Partition, classify, p_bin, rule_cuts
+from simlab.decisions.partition import BIN_OF_INTERVAL, Lift, Partition, classify, p_bin, rule_cuts
 from simlab.decisions.rules import REJECT, SCHOOLS, UNDECIDED, School
 from simlab.decisions.screen import Screen
 from simlab.models.two_proportions import TwoProportions
 from simlab.numerics.batch import Real, pick
+from simlab.numerics.roots import Axis, cut_points, excess_over
 from simlab.sampling import pooled, tally
 
 
@@ -23,11 +25,33 @@ def _rule_screen(analyst: Analyst, model: TwoProportions, school: School, looks:
     )
 
 
+def _conflict_screen(analyst: Analyst, model: TwoProportions, alpha: float, looks: int) -> Screen:
+    """Its verdict is REJECT where the data conflict with the prior, and UNDECIDED elsewhere."""
+
+    def excess(look: Real, x: Real, upward: bool) -> Real:
+        tail = model.take(look).predictive_tail(x, analyst.prior, upward)
+        return excess_over(-np.log(tail), -np.log(alpha / 2))
+
+    def find_cuts(look: Real, axis: Axis, lift: Lift) -> Real:
+        cuts = np.full((look.size, 4), np.inf)
+        cuts[:, 0] = cut_points(lambda i, z: excess(look[i], lift(i, z), False), "falling", axis, look.size)[
+            0
+        ]
+        cuts[:, 1] = cut_points(lambda i, z: excess(look[i], lift(i, z), True), "rising", axis, look.size)[1]
+        return cuts
+
+    def evaluate(look: Real, x: Real) -> Real:
+        return np.where((excess(look, x, False) >= 0) | (excess(look, x, True) >= 0), REJECT, UNDECIDED)
+
+    return Screen(model, looks, find_cuts, evaluate)
+
+
 class Judge:
     """`analyst` and `cuts` have one member for each look. `look` is one number, or one for each x."""
 
     def __init__(self, analyst: Analyst, cuts: Partition, looks: int) -> None:
-        self.analyst, self.cuts = analyst, cuts
+        self.analyst, self.cuts, self.looks = analyst, cuts, looks
+        self._conflict_screens: dict[float, Screen] = {}
         self.screens: dict[School, Screen] = {}
         if isinstance(model := analyst.model, TwoProportions):
             uncut = (school for school in SCHOOLS if getattr(cuts, school) is None)
@@ -47,6 +71,13 @@ class Judge:
         if school in self.screens:
             return self.screens[school].verdicts(look, x, score)
         return rules.verdicts(self.analyst.take(look), getattr(self.analyst, school), x)
+
+    def in_conflict(self, look: Real, x: Real, alpha: float) -> Real:
+        """Whether the conflict p-value of two proportions is at most alpha."""
+        model = cast(TwoProportions, self.analyst.model)
+        if alpha not in self._conflict_screens:
+            self._conflict_screens[alpha] = _conflict_screen(self.analyst, model, alpha, self.looks)
+        return self._conflict_screens[alpha].verdicts(look, x, self.score(look, x)) == REJECT
 
     def p_bins(self, look: Real, x: Real, score: Real) -> Real:
         if self.cuts.p_bins is None:

@@ -148,7 +148,7 @@ class Screen:
 
 
 def _log_odds(nodes: Indices) -> Floats:
-    return (nodes % NODES - NODES // 2) * SPACING
+    return (nodes % NODES - NODES // 2).astype(np.float64) * SPACING
 
 
 def _intervals(cuts: Floats, guards: Floats, trusted: Floats) -> tuple[Floats, Verdicts]:

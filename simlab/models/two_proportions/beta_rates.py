@@ -44,7 +44,7 @@ class LogRatio(Distribution):
         marks = [np.nan_to_num(mark / ratio) for mark in self.second.landmarks() for ratio in ratios]
         return self.first.log_expectation(log_inside, marks)
 
-    def log_marginal(self, table: Table, low: Floats, high: Floats) -> Floats:
+    def log_marginal(self, table: Table, low: Floats, high: Floats) -> Real:
         """log BF10 for theta in [low, high]. H0 gives both groups one such rate (Gunel and Dickey 1974)."""
         rates, (control, treated) = self.first, table.groups
         first = Beta(a=rates.a + control.successes, b=rates.b + control.failures)

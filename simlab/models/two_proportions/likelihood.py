@@ -75,7 +75,8 @@ class Peak:
         logs -= self.successes * np.log1p(self.high.q * down)
         logs -= self.higher.failures * np.log1p(rise)
         heights = np.exp(np.maximum(logs, -700.0))  # underflow is slow
-        return np.log(width * np.einsum("k,k...->...", _WEIGHTS, heights))
+        area: Floats = width * np.einsum("k,k...->...", _WEIGHTS, heights)
+        return np.log(area)
 
 
 def _log_binomial_ratio(group: Group, rate: Rate, common: Rate, log_ratio: Floats) -> Floats:

@@ -122,7 +122,7 @@ class TwoProportions(Model):
     def standard_error(self, x: Floats) -> Floats:
         return self.table(x).width()
 
-    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
+    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Real:
         """By the score test, which at theta = 0 is the test that gives the p-value."""
         score = self.table(x).score(theta)
         return self.null_tail(score if upward else -score)
@@ -131,8 +131,8 @@ class TwoProportions(Model):
         """Koopman's (1984) score interval. A group with no successes leaves it unbounded on one side."""
         table, critical = self.table(x), self.null_quantile(alpha / 2)
 
-        def end(score: Floats) -> Floats:
-            def excess(i: Index, theta: Floats) -> Floats:
+        def end(score: Floats) -> Real:
+            def excess(i: Index, theta: Floats) -> Real:
                 return pick(score, i) - table.take(i).score(theta)
 
             return crossing(excess, table.peak(), table.width(), -FARTHEST_RATIO, FARTHEST_RATIO, 0.0)
@@ -142,10 +142,15 @@ class TwoProportions(Model):
     def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
         """With both groups at the pooled rate of the data."""
         rate = (x[0] + x[1]) / (self.n + self.n2)
-        return np.vectorize(tails.estimate_tails, otypes=[float, float])(self.n, self.n2, rate, margin)
+        each = np.vectorize(tails.estimate_tails, otypes=[float, float])
+        below, above = each(self.n, self.n2, rate, margin)
+        return below, above
 
-    def conflict_p_value(self, x: Floats, prior: Distribution) -> Floats:
-        down, up = (tails.predictive_tail(self.table(x), prior, upward) for upward in (False, True))
+    def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
+        return tails.predictive_tail(self.table(x), prior, upward)
+
+    def conflict_p_value(self, x: Floats, prior: Distribution) -> Real:
+        down, up = (self.predictive_tail(x, prior, upward) for upward in (False, True))
         return np.minimum(2 * np.minimum(down, up), 1)
 
     def landmarks(self, x: Floats) -> Sequence[Floats]:
@@ -164,7 +169,7 @@ class TwoProportions(Model):
             ends = pick(low, members), pick(high, members)
             return likelihood.log_marginal_under_normal(table.take(members), prior.take(members), *ends)
 
-        def by_quadrature(members: Index, _: Index) -> Floats:
+        def by_quadrature(members: Index, _: Index) -> Real:
             own = table.take(members)
             return prior.take(members).log_expectation(
                 lambda i, theta: likelihood.log_likelihood_ratio(own.take(i), theta),

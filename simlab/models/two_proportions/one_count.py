@@ -49,7 +49,7 @@ class OneCount(Model):
     @property
     def trials(self) -> Floats:
         """The size of the group that is drawn."""
-        return np.where(self.holds_control, self.n2, self.n)
+        return np.asarray(np.where(self.holds_control, self.n2, self.n), float)
 
     @property
     def _held_rate(self) -> Beta:
@@ -69,7 +69,7 @@ class OneCount(Model):
     def standard_error(self, x: Floats) -> Floats:
         return self._both.standard_error(self._counts(x))
 
-    def score(self, x: Floats) -> Floats:
+    def score(self, x: Floats) -> Real:
         return self._both.score(self._counts(x))
 
     statistic = score

@@ -64,7 +64,9 @@ class Table(Batch):
         """
         control, treated = self.groups
         added = (np.minimum(self.successes, self.successes2) == 0) / (control.size + treated.size)
-        return np.log((treated.successes / treated.size + added) / (control.successes / control.size + added))
+        rate, rate2 = (group.successes / group.size + added for group in self.groups)
+        log_ratio: Floats = np.log(rate2 / rate)
+        return log_ratio
 
     def peak(self) -> Floats:
         """Where the likelihood of theta is highest; with an empty group, where it levels off."""
@@ -87,7 +89,8 @@ class Table(Batch):
         difference = ratio * higher.successes / higher.size - lower.successes / lower.size
         variance = ratio**2 * high.p * high.q / higher.size + low.p * low.q / lower.size
         score = difference / np.sqrt(np.maximum(variance, 1e-300))
-        return np.where(theta > 0, score, -score)
+        signed: Floats = np.where(theta > 0, score, -score)
+        return signed
 
 
 def best_rates(higher: Group, lower: Group, distance: Floats) -> tuple[Rate, Rate]:

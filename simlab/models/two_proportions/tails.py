@@ -10,7 +10,7 @@ from simlab.distributions.families import Beta, Point
 from simlab.models.base import LANDMARKS
 from simlab.models.two_proportions.likelihood import log_likelihood_ratio
 from simlab.models.two_proportions.table import Floats, Table
-from simlab.numerics.batch import Index, pick
+from simlab.numerics.batch import Index, Real, pick
 from simlab.numerics.quadrature import log_integral
 from simlab.numerics.roots import TIE
 
@@ -34,13 +34,13 @@ def ratio_tail(first: Beta, second: Beta, theta: Distribution, theta_above: bool
     return np.minimum(tail, 1)
 
 
-def _log_tail(theta: Distribution, at: Floats, above: bool) -> Floats:
+def _log_tail(theta: Distribution, at: Floats, above: bool) -> Real:
     if isinstance(theta, Point):
         return np.log(theta.loc >= at if above else theta.loc <= at, dtype=float)
     return np.log(theta.tails(at)[above])
 
 
-def _tail_of_one(rate: Beta, sign: int, theta: Distribution, above: bool) -> Floats:
+def _tail_of_one(rate: Beta, sign: int, theta: Distribution, above: bool) -> Real:
     """As `ratio_tail`, where the log ratio is sign x log(rate)."""
     if isinstance(theta, Point):
         return rate.tails(np.exp(sign * theta.loc))[above != (sign > 0)]
@@ -52,8 +52,8 @@ def _tail_of_two(first: Beta, second: Beta, theta: Distribution, above: bool, si
     """The density of the log ratio of two betas is proportional to the likelihood of a table."""
     table = Table(first.a, first.b - 1, second.a, second.b - 1)
     peak, width = table.peak() + np.zeros(size), table.width()
-    marks = [peak + errors * width for errors in (-REACH, *LANDMARKS, REACH)]
-    marks += [np.where(np.isfinite(mark), mark, peak) for mark in theta.landmarks()]
+    own_marks = [peak + errors * width for errors in (-REACH, *LANDMARKS, REACH)]
+    marks = own_marks + [np.where(np.isfinite(mark), mark, peak) for mark in theta.landmarks()]
     ends = (-np.inf, theta.support[1]) if above else (theta.support[0], np.inf)
     # The integral may start far out, where theta's support does.
     marks += [np.clip(peak, *ends) + side * REACH * width for side in (-1, 1)]
@@ -61,12 +61,13 @@ def _tail_of_two(first: Beta, second: Beta, theta: Distribution, above: bool, si
     def log_density(i: Index, ratio: Floats) -> Floats:
         return log_likelihood_ratio(table.take(i), ratio)
 
-    def log_part(i: Index, ratio: Floats) -> Floats:
+    def log_part(i: Index, ratio: Floats) -> Real:
         inside = np.clip(ratio, pick(ends[0], i), pick(ends[1], i))
         return log_density(i, inside) + _log_tail(theta.take(i), inside, above)
 
     part = log_integral(log_part, np.clip(marks, *ends))
-    return np.exp(part - log_integral(log_density, np.array(marks[: len(LANDMARKS) + 2])))
+    share: Floats = np.exp(part - log_integral(log_density, np.array(own_marks)))
+    return share
 
 
 def predictive_tail(table: Table, prior: Distribution, upward: bool) -> Floats:
