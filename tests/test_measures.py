@@ -78,6 +78,26 @@ def test_each_measure_of_a_table_of_all_nine_pairs_of_verdicts(name):
     assert sample.estimate(name)[0] == pytest.approx(BY_HAND[name], rel=1e-12)
 
 
+def test_the_measures_that_have_tallies_of_their_own():
+    tallies = np.zeros((1, 2, column.STOPS + 6))
+    tallies[0, :, column.VERDICT_PAIRS] = np.reshape([UNDER_H0, UNDER_H1], (2, 9))
+    tallies[..., column.STUDIES] = 1000
+    tallies[..., column.REPLICATED] = [3, 400]
+    tallies[..., column.IN_CONFLICT] = [2, 90]
+    tallies[..., column.IN_WINDOW] = [10, 60]
+    # Three verdicts at n = 40, then three at n = 100.
+    tallies[..., column.STOPS :] = [[30, 70, 0, 41, 475, 384], [450, 50, 0, 200, 53, 247]]
+    sample = Sample(tallies, np.array([[0.8, 0.2]]), 1.0, np.array([[40.0, 100.0]]))
+    expected = {
+        "replication_rate": (4 * 3 + 400) / 934,
+        "prior_conflict_rate": (4 * 2 + 90) / 5000,
+        "sampled_posterior_null": 40 / (40 + 60),
+        "mean_n_h0": 0.1 * 40 + 0.9 * 100,
+        "mean_n_h1": 0.5 * 40 + 0.5 * 100,
+    }
+    assert {name: sample.estimate(name)[0] for name in expected} == pytest.approx(expected, rel=1e-12)
+
+
 def test_a_run_reports_the_measures_of_a_prescribed_table():
     """A p-value never accepts, so the table's acceptances are undecided here."""
     p_values, log_bayes_factors = (0.01, 0.9, 0.3), (5, -5, 0)

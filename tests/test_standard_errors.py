@@ -200,6 +200,15 @@ def test_errors_reach_the_truth_of_the_further_measures(alpha, effects, replicat
         assert_reaches(rows, further_truths(alpha, effects, lambda_))
 
 
+@pytest.mark.slow
+def test_errors_reach_the_truth_of_the_prior_conflict_rate():
+    """Under a prior of scale 0.1, z is predicted to have variance 2."""
+    design = Z_TEST | {"prior": {"scale": 0.1}, "effect": 0.3, "measures": ["prior_conflict_rate"]}
+    conflicts = beyond(p_cuts(0.05)[1] * np.sqrt(2), np.array([0, 3]))
+    for lambda_, rows in over_seeds(design, [0.5, 0.999999], replicates=1000):
+        assert_reaches(rows, {"prior_conflict_rate": conflicts @ [lambda_, 1 - lambda_]})
+
+
 def test_a_sharp_null_adds_no_doubt_about_events_that_it_cannot_have():
     for _, rows in over_seeds(Z_TEST, [0.999999], effect=0.02, measures=FURTHER, replicates=14000):
         assert_not_too_wide(rows, FURTHER)
