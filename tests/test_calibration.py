@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 
 import simlab
+from simlab.measures.definitions import VERDICT_MEASURES
 from simlab.models.registration import registered
 from tests.support import ROOT, assert_near, assert_same_tables, cell, command, errors_allowed, published, run
 
@@ -131,6 +132,91 @@ def test_a_discrete_test_gets_the_least_strict_alpha():
     assert row["type1_error_exact"] == pytest.approx(stats.binomtest(33, 50).pvalue)
 
 
+def test_a_one_sided_obrien_fleming_trial_gets_its_textbook_level():
+    design = PEEKING | {"n": 240, "effect": 0.2, "alternative": "greater", "looks": {"count": 4}}
+    row = solved(design | {"boundary": "obrien-fleming"}, "alpha", at_most={"type1_error": 0.025})
+    assert_near(row, "alpha", stats.norm.sf(2.024))  # Jennison and Turnbull (2000), table 2.3
+    assert row["alpha_mcse"] < 3e-4
+
+
+def test_a_flat_minimum_is_no_solution_and_the_note_gives_its_range():
+    def log_bf10(t):
+        """Rouder et al. (2009), equation 1, for two groups of 100."""
+
+        def given_g(g):
+            ratio = stats.t.pdf(t, 198, scale=np.sqrt(1 + 50 * g)) / stats.t.pdf(t, 198)
+            return ratio * stats.invgamma.pdf(g, 0.5, scale=0.25)
+
+        return np.log(integrate.quad(given_g, 0, np.inf)[0])
+
+    def p_at(bf10):
+        return 2 * stats.t.sf(optimize.brentq(lambda t: log_bf10(t) - np.log(bf10), 0.5, 4), 198)
+
+    design = EXACT | {"model": "two-sample-t", "n": 100, "effect": "prior", "bayesian": "bayes-factor"}
+    flat = solved(design, "alpha", minimize="disagreement_rate")
+    assert (flat["calibration_status"], flat["calibration_best"]) == ("unreachable", 0)
+    assert f"from {p_at(3):.4g} to {p_at(1 / 3):.4g}" in flat["calibration_note"]
+    assert solved(design, "alpha", minimize="mismatch_rate")["alpha"] == pytest.approx(p_at(3), rel=1e-4)
+
+
+def test_a_discrete_test_has_its_least_loss_over_a_range_of_alpha():
+    row = solved(EXACT | {"model": "binomial", "n": 50, "effect": 0.1}, "alpha", minimize="expected_loss")
+    low, high = (stats.binomtest(successes, 50).pvalue for successes in (30, 29))
+    assert f"from {low:.4g} to {high:.4g}" in row["calibration_note"]
+
+
+EQUIVALENCE = EXACT | {"model": "two-sample-t", "effect": 0, "frequentist": "tost", "margin": 0.5}
+
+
+def test_an_equivalence_test_is_sized_by_its_chance_to_accept():
+    assert solved(EQUIVALENCE, "n", at_least={"accept_h1": 0.9})["n"] == 88
+
+
+def test_the_alpha_of_an_equivalence_test_is_not_one_whose_interval_is_inside_out():
+    row = solved(EQUIVALENCE | {"model": "z", "n": 44}, "alpha", at_least={"accept_h1": 0.9})
+    assert row["alpha"] == pytest.approx(stats.norm.sf(0.5 * np.sqrt(44) - stats.norm.isf(0.05)))
+
+
+@pytest.mark.parametrize("measure", VERDICT_MEASURES)
+def test_the_search_sees_each_measure_as_a_run_does(measure):
+    """The search drops the rules that a goal does not need."""
+    design = EQUIVALENCE | {"model": "z", "n": 200, "effect": 0.15, "margin": 0.14, "null_effect": 0.01}
+    design |= {"bayesian": "bayes-factor", "bf_threshold": 2}
+    if "lindley" in measure or "given_rejection" in measure:
+        design |= {"frequentist": "p", "alpha": 0.3}
+        del design["margin"]
+    design |= {"lambda": 0.3}
+    row = solved(design, "error_cost", minimize=measure)
+    in_a_run = cell(design, error_cost=row["calibration_best_at"])[measure + "_exact"]
+    assert 0 < in_a_run < 1
+    assert row["calibration_best"] == pytest.approx(in_a_run, rel=1e-9)
+
+
+def test_a_poisson_exposure_is_not_rounded():
+    design = EXACT | {"model": "poisson", "theta0": 1000, "effect": 500}
+    design |= {"prior": {"family": "gamma", "a": 2, "b": 0.002}}
+    exposure = solved(design, "n", at_least={"power": 0.8})["n"]
+    assert solved(design, "n", at_least={"power": 0.8}, between=(0.01, 0.5))["n"] == pytest.approx(exposure)
+    power = run(design, n=list(exposure * np.r_[0.9999, np.linspace(1, 2, 500)])).summary.power_exact
+    assert power[0] < 0.8 <= power[1:].min()
+    assert exposure < 0.05
+
+
+def test_a_size_past_ten_billion():
+    row = solved(
+        EXACT | {"model": "z", "effect": 4e-6, "alternative": "greater"}, "n", at_least={"power": 0.8}
+    )
+    assert row["n"] == pytest.approx(((stats.norm.isf(0.05) + stats.norm.ppf(0.8)) / 4e-6) ** 2, rel=1e-8)
+
+
+@pytest.mark.parametrize("model", ["z", "t", "correlation"])
+def test_a_bound_that_the_level_meets_exactly_does_not_move_the_size(model):
+    design, power = EXACT | {"model": model, "effect": 0.3}, {"at_least": {"power": 0.8}}
+    assert (
+        solved(design, "n", at_most={"type1_error": 0.05}, **power)["n"] == solved(design, "n", **power)["n"]
+    )
+
+
 def test_two_bounds_that_leave_a_narrow_window():
     row = solved(
         EXACT | {"model": "z", "n": 32, "effect": 0.5},
@@ -148,7 +234,7 @@ def test_two_bounds_that_leave_a_narrow_window():
             {"effect": 0.3},
             "n",
             {"at_most": {"false_discovery_rate": 0.01}},
-            "No n from 1 to 1e+10",
+            "No n from 1 to 1e+12",
             0.05 / 1.05,
         ),
         (
@@ -161,6 +247,15 @@ def test_two_bounds_that_leave_a_narrow_window():
         ({"effect": 0.3}, "n", {"at_least": {"power": 0.8}, "between": (500, 900)}, "Every n", 1),
         ({"effect": 0.3}, "n", {"at_most": {"lindley_rate": 0.01}}, "does not stay met", 0),
         ({"effect": 0.3, "n": 9}, "alpha", {"minimize": "type1_error"}, "no minimum", 0),
+        ({"effect": 0.3}, "n", {"at_most": {"expected_loss": 0.025}}, "levelled off", 0.025),
+        ({"effect": 0.3}, "n", {"minimize": "expected_loss"}, "flat, at 0.025", 0.025),
+        (
+            {"model": "binomial", "n": 50, "effect": 0.1},
+            "alpha",
+            {"at_most": {"false_discovery_rate": 0.6}},
+            "stops being defined",
+            1 / (1 + (1.2**50 + 0.8**50) / 2),  # only 0 or 50 successes still reject
+        ),
         (
             PEEKING | {"effect": 0, "replicates": 1e5},
             "alpha",
@@ -313,6 +408,9 @@ def test_the_command_shows_the_solution_its_price_and_other_worlds():
         ({"solve": "alpha", "at_least": {"power": 80}}, "between 0 and 1"),
         ({"solve": "alpha", "at_least": {"powr": 0.8}}, "did you mean `power`"),
         ({"solve": "alpha", "at_most": {"mean_n_h0": 5}}, "needs `looks`"),
+        ({"solve": "alpha", "at_most": {"familywise_error": 0.05}}, "needs `best_of`"),
+        ({"solve": "alpha", "at_most": {"sampled_posterior_null": 0.5}}, "needs `observed`"),
+        ({"solve": "alpha", "at_most": {"exaggeration": -1}}, "always above 0"),
         ({"solve": "alpha"}, "minimize"),
         ({"solve": "looks.at", "at_least": {"power": 0.8}}, "cannot be 'looks.at'"),
     ],

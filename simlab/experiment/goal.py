@@ -44,6 +44,8 @@ class Goal(BaseModel):
                 raise ValueError(
                     f"`{bound.measure}` is a rate: its goal must be between 0 and 1, such as 0.05 for 5%"
                 )
+            if bound.value <= 0:
+                raise ValueError(f"`{bound.measure}` is always above 0, so its goal must be too")
         if self.between and self.between[0] >= self.between[1]:
             raise ValueError("`between` is [low, high], with low below high")
         return self

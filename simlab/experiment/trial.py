@@ -10,11 +10,12 @@ from simlab.experiment import keys
 from simlab.experiment.cells import read_design
 from simlab.experiment.document import Node
 from simlab.experiment.goal import Goal
+from simlab.measures.definitions import FAMILYWISE, MEAN_N, SAMPLED_POSTERIOR
 from simlab.numerics.batch import Real
 from simlab.settings import Settings
 
 NOT_SOLVED = ("replicates", "keep", "seed", "best_of", "precision", "window", "observed", "model", "measures")
-SIZES_TO_TRY = (1e3, 1e5, 1e7, 1e9, 10.0)
+SIZES_TO_TRY = (1e3, 1e5, 1e7, 1e9, 10.0, 1e11, 1e-3)
 VALUES_TO_TRY = (0.01, 3.0, 1e-6, 100.0, -1.0, 0.1, 0.5)
 
 
@@ -31,8 +32,6 @@ def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
         block.fail(f"`solve` cannot be {key!r}: {suggestion(key, options)}")
     if settings.has(key):
         settings.fail(key, f"`{key}` is what `calibrate` solves for: remove it from the file")
-    if key in keys.WHOLE and goal.between and math.ceil(goal.between[0]) >= math.floor(goal.between[1]):
-        block.fail(f"`{key}` is solved in whole numbers, and `between` must hold at least two of them")
     if settings.has("observed"):
         block.fail(
             "`calibrate` does not combine with `observed`: `simlab evidence` gives the values at which a "
@@ -49,20 +48,33 @@ def try_solved_key(settings: Settings, goal: Goal, block: Node) -> Settings:
     if key not in trial.domains:
         needs = keys.NEEDS.get(parent, "a model, rule or family that reads it")
         block.fail(f"`{key}` cannot be solved for, because it is never used: it needs {needs}")
-    for name in set(goal.measures) - set(design.measures):
-        block.fail(
-            f"these cells have no measure `{name}`: it needs {'`looks`' if 'mean_n' in name else '`best_of`'}"
-        )
+    if trial.domains[key].whole and goal.between:
+        low, high = goal.between
+        if math.ceil(low) >= math.floor(high):
+            block.fail(f"`{key}` is solved in whole numbers, and `between` must hold at least two of them")
+    for name in goal.measures:
+        if name not in design.measures:
+            block.fail(f"these cells have no measure `{name}`: it needs {_what_it_needs(name)}")
     return settings.replace(key, trial.values[key])
+
+
+def _what_it_needs(measure: str) -> str:
+    """Why a design can lack a measure."""
+    if measure in MEAN_N:
+        return "`looks`"
+    if measure == FAMILYWISE:
+        return "`best_of`"
+    if measure == SAMPLED_POSTERIOR:
+        return "`observed`, which does not combine with `calibrate`"
+    return "a Bayesian rule, and `bayesian` is `none`"
 
 
 def _candidates(goal: Goal) -> tuple[float, ...]:
     if not goal.between:
         return SIZES_TO_TRY if goal.solve in ("n", "n2") else VALUES_TO_TRY
     low, high = goal.between
-    if goal.solve not in keys.WHOLE:
-        return high, low, (low + high) / 2
-    return math.floor(high), math.ceil(low), (low + high) // 2
+    # Whether the key must be whole is known only once a design has been read.
+    return high, math.floor(high), low, math.ceil(low), (low + high) / 2, (low + high) // 2
 
 
 def _first_valid(settings: Settings, key: str, candidates: Sequence[float]) -> Real:

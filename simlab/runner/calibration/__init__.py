@@ -15,7 +15,8 @@ from simlab.models.two_proportions import LogRatio
 from simlab.numerics.batch import Real, quietly
 from simlab.protocols.design import Design
 from simlab.runner.calibration import outcome
-from simlab.runner.calibration.exact import solve_exactly
+from simlab.runner.calibration.exact import find_exact_boundary
+from simlab.runner.calibration.exact_minimum import find_exact_minimum
 from simlab.runner.calibration.outcome import SIZES, SOLVED
 from simlab.runner.calibration.probe import Probe, has_exact_values
 from simlab.runner.calibration.scale import Scale, search_scale
@@ -42,7 +43,18 @@ REASONS = {
         "{measure} has no minimum between {key} = {low} and {high}: it is least, {best}, towards {key} = "
         "{at}."
     ),
-    outcome.UNSURE: (
+    outcome.FLAT_MINIMUM: (
+        "{measure} has no single minimum: it is flat, at {best}, for {key} from {flat_from} to {flat_to}."
+    ),
+    outcome.NO_CROSSING: (
+        "The goal {goal} does not fix {key}: at {key} = {at} the measure jumps or stops being defined, "
+        "and it crosses the goal nowhere else."
+    ),
+    outcome.LEVELS_OFF: (
+        "The goal {goal} does not fix {key}: near {key} = {at} the measure has levelled off at the goal, "
+        "and differs from it by no more than rounding. Move the goal a little."
+    ),
+    outcome.TOO_NOISY: (
         "The draws cannot tell whether any {key} gives {goal}: {measure} is about {best} at {key} = {at}. "
         "Raise `replicates`."
     ),
@@ -76,8 +88,12 @@ def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:
 def solve(cells: Cells, goal: Goal, shop: Workshop) -> tuple[Cells, Columns]:
     """The cells at their solutions (or at their best), and the columns that describe the search."""
     probe, scale, everyone = Probe(cells, goal, shop), search_scale(cells, goal), np.arange(len(cells))
-    found = (solve_exactly if probe.is_exact else solve_by_simulation)(probe, scale)
-    if goal.solve in SIZES:  # the least size that the model allows is a solution, not the end of a search
+    if not probe.is_exact:
+        found = solve_by_simulation(probe, scale)
+    else:
+        found = (find_exact_minimum if goal.minimize else find_exact_boundary)(probe, scale)
+    if goal.solve in SIZES and scale.is_whole:
+        # The least size that the model allows is a solution, not the end of a search.
         least = max(np.ceil(cells.settings.domains[goal.solve].low), 1)
         found.status[(found.status == outcome.ALWAYS_MET) & (found.value == least)] = SOLVED
     solved, at_solution = found.status == SOLVED, probe.cells_at(everyone, found.value)
@@ -100,6 +116,7 @@ def _reason(goal: Goal, scale: Scale, found: outcome.Solutions, best: Real, cell
         return None
     low, high = sorted(scale.value(end[cell]) for end in (scale.low, scale.high))
     numbers = {"low": low, "high": high, "best": best[cell], "at": found.value[cell]}
+    numbers |= {"flat_from": found.flat_from[cell], "flat_to": found.flat_to[cell]}
     texts = {name: "undefined" if np.isnan(number) else f"{number:.4g}" for name, number in numbers.items()}
     return REASONS[found.status[cell]].format(key=goal.solve, goal=goal, measure=goal.measures[0], **texts)
 
@@ -125,9 +142,8 @@ def _other_worlds(probe: Probe, cells: Cells, full: Real) -> tuple[Columns, Real
     columns = {}
     for measure, (name, other) in product(probe.goal.measures, samples.items()):
         columns[f"{measure}_if_{name}"] = value = other.estimate(measure)
-        columns[f"{measure}_if_{name}_mcse"] = 0 * value + (
-            0 if probe.is_exact else other.standard_error(measure)
-        )
+        error = 0.0 if probe.is_exact else other.standard_error(measure)
+        columns[f"{measure}_if_{name}_mcse"] = np.where(np.isnan(value), np.nan, error)
     return columns, assumed.estimate(probe.goal.measures[0])
 
 

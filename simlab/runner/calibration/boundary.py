@@ -10,19 +10,25 @@ from numpy.polynomial import Polynomial
 from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import Real
 from simlab.runner.calibration import outcome
-from simlab.runner.calibration.outcome import NOT_LASTING, SOLVED, UNSURE
-from simlab.runner.calibration.teeth import past_the_teeth
-from simlab.runner.calibration.trials import FIRST_SHARE, SURE, Found, Trials
+from simlab.runner.calibration.checks import check_simulated_boundary
+from simlab.runner.calibration.outcome import NO_CROSSING, NOT_LASTING, SOLVED, TOO_NOISY, Found
+from simlab.runner.calibration.teeth import Teeth, first_stable_n
+from simlab.runner.calibration.trials import DECISIVE_Z, FIRST_SHARE, Trials
 
 SCAN, ZOOM, TEETH = 11, 5, 64  # points
 ZOOM_SHARE, DOUBT_SHARE, CURVE_SHARE, FINAL_SHARE = 1 / 16, 1 / 4, 1 / 5, 1.2
-MOST_ROUNDS = 8
-REACH_ERRORS, MOST_REACH_SLACK = 4.0, 0.6  # how far the curve is traced on each side of the goal
-STRAIGHT_REACH, MOST_BEND = 0.15, 0.3  # within that reach, a curve is taken as a line
-MOST_FINAL_ERROR = 0.5  # of the slack: about 4 events
+MAX_ROUNDS = 8
+REACH_ERRORS, MAX_REACH_SLACK = 4.0, 0.6  # how far the curve is traced on each side of the goal
+STRAIGHT_REACH, MAX_BEND = 0.15, 0.3  # within that reach, a curve is taken as a line
+MAX_FINAL_ERROR = 0.5  # of the slack: about 4 events
 
 
 def find_boundary(trials: Trials) -> Found:
+    found = _search(trials)
+    return check_simulated_boundary(trials, found) if found.status == SOLVED else found
+
+
+def _search(trials: Trials) -> Found:
     _scan(trials)
     _settle_doubts(trials)
     is_step = _is_bracketed(trials) and _narrow(trials)
@@ -31,6 +37,8 @@ def find_boundary(trials: Trials) -> Found:
     unmet, met = change[:: -trials.first_side]
     if trials.world.model.step and trials.is_size:
         return _lasting_size(trials, unmet, met)
+    if is_step and trials.probe.is_smooth and not trials.scale.is_whole:
+        return trials.found(trials.u[met], np.nan, NO_CROSSING)
     if is_step:
         return trials.found(trials.u[met], 0.0, SOLVED, 2 * trials.u[met] - trials.u[unmet])
     return (_step_to_safety if trials.world.model.step else _follow_curve)(trials, unmet, met)
@@ -43,7 +51,7 @@ def _is_bracketed(trials: Trials) -> bool:
     if trials.is_size and trials.world.model.step:  # its teeth are followed later
         return True
     before = slice(np.argmax(trials.sides != 0) * (not trials.is_size), change[0])
-    return not np.any(trials.first_side * trials.seen.sureness[before] < -1)
+    return not np.any(trials.first_side * trials.seen.z_score[before] < -1)
 
 
 def _scan(trials: Trials) -> None:
@@ -52,18 +60,21 @@ def _scan(trials: Trials) -> None:
     grid = trials.grid(trials.low, trials.high, points)
     grows = world.noise or isinstance(world.model, PluginModel) or (world.looks and world.looks.every)
     for part in np.array_split(grid, grid.size // 2 if trials.is_size and grows and grid.size > 1 else 1):
-        if np.all(trials.visit(part, FIRST_SHARE).sureness > SURE) and np.any(trials.sides < 0):
+        if np.all(trials.visit(part, FIRST_SHARE).z_score > DECISIVE_Z) and np.any(trials.sides < 0):
             break
 
 
 def _settle_doubts(trials: Trials) -> None:
     """Look closer wherever a change of the goal could hide before the first sure one."""
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         change, seen, u, shares = trials.change(), trials.seen, trials.u, trials.shares
         places = np.arange(change[0] + 1 if change else u.size)
         doubts = places[(trials.sides == 0)[places] & np.isfinite(seen.slack[places])]
-        doubts = doubts[np.argsort((trials.first_side or -1) * seen.sureness[doubts], kind="stable")][:3]
-        most = np.where(trials.first_side * seen.sureness[doubts] < 0, 1, DOUBT_SHARE)
+        doubts = doubts[np.argsort((trials.first_side or -1) * seen.z_score[doubts], kind="stable")]
+        if trials.is_size and not change:  # the largest size decides, and a long plateau must not delay it
+            doubts = doubts[np.argsort(doubts != 0, kind="stable")]
+        doubts = doubts[:3]
+        most = np.where(trials.first_side * seen.z_score[doubts] < 0, 1, DOUBT_SHARE)
         if not change or (trials.is_size and trials.first_side < 0):  # giving up is worse than a long run
             most[:1] = 1
         doubts = doubts[shares[doubts] < most]
@@ -83,10 +94,12 @@ def _no_solution(trials: Trials) -> Found:
     side, seen = trials.first_side, trials.seen
     best = trials.u[outcome.around_best(seen.slack)[0]]
     if trials.change():
-        return trials.found(best, np.nan, NOT_LASTING if trials.is_size and trials.sides[0] < 0 else UNSURE)
-    is_close = (side * seen.sureness < SURE / 2) & (seen.error < MOST_FINAL_ERROR / 2)
-    if not side or np.any(is_close | (side * seen.sureness < 0)):
-        return trials.found(best, np.nan, UNSURE)
+        return trials.found(
+            best, np.nan, NOT_LASTING if trials.is_size and trials.sides[0] < 0 else TOO_NOISY
+        )
+    is_close = (side * seen.z_score < DECISIVE_Z / 2) & (seen.error < MAX_FINAL_ERROR / 2)
+    if not side or np.any(is_close | (side * seen.z_score < 0)):
+        return trials.found(best, np.nan, TOO_NOISY)
     if side > 0:
         return trials.found(trials.low, np.nan, outcome.ALWAYS_MET)
     return trials.found(best, np.nan, outcome.NEVER_MET)
@@ -129,8 +142,8 @@ def _follow_curve(trials: Trials, unmet: int, met: int) -> Found:
     share, widest = CURVE_SHARE, abs(trials.u[met] - trials.u[unmet]) / 2
     room = min(widest / 2, STRAIGHT_REACH)  # in case an end of the bracket was a fluke
     ends = np.sort(trials.u[[unmet, met]]) + np.array([-room, room])
-    reach = min(min(REACH_ERRORS * error / np.sqrt(share), MOST_REACH_SLACK) / abs(slope), widest)
-    for _ in range(MOST_ROUNDS):
+    reach = min(min(REACH_ERRORS * error / np.sqrt(share), MAX_REACH_SLACK) / abs(slope), widest)
+    for _ in range(MAX_ROUNDS):
         least = np.log1p(1 / trials.scale.unrounded(u)) if trials.scale.is_whole else 0.0
         first, last = np.clip(u + max(reach, least) * np.array([-1, 1]), *ends)
         points = trials.grid(first, last, 3 if reach > STRAIGHT_REACH else 2)
@@ -141,27 +154,25 @@ def _follow_curve(trials: Trials, unmet: int, met: int) -> Found:
             reach = reach / 2 if np.isinf(slack).any() else min(1.5 * reach, widest)
             continue
         curve = Polynomial.fit(points, slack, points.size - 1)
-        is_bent = (
-            curve.degree() == 2 and abs(curve.coef[2]) > MOST_BEND * abs(curve.coef[1]) and reach > least
-        )
+        is_bent = curve.degree() == 2 and abs(curve.coef[2]) > MAX_BEND * abs(curve.coef[1]) and reach > least
         u, slope = _root(curve)
-        fitting = min(REACH_ERRORS * noise, MOST_REACH_SLACK) / abs(slope)
+        fitting = min(REACH_ERRORS * noise, MAX_REACH_SLACK) / abs(slope)
         if is_bent:
             share, fitting = min(2 * share, FINAL_SHARE), min(fitting, reach / 2)
         elif points[0] <= u <= points[-1] and reach <= max(2 * fitting, least):
             (u,) = trials.snapped(u)
             final = trials.read(u, FINAL_SHARE)
-            if final.error < MOST_FINAL_ERROR:
+            if final.error < MAX_FINAL_ERROR:
                 u, slope = _root(curve + (final.slack - curve(u)))
                 if points[0] <= u <= points[-1]:
-                    value, spread, _ = trials.found(u, final.error / abs(slope), SOLVED, u + slope)
+                    found = trials.found(u, final.error / abs(slope), SOLVED, u + slope)
                     whole = (np.ceil if slope > 0 else np.floor)(trials.scale.unrounded(u))
-                    return float(whole) if trials.scale.is_whole else value, spread, SOLVED
+                    return found._replace(value=float(whole)) if trials.scale.is_whole else found
             if share == FINAL_SHARE:
                 break
             share = FINAL_SHARE
         u, reach = np.clip(u, *ends), min(fitting, widest)
-    return trials.found(np.clip(u, trials.low, trials.high), np.nan, UNSURE)
+    return trials.found(np.clip(u, trials.low, trials.high), np.nan, TOO_NOISY)
 
 
 def _root(curve: Polynomial) -> tuple[float, float]:
@@ -186,26 +197,32 @@ def _step_to_safety(trials: Trials, unmet: int, met: int) -> Found:
 
 def _lasting_size(trials: Trials, unmet: int, met: int) -> Found:
     below, above = trials.scale.value(trials.u[[unmet, met]])
-    n, spread, status = (below + 1, 0.0, SOLVED)
-    if above - below > TEETH:
-        n, spread, status = _follow_curve(trials, unmet, met)
+    model, is_whole = trials.world.model, trials.scale.is_whole
+    spacing = Teeth.near(model, below, is_whole).spacing
+    n, spread, status = below + spacing, 0.0, SOLVED
+    if above - below > TEETH * (1 if is_whole else 1 / model.null):
+        n, spread, status, *_ = _follow_curve(trials, unmet, met)
     doubted = [n]
 
     def misses(sizes: Real) -> Real:
         """Only sizes above the last sure miss matter. Those still in doubt get more replicates."""
         missed, places, share = np.zeros(sizes.size, bool), np.arange(sizes.size), FIRST_SHARE
         while places.size:
-            sureness = trials.read(trials.scale.coordinate(sizes[places]), share).sureness
-            missed[places] = sureness < 0
-            last_miss = places[sureness < -SURE].max(initial=-1)
-            places, share = places[(sureness <= SURE) & (places > last_miss)], 4 * share
+            z_score = trials.read(trials.scale.coordinate(sizes[places]), share).z_score
+            missed[places] = z_score < 0
+            last_miss = places[z_score < -DECISIVE_Z].max(initial=-1)
+            places, share = places[(z_score <= DECISIVE_Z) & (places > last_miss)], 4 * share
             if share * places.size > 2 or share > 1:
-                doubted.extend(sizes[places] + 1)
+                doubted.extend(sizes[places] + spacing)
                 break
-        doubted.extend(sizes[missed][-1:] + 1)
+        doubted.extend(sizes[missed][-1:] + spacing)
         return missed
 
-    n = past_the_teeth(trials.world.model, n, trials.scale.value(trials.high), misses, TEETH)
+    n = first_stable_n(model, n, trials.scale.value(trials.high), is_whole, misses, TEETH)
     if np.isnan(n):
-        return above, np.nan, NOT_LASTING
-    return n, np.hypot(np.nan_to_num(spread), np.ptp([n, *doubted[1:]]) / 2), status
+        return Found(above, np.nan, NOT_LASTING)
+    errors = [np.nan_to_num(spread), np.ptp([n, *doubted[1:]]) / 2]
+    if not is_whole:  # the goal may yet be missed at the tip of the next tooth, between two trials
+        errors.append(min(1 / model.null, n) / 2)
+        n = trials.scale.rounded(trials.scale.coordinate(n), trials.high, 6).item()
+    return Found(n, float(np.linalg.norm(errors)), status)

@@ -1,112 +1,186 @@
-"""Calibration on exact values, for all the cells together."""
+"""Where a goal begins to be met, from exact values, for all the cells together.
+
+A scan brackets the changes of the goal. The one that counts is narrowed, and then checked.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from simlab.numerics.batch import Index, Real
 from simlab.numerics.roots import crossing
 from simlab.runner.calibration import outcome
-from simlab.runner.calibration.outcome import NO_MINIMUM, SIZES, SOLVED, Solutions
-from simlab.runner.calibration.probe import Probe
+from simlab.runner.calibration.checks import check_exact_boundary
+from simlab.runner.calibration.outcome import (
+    ALWAYS_MET,
+    NOT_LASTING,
+    SIZES,
+    SOLVED,
+    Floats,
+    Integers,
+    Solutions,
+)
+from simlab.runner.calibration.probe import TIE, Probe
 from simlab.runner.calibration.scale import Scale
-from simlab.runner.calibration.teeth import past_the_teeth
+from simlab.runner.calibration.teeth import MAX_WINDOWS, Teeth, first_stable_n
+from simlab.runner.calibration.zoom import climb, follow_near_misses, narrow_step
 
-SCAN, ZOOM = 25, 9
-MOST_TEETH = 20_000
-
-
-def solve_exactly(probe: Probe, scale: Scale) -> Solutions:
-    cells, key = np.arange(len(probe.cells)), probe.goal.solve
-    is_discrete = bool(probe.cells.design.world.model.step)
-    grid = np.linspace(scale.low, scale.high, SCAN * (3 if is_discrete else 1))
-    slack = probe.read(cells, scale.value(grid)).slack
-    if probe.goal.minimize:
-        first, last = outcome.around_best(slack)
-        status = np.where((first == 0) | (last == len(grid) - 1), NO_MINIMUM, SOLVED)
-        best = _climb(probe, scale, cells, grid, slack, 8)[0]
-        return Solutions(scale.rounded(best, grid.mean(axis=0), 6), np.zeros(cells.size), status)
-
-    _follow_near_misses(probe, scale, grid, slack)
-    best = grid[outcome.around_best(slack)[0], cells]
-    if (hidden := np.flatnonzero(~(slack >= 0).any(axis=0))).size:  # it may be met between two points
-        peak, height = _climb(probe, scale, hidden, grid[:, hidden], slack[:, hidden], 5)
-        nearest = np.clip(np.abs(grid[:, hidden] - peak).argmin(axis=0), 1, len(grid) - 2)
-        best[hidden], inner = peak, (height >= 0)
-        grid[nearest[inner], hidden[inner]], slack[nearest[inner], hidden[inner]] = peak[inner], height[inner]
-    before, status = outcome.transition(slack >= 0, key)
-    values = scale.value(np.where(status == outcome.ALWAYS_MET, grid[0], best))
-    if (found := np.flatnonzero(status == SOLVED)).size:
-        low, high, rising = (
-            grid[before, cells][found],
-            grid[before + 1, cells][found],
-            (slack[before, cells] < 0)[found],
-        )
-        narrow = _zoom if is_discrete and not scale.is_whole else _root
-        values[found] = narrow(probe, scale, found, low, high, rising)
-    if is_discrete and key in SIZES:
-        for cell in np.flatnonzero((status == SOLVED) | (status == outcome.ALWAYS_MET)).tolist():
-            lasting = _lasting_size(probe, cell, values[cell], scale.value(scale.high[cell]))
-            if np.isnan(lasting):
-                status[cell] = outcome.NOT_LASTING
-            elif lasting > values[cell]:
-                status[cell], values[cell] = SOLVED, lasting
-    return Solutions(values, np.zeros(cells.size), status)
+SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
+MAX_SIZES, MAX_EXPOSURES = 20_000, 2_000  # tried in one span of teeth
+TURN_ROUNDS, TOOTH_ROUNDS = 5, 8
+DIGITS, STEP_DIGITS = 9, 6  # of a solution; and of one at a step of the measure
 
 
-def _follow_near_misses(probe: Probe, scale: Scale, grid: Real, slack: Real) -> None:
-    """Where the goal may be missed (or met) between two points, move a point to the turn."""
-    before, cells = np.nonzero(outcome.near_misses(slack) & (slack >= 0).any(axis=0))
-    if cells.size:
-        around, sign = (before + np.arange(3)[:, None], cells), np.where(slack[before + 1, cells] < 0, 1, -1)
-        turn, height = _climb(probe, scale, cells, grid[around], sign * slack[around], 5, sign)
-        grid[before + 1, cells], slack[before + 1, cells] = turn, sign * height
+class Boundary(NamedTuple):
+    """Two neighbouring values of the key, for each cell."""
+
+    met: Floats
+    unmet: Floats
 
 
-def _climb(
-    probe: Probe, scale: Scale, cells: Index, grid: Real, slack: Real, rounds: int, sign: Real = 1
-) -> tuple[Real, Real]:
-    """Where the slack times `sign` is greatest (the middle, if it is flat there), and how great."""
-    columns = np.arange(cells.size)
-    for _ in range(rounds):
-        first, last = outcome.around_best(slack)
-        ends = grid[np.maximum(first - 1, 0), columns], grid[np.minimum(last + 1, len(grid) - 1), columns]
-        grid = np.linspace(*ends, ZOOM)
-        slack = sign * probe.read(cells, scale.value(grid)).slack
-    first, last = outcome.around_best(slack)
-    middle = (first + last) // 2
-    return grid[middle, columns], slack[middle, columns]
+def scan(probe: Probe, scale: Scale) -> tuple[Floats, Floats]:
+    """Coordinates across the whole range, and the slack there; both are [point, cell]."""
+    grid = np.linspace(scale.low, scale.high, DISCRETE_SCAN_POINTS if probe.is_discrete else SCAN_POINTS)
+    return grid, probe.read(np.arange(len(probe.cells)), scale.value(grid)).slack
 
 
-def _root(probe: Probe, scale: Scale, cells: Index, low: Real, high: Real, rising: Real) -> Real:
-    sign = np.where(rising, 1.0, -1.0)  # so that the goal is met above the root
-    unmet, met = np.where(rising, low, high), np.where(rising, high, low)
+def find_exact_boundary(probe: Probe, scale: Scale) -> Solutions:
+    cells = np.arange(len(probe.cells))
+    grid, slack = scan(probe, scale)
+    follow_near_misses(probe, scale, cells, grid, slack, TURN_ROUNDS)
+    best = _follow_peaks(probe, scale, grid, slack)
+    before, status = outcome.transition(slack >= 0, probe.goal.solve)
+    found = Solutions.exact(scale.value(np.where(status == ALWAYS_MET, grid[0], best)), status)
+    if probe.goal.solve in SIZES:
+        _solve_sizes(probe, scale, grid, slack, before, found)
+    else:
+        _solve_first_crossings(probe, scale, grid, slack, found)
+    return found
+
+
+def _follow_peaks(probe: Probe, scale: Scale, grid: Floats, slack: Floats) -> Floats:
+    """Each cell's best coordinate. If the goal is met only between two points, one is moved there."""
+    best: Floats = grid[outcome.around_best(slack)[0], np.arange(grid.shape[1])]
+    unmet = np.flatnonzero(~(slack >= 0).any(axis=0))
+    if unmet.size:
+        peak, height = climb(probe, scale, unmet, grid[:, unmet], slack[:, unmet], TURN_ROUNDS)
+        best[unmet] = peak
+        nearest = np.clip(np.abs(grid[:, unmet] - peak).argmin(axis=0), 1, len(grid) - 2)
+        is_met = height >= 0
+        moved = nearest[is_met], unmet[is_met]
+        grid[moved], slack[moved] = peak[is_met], height[is_met]
+    return best
+
+
+def _solve_first_crossings(probe: Probe, scale: Scale, grid: Floats, slack: Floats, found: Solutions) -> None:
+    """Try each cell's changes of the goal in turn, until one passes the checks."""
+    untried = np.diff(slack >= 0, axis=0)
+    while (cells := np.flatnonzero(untried.any(axis=0))).size:
+        before = untried[:, cells].argmax(axis=0)
+        boundary = _narrow(probe, scale, cells, grid, slack, before)
+        found.value[cells] = boundary.met
+        found.status[cells] = check_exact_boundary(probe, scale, cells, *boundary)
+        untried[before, cells] = False
+        untried[:, found.status == SOLVED] = False
+
+
+def _solve_sizes(
+    probe: Probe, scale: Scale, grid: Floats, slack: Floats, before: Integers, found: Solutions
+) -> None:
+    """Narrow each cell's last change of the goal, follow it past any teeth, and check it."""
+    unmet = np.full(found.value.size, np.nan)
+    if (cells := np.flatnonzero(found.status == SOLVED)).size:
+        found.value[cells], unmet[cells] = _narrow(probe, scale, cells, grid, slack, before[cells])
+    if probe.is_discrete:
+        follow_teeth = _stable_size if scale.is_whole else _stable_exposure
+        for cell in np.flatnonzero(np.isin(found.status, (SOLVED, ALWAYS_MET))).tolist():
+            stable, last_miss = follow_teeth(probe, scale, cell, found.value[cell])
+            if np.isnan(stable):
+                found.status[cell] = NOT_LASTING
+            elif stable > found.value[cell]:
+                found.status[cell], found.value[cell], unmet[cell] = SOLVED, stable, last_miss
+    if (cells := np.flatnonzero(found.status == SOLVED)).size:
+        found.status[cells] = check_exact_boundary(probe, scale, cells, found.value[cells], unmet[cells])
+
+
+def _narrow(
+    probe: Probe, scale: Scale, cells: Integers, grid: Floats, slack: Floats, before: Integers
+) -> Boundary:
+    """The boundary that lies between the points `before` and `before + 1` of the scan."""
+    rises = slack[before, cells] < 0
+    met_point, unmet_point = (before + rises, cells), (before + ~rises, cells)
+    met, unmet = grid[met_point], grid[unmet_point]
+    if probe.is_discrete and not scale.is_whole:
+        return _step(probe, scale, cells, met, unmet)
+    # The allowance for ties is given up, unless another bound of the goal sits in it.
+    level = np.where(slack[met_point] > 3 * TIE, 0.998 * TIE, 0.0)
+    return _root(probe, scale, cells, met, unmet, level)
+
+
+def _root(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats, level: Floats) -> Boundary:
+    """Where the slack reaches `level`, between two coordinates."""
+    sign = np.sign(met - unmet)  # so that the goal is met above the root
     if scale.is_whole:
-        ends = sign * scale.value(unmet), sign * scale.value(met)
-        root = crossing(
-            lambda i, n: probe.read(cells[i], sign[i] * n).slack, ends[0], ends[1] - ends[0], *ends, 1.0
-        )
-        return sign * np.clip(root, *ends)
-    ends = sign * unmet, sign * met
-    root = crossing(
-        lambda i, u: probe.read(cells[i], scale.value(sign[i] * u)).slack,
-        ends[0],
-        ends[1] - ends[0],
-        *ends,
-        0.0,
-        1e-11,
+        sign = np.sign(scale.value(met) - scale.value(unmet))
+        low, high = sign * scale.value(unmet), sign * scale.value(met)
+        root = crossing(lambda i, n: probe.read(cells[i], sign[i] * n).slack, low, high - low, low, high, 1.0)
+        value = sign * np.clip(root, low, high)
+        return Boundary(value, value - sign)
+
+    def excess(i: Integers, u: Floats) -> Floats:
+        return np.asarray(probe.read(cells[i], scale.value(sign[i] * u)).slack - level[i])
+
+    low, high = sign * unmet, sign * met
+    root = sign * np.clip(crossing(excess, low, high - low, low, high, 0.0, 1e-11), low, high)
+    beyond = np.clip(sign * root - 1e-6, low, high) * sign
+    return Boundary(_tidied(probe, scale, cells, root, root + sign, DIGITS), scale.value(beyond))
+
+
+def _step(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats) -> Boundary:
+    """The boundary between two coordinates, for a measure that moves in steps."""
+    rises = met > unmet
+    low, high = narrow_step(probe, scale, cells, np.minimum(met, unmet), np.maximum(met, unmet))
+    met, unmet = np.where(rises, high, low), np.where(rises, low, high)
+    inwards = met + np.where(rises, 1.0, -1.0)
+    return Boundary(_tidied(probe, scale, cells, met, inwards, STEP_DIGITS), scale.value(unmet))
+
+
+def _tidied(probe: Probe, scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: int) -> Floats:
+    """The value at u, rounded towards the side that meets the goal, unless that leaves a narrow window."""
+    rounded = scale.rounded(u, inwards, digits)
+    is_in_range = (scale.coordinate(rounded) >= scale.low[cells]) & (
+        scale.coordinate(rounded) <= scale.high[cells]
     )
-    return scale.rounded(sign * np.clip(root, *ends), met, 9)
+    rounded = np.where(is_in_range, rounded, scale.value(u))
+    return np.where(probe.read(cells, rounded).slack >= 0, rounded, scale.value(u))
 
 
-def _zoom(probe: Probe, scale: Scale, cells: Index, low: Real, high: Real, rising: Real) -> Real:
-    """A discrete test moves in steps, not always one way, so each bracket is scanned from its lax end."""
-    columns, inside = np.arange(cells.size), np.where(rising, high, low)
-    for _ in range(6):
-        grid = np.linspace(low, high, 2 * ZOOM - 1)
-        before = outcome.transition(probe.read(cells, scale.value(grid)).slack >= 0, probe.goal.solve)[0]
-        low, high = grid[before, columns], grid[before + 1, columns]
-    return scale.rounded(np.where(rising, high, low), inside + np.where(rising, 1e-3, -1e-3), 6)
+def _stable_size(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:
+    """The least whole size from n up from which the goal stays met (or NaN), and the one before it."""
+    model, max_n = probe.cells.design.world.model.take(cell), scale.value(scale.high[cell])
+    n = first_stable_n(model, n, max_n, True, lambda sizes: probe.read(cell, sizes).slack < 0, MAX_SIZES)
+    return n, n - 1
 
 
-def _lasting_size(probe: Probe, cell: int, n: float, most: float) -> float:
-    model = probe.cells.design.world.model.take(cell)
-    return past_the_teeth(model, n, most, lambda sizes: probe.read(cell, sizes).slack < 0, MOST_TEETH)
+def _stable_exposure(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:
+    """The least exposure from n up from which the goal stays met (or NaN), and the miss just before it.
+
+    The goal may be missed on a mere sliver at the tip of a tooth, so each tip near it is followed.
+    """
+    model, max_n = probe.cells.design.world.model.take(cell), scale.value(scale.high[cell])
+    cells, last_miss = np.array([cell]), np.nan
+    for _ in range(MAX_WINDOWS):
+        teeth = Teeth.near(model, n, is_whole=False)
+        sizes = np.r_[n, teeth.sizes(n, min(n + teeth.span, max_n), MAX_EXPOSURES)][:, None]
+        grid, slack = scale.coordinate(sizes), probe.read(cells, sizes).slack
+        passed = np.flatnonzero(slack < 0).max(initial=0)  # teeth before a known miss do not matter
+        grid, slack = grid[passed:], slack[passed:]
+        follow_near_misses(probe, scale, cells, grid, slack, TOOTH_ROUNDS)
+        missed = np.flatnonzero(slack < 0)
+        if not missed.size:
+            return n, last_miss
+        if missed[-1] + 1 < len(grid):
+            boundary = _step(probe, scale, cells, grid[missed[-1] + 1], grid[missed[-1]])
+            n, last_miss = boundary.met.item(), boundary.unmet.item()
+        elif (n := sizes[-1].item()) >= max_n:
+            break
+    return np.nan, np.nan

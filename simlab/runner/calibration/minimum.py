@@ -5,9 +5,10 @@ from numpy.polynomial import Polynomial
 
 from simlab.numerics.batch import Real
 from simlab.runner.calibration import outcome
-from simlab.runner.calibration.outcome import NO_MINIMUM, SOLVED
+from simlab.runner.calibration.checks import check_simulated_minimum
+from simlab.runner.calibration.outcome import NO_MINIMUM, SOLVED, Found
 from simlab.runner.calibration.probe import Reading
-from simlab.runner.calibration.trials import FIRST_SHARE, Found, Trials
+from simlab.runner.calibration.trials import FIRST_SHARE, Trials
 
 SCAN, ZOOM = 11, 5  # points
 SHARES = (4 * FIRST_SHARE, 1 / 32, 1 / 32, 1 / 16, 0.4)
@@ -23,12 +24,13 @@ def find_minimum(trials: Trials) -> Found:
         grid = trials.grid(grid[max(close[0] - 1, 0)], grid[min(close[-1] + 1, grid.size - 1)], ZOOM)
         reading = trials.read(grid, share)
     first, last = outcome.around_best(reading.slack)
+    spacing = np.ptp(grid) / (ZOOM - 1)
     if grid[first] <= trials.low + 1e-9 or grid[last] >= trials.high - 1e-9:
-        return trials.found(grid[first], np.nan, NO_MINIMUM)
-    u, error = grid[(first + last) // 2], np.ptp(grid) / 4
+        return check_simulated_minimum(trials, trials.found(grid[first], np.nan, NO_MINIMUM), spacing)
+    u, error = grid[(first + last) // 2], spacing
     if grid.size == ZOOM and np.isfinite(reading.slack).all() and not trials.world.model.step:
         u, error = _vertex(grid, reading) or (u, error)
-    return trials.found(u, error, SOLVED)
+    return check_simulated_minimum(trials, trials.found(u, error, SOLVED), error)
 
 
 def _vertex(grid: Real, reading: Reading) -> tuple[float, float] | None:

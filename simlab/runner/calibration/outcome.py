@@ -1,23 +1,58 @@
 """What a search can find, and which change of the goal from unmet to met counts as the solution."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simlab.numerics.batch import Real
 
-SOLVED, NEVER_MET, ALWAYS_MET, NOT_LASTING, NO_MINIMUM, UNSURE = range(6)
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+SOLVED = 0
+NEVER_MET = 1
+ALWAYS_MET = 2
+NOT_LASTING = 3  # a size meets the goal, and a larger one loses it for good
+NO_MINIMUM = 4  # the measure is least at an end of the range
+FLAT_MINIMUM = 5
+TOO_NOISY = 6  # the draws cannot place the solution
+NO_CROSSING = 7  # the measure jumps past the goal, or stops being defined
+LEVELS_OFF = 8  # the goal is the measure's limit, which only rounding reaches
+
 SIZES = ("n", "n2")
+
+
+class Found(NamedTuple):
+    """The end of one cell's search. Where it is not SOLVED, `value` is the best that was found."""
+
+    value: float
+    error: float  # the standard error of `value`
+    status: int
+    flat_from: float = np.nan  # the ends of a FLAT_MINIMUM
+    flat_to: float = np.nan
 
 
 @dataclass
 class Solutions:
-    """For each cell. Where it is not SOLVED, `value` is the best that was found."""
+    """The fields of `Found`, with one element for each cell."""
 
-    value: Real
-    error: Real
-    status: Real
-    replicates: Real = 0  # on which the search was based
+    value: Floats
+    error: Floats
+    status: Integers
+    flat_from: Floats
+    flat_to: Floats
+    replicates: Floats  # on which the search was based
+
+    @classmethod
+    def exact(cls, value: Floats, status: Integers) -> Self:
+        """Solutions that rest on no draws, and so have no error."""
+        size = value.size
+        return cls(
+            value, np.zeros(size), status, np.full(size, np.nan), np.full(size, np.nan), np.zeros(size)
+        )
 
 
 def transition(met: Real, key: str) -> tuple[Real, Real]:
@@ -29,9 +64,8 @@ def transition(met: Real, key: str) -> tuple[Real, Real]:
     status = np.where(changes.any(axis=0), SOLVED, np.where(met[0], ALWAYS_MET, NEVER_MET))
     if key not in SIZES:
         return changes.argmax(axis=0), status
-    return len(changes) - 1 - changes[::-1].argmax(axis=0), np.where(
-        (status == SOLVED) & ~met[-1], NOT_LASTING, status
-    )
+    last_change = len(changes) - 1 - changes[::-1].argmax(axis=0)
+    return last_change, np.where((status == SOLVED) & ~met[-1], NOT_LASTING, status)
 
 
 def around_best(slack: Real) -> tuple[Real, Real]:

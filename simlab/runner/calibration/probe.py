@@ -15,6 +15,8 @@ from simlab.protocols.plan import Plan
 from simlab.runner.drawing import Drawing, Workshop
 
 BATCH = 4096
+# Exact values this close, relatively, count as equal: a test at level 0.05 meets `type1_error <= 0.05`.
+TIE = 1e-9
 
 
 class Reading(NamedTuple):
@@ -22,7 +24,7 @@ class Reading(NamedTuple):
 
     slack: Real  # >= 0 where the goal is met, as a logit (or log); to minimise, minus the measure
     error: Real  # of the slack
-    sureness: Real  # the slack in cautious standard errors
+    z_score: Real  # the slack in cautious standard errors
     value: Real  # of the goal's first measure
 
 
@@ -35,6 +37,9 @@ class Probe:
         self.cells, self.goal, self.shop = cells, goal, shop
         self.is_exact = has_exact_values(cells, goal)
         self.streams: Any = None if self.is_exact else cells.streams()
+        model = cells.design.world.model
+        self.is_discrete = bool(model.step)  # its statistic is one count, so its measures move in steps
+        self.is_smooth = model.one_dimensional and not model.step  # its measures cannot jump
 
     def cells_at(self, index: Index, values: Real) -> Cells:
         settings = self.cells.settings.take(index).replace(self.goal.solve, values)
@@ -43,13 +48,14 @@ class Probe:
     def sample(
         self, cells: Cells, index: Index, replicates: Real, purpose: str, design: Design | None = None
     ) -> Sample:
-        """Every trial of a cell sees the same random numbers, and none of those that are reported."""
+        """Every trial of a cell sees the same random numbers. The check and the report have their own."""
         design = self._lean(design or cells.design)
         if self.streams is None:
             exact = Plan(design, [b""] * len(cells), with_bins=False).exact()
             assert exact
             return exact
-        streams = [b"search/" + stream for stream in self.streams[index]]
+        prefix = b"check/" if purpose == "check" else b"search/"
+        streams = [prefix + stream for stream in self.streams[index]]
         plan = Plan(design, streams, with_bins=False)
         drawing = Drawing(
             plan,
@@ -80,14 +86,15 @@ class Probe:
         drawing.complete()
         return float(drawing.drawn[0])
 
-    def read(self, index: Index, values: Real, replicates: Real = 0) -> Reading:
+    def read(self, index: Index, values: Real, replicates: Real = 0, purpose: str = "search") -> Reading:
+        """How well the cells `index` do at these values of the key. The three arrays are broadcast."""
         shape = np.shape(values)
         index, values, replicates = map(np.ravel, np.broadcast_arrays(index, values, replicates))
         parts = []
         for start in range(0, index.size, BATCH):
             part = slice(start, start + BATCH)
             cells = self.cells_at(index[part], values[part])
-            parts.append(self._judge(self.sample(cells, index[part], replicates[part], "search")))
+            parts.append(self._judge(self.sample(cells, index[part], replicates[part], purpose)))
         return Reading(*np.concatenate(parts, axis=1).reshape(4, *shape))
 
     def _judge(self, sample: Sample) -> Real:
@@ -101,7 +108,7 @@ class Probe:
             link = np.log if name in MEANS else special.logit
             inner = np.clip(value, error / 2 + 1e-300, np.inf if name in MEANS else 1 - error / 2 - 1e-16)
             slope = 1 / inner if name in MEANS else 1 / (inner * (1 - inner))
-            slack = sign * (link(goal) - link(inner)) + 1e-12
+            slack = sign * (link(goal) - link(inner)) + TIE
             # Few events understate the error, so it is at least what a rate at the goal would have.
             cautious = error * (1 if name in MEANS else np.sqrt(np.maximum(goal * (1 - goal) * slope, 1)))
             readings.append(

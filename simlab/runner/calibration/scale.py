@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from simlab.experiment import keys
 from simlab.experiment.experiment import Cells
 from simlab.experiment.goal import Goal
 from simlab.experiment.trial import valid_cells
 from simlab.models.plugin import PluginModel
-from simlab.numerics.batch import Real
+from simlab.numerics.batch import Index, Real
+from simlab.runner.calibration.outcome import SIZES
 
 LEVELS = ("alpha", "posterior_threshold")  # stricter as they fall
 IN_UNITS_OF_THETA = ("margin", "effect", "null_effect", "loc", "scale", "low", "high")
-MOST_PLUGIN_N = 1e4  # a plugin draws raw data; `between` can go further
+MAX_PLUGIN_N = 1e4  # a plugin draws raw data; `between` can go further
+MAX_TOST_ALPHA = 0.5  # its interval has coverage 1 - 2 alpha; past this, its verdicts turn round
 
 
 @dataclass
@@ -39,6 +40,14 @@ class Scale:
             self.kind
         ](value)
 
+    def stepped(self, cells: Index, u: Real, step: Real) -> Real:
+        """u + step, kept inside the cells' range. A whole key moves by at least 1."""
+        moved = u + step
+        if self.is_whole:
+            next_whole = self.coordinate(np.maximum(self.value(u) + np.sign(step), 0))
+            moved = np.where(np.abs(next_whole - u) > np.abs(step), next_whole, moved)
+        return np.clip(moved, self.low[cells], self.high[cells])
+
     def rounded(self, u: Real, towards: Real, digits: int) -> Real:
         """The value at u, rounded in the direction of another coordinate."""
         value = self.value(u)
@@ -51,10 +60,11 @@ class Scale:
 
 def _default_ends(cells: Cells, key: str) -> tuple[Real, Real]:
     domain, model = cells.settings.domains[key], cells.design.world.model
-    if key in keys.WHOLE or domain.whole:
-        return max(np.ceil(domain.low), 1), min(
-            domain.high, MOST_PLUGIN_N if isinstance(model, PluginModel) else np.inf
-        )
+    if key in SIZES or domain.whole:
+        least = max(np.ceil(domain.low), 1) if domain.whole else domain.low
+        return least, min(domain.high, MAX_PLUGIN_N if isinstance(model, PluginModel) else np.inf)
+    if key == "alpha" and cells.design.analyst.frequentist == "tost":
+        return 1e-15, MAX_TOST_ALPHA
     if domain.high <= 1:
         return (1e-15, 0.9999) if domain.low >= 0 else (-0.9999, 0.9999)
     if key.rpartition(".")[2] in IN_UNITS_OF_THETA and not key.startswith("noise"):
@@ -68,7 +78,7 @@ def _default_ends(cells: Cells, key: str) -> tuple[Real, Real]:
 def search_scale(cells: Cells, goal: Goal) -> Scale:
     key, domain = goal.solve, cells.settings.domains[goal.solve]
     low, high = goal.between or _default_ends(cells, key)
-    is_whole, is_probability = key in keys.WHOLE or domain.whole, domain.low >= 0 and domain.high <= 1
+    is_whole, is_probability = domain.whole, domain.low >= 0 and domain.high <= 1
     if is_whole:
         low, high = np.ceil(low), np.floor(high)
     if is_probability:

@@ -3,14 +3,13 @@
 import numpy as np
 
 from simlab.numerics.batch import Real
-from simlab.runner.calibration.outcome import SIZES
+from simlab.runner.calibration.outcome import SIZES, Found
 from simlab.runner.calibration.probe import Probe, Reading
 from simlab.runner.calibration.scale import Scale
 
 FIRST_SHARE = 1 / 256  # of the cell's replicates
-LEAST_REPLICATES = 400
-SURE = 3.0  # standard errors
-Found = tuple[float, float, int]  # the value, its standard error and the status
+MIN_REPLICATES = 400
+DECISIVE_Z = 3.0  # standard errors
 
 
 class Trials:
@@ -31,9 +30,13 @@ class Trials:
     def grid(self, first: float, last: float, points: int) -> Real:
         return self.snapped(np.linspace(first, last, points))
 
-    def read(self, u: Real, share: Real) -> Reading:
-        replicates = np.maximum(self.replicates * share, LEAST_REPLICATES)
-        return self.probe.read(self.cell, self.scale.value(u), replicates)
+    def replicates_for(self, share: Real) -> Real:
+        return np.maximum(self.replicates * share, MIN_REPLICATES)
+
+    def read(self, u: Real, share: Real, fresh: bool = False) -> Reading:
+        """Read with a share of the replicates; if `fresh`, on draws that the search has not seen."""
+        purpose = "check" if fresh else "search"
+        return self.probe.read(self.cell, self.scale.value(u), self.replicates_for(share), purpose)
 
     def visit(self, u: Real, share: Real) -> Reading:
         """Read, and keep each value's most precise reading."""
@@ -48,7 +51,7 @@ class Trials:
     @property
     def sides(self) -> Real:
         """1 where the goal is surely met, -1 where it is surely not, and 0 where that is in doubt."""
-        return np.sign(self.seen.sureness) * (np.abs(self.seen.sureness) > SURE)
+        return np.sign(self.seen.z_score) * (np.abs(self.seen.z_score) > DECISIVE_Z)
 
     @property
     def first_side(self) -> int:
@@ -60,7 +63,25 @@ class Trials:
         changes = np.flatnonzero(np.diff(self.sides[sure]))
         return (sure[changes[0]], sure[changes[0] + 1]) if changes.size else None
 
+    @property
+    def nearest_miss(self) -> float:
+        """The coordinate of the sure miss at the first change of the goal."""
+        change = self.change()
+        assert change
+        return float(self.u[change[0] if self.first_side < 0 else change[1]])
+
+    @property
+    def unmet_direction(self) -> int:
+        """Whether the goal is missed above (1) or below (-1) its first change."""
+        return -1 if self.is_size else self.first_side
+
+    def coordinate_error(self, found: Found) -> float:
+        """The standard error of a solution, in the search's coordinate."""
+        u, step = self.scale.coordinate(found.value), 1e-6
+        slope = abs(self.scale.unrounded(u + step) - self.scale.unrounded(u)) / step
+        return float(found.error / slope)
+
     def found(self, u: float, error: float, status: int, towards: float | None = None) -> Found:
         value = self.scale.rounded(u, (self.low + self.high) / 2 if towards is None else towards, 6)
         spread = abs(np.diff(self.scale.unrounded(u + np.array([-error, error])))[0]) / 2
-        return float(np.ravel(value)[0]), spread, status
+        return Found(float(np.ravel(value)[0]), spread, status)
