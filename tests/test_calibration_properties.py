@@ -179,7 +179,7 @@ def test_the_schools_never_disagree_between_the_bayes_factors_two_cuts(seed, way
 
 
 def least_stable_exposure(theta0, theta1, alpha, target):
-    """For the exact upper-tail test. Power rises with the exposure, but drops with each new critical count."""
+    """For the exact upper-tail test, whose power drops with each new critical count."""
     critical = np.arange(1, 100_000)
     ends = stats.gamma.ppf(alpha, critical) / theta0  # the largest exposure at which each count rejects
     starts = np.r_[0, ends[:-1]]

@@ -10,7 +10,7 @@ from simlab.runner.calibration.outcome import NO_MINIMUM, SOLVED, Found
 from simlab.runner.calibration.probe import Reading
 from simlab.runner.calibration.trials import FIRST_SHARE, Trials
 
-SCAN, ZOOM = 11, 5  # points
+SCAN, ZOOM, MAX_ZOOM = 11, 5, 21  # points
 SHARES = (4 * FIRST_SHARE, 1 / 32, 1 / 32, 1 / 16, 0.4)
 
 
@@ -21,7 +21,11 @@ def find_minimum(trials: Trials) -> Found:
         best = int(outcome.around_best(reading.slack)[0])
         is_close = reading.slack >= reading.slack[best] - 2 * reading.error[best]
         close = np.union1d(np.flatnonzero(is_close), best)
-        grid = trials.grid(grid[max(close[0] - 1, 0)], grid[min(close[-1] + 1, grid.size - 1)], ZOOM)
+        start, end = max(close[0] - 1, 0), min(close[-1] + 1, grid.size - 1)
+        # Beside a long plateau, a few points would step over the valley, so the spacing is halved.
+        is_plateau = end - start > ZOOM and share != SHARES[-1]
+        points = min(2 * (end - start) + 1, MAX_ZOOM) if is_plateau else ZOOM
+        grid = trials.grid(grid[start], grid[end], points)
         reading = trials.read(grid, share)
     first, last = outcome.around_best(reading.slack)
     spacing = np.ptp(grid) / (ZOOM - 1)
