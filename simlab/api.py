@@ -6,18 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from simlab.errors import InputError
-from simlab.experiment.document import read_document
+from simlab.experiment.changes import changes_in, combine
 from simlab.experiment.experiment import Experiment, Source, read_experiment
 from simlab.experiment.goal import goal_changes
+from simlab.paths import user_path
 from simlab.results.reading import Results
 from simlab.runner.estimate import Check, check_experiment
 from simlab.runner.run import Progress, replay_replicate, run_experiment
 
+OVERRIDE = "`{key}` in `overrides`"
+
 
 def _read(experiment: Source, overrides: Mapping[str, Any] | None) -> Experiment:
-    changes = read_document(overrides or {}).value
-    assert isinstance(changes, dict)
-    return read_experiment(experiment, changes)
+    source = experiment if isinstance(experiment, Mapping) else user_path(experiment)
+    return read_experiment(source, combine(changes_in(overrides or {}, OVERRIDE)))
 
 
 def run(
@@ -28,15 +30,25 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
+    fresh: bool = False,
 ) -> Results:
     """Run an experiment, and return its tables.
 
     `out` is a folder for the results; a run that was cut short resumes there. With None nothing
     is written. `jobs` defaults to all cores. `overrides` replaces keys, as `--set` does.
     `scheduler` is the address of a Dask scheduler, or a client. `progress` is called with the
-    share of the work that is done.
+    share of the work that is done. `fresh` deletes the work saved in `out`, and draws everything
+    anew; without it, the results' `reused` says what was taken from earlier runs.
     """
-    results = run_experiment(_read(experiment, overrides), out, jobs, scheduler, progress)
+    results = run_experiment(
+        _read(experiment, overrides),
+        None if out is None else user_path(out),
+        jobs,
+        scheduler,
+        progress,
+        fresh=fresh,
+        file=None if isinstance(experiment, Mapping) else user_path(experiment),
+    )
     for note in results.notes:
         if "replicates failed" in note:
             warnings.warn(note, stacklevel=2)
@@ -65,7 +77,9 @@ def calibrate(
         "minimize": minimize,
         "between": between,
     }
-    changes = {**(overrides or {}), **goal_changes(goal)}
+    for_goal = goal_changes(goal)
+    combine([*changes_in(overrides or {}, OVERRIDE), *changes_in(for_goal, "the goal given as arguments")])
+    changes = {**(overrides or {}), **for_goal}
     if _read(experiment, changes).goal is None:
         raise InputError("calibration needs a key to solve for, and a goal")
     return run(experiment, overrides=changes, **options)

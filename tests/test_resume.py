@@ -1,6 +1,7 @@
 """The same command, run again, does only what is missing and ends with the same tables."""
 
 import json
+import os
 import random
 import resource
 import shutil
@@ -15,8 +16,9 @@ from filelock import FileLock
 
 import simlab
 from simlab.models.registration import registered
+from simlab.results import manifest
 from simlab.runner import drawing
-from tests.support import COMMAND, DATA, assert_same_tables, command, run
+from tests.support import COMMAND, DATA, ROOT, assert_same_tables, command, run
 
 STUDY = {"model": "z", "n": [10, 100], "effect": 0.3, "replicates": 1e4}
 LONG = {
@@ -137,11 +139,75 @@ def test_only_what_is_new_is_drawn_and_nothing_finished_is_lost(tmp_path, drawn)
         assert sum(drawn) == new, changes
 
 
+def test_a_run_says_what_it_reused(tmp_path, caplog):
+    study = STUDY | {"keep": 3}
+    steps = [
+        ({}, "nothing"),
+        ({}, "the finished tables"),
+        ({"title": "renamed"}, "20,000 saved replicates and 6 kept rows"),
+        ({"n": [10, 50], "replicates": 3e4}, "10,000 saved replicates"),
+        ({"seed": 1}, "nothing"),
+    ]
+    for changes, reused in steps:
+        caplog.clear()
+        assert str(simlab.run(study | changes, tmp_path).reused) == reused
+        said = [
+            record.message.partition(" in ")[0] for record in caplog.records if record.levelname != "INFO"
+        ]
+        assert said == ([] if reused == "nothing" else [f"Reused {reused}"])
+
+
+def test_a_fresh_run_draws_everything_even_if_it_is_resumed(tmp_path, drawn):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    study = STUDY | {"keep": 3}
+    simlab.run(study, tmp_path)
+    drawn.clear()
+    assert not simlab.run(study, tmp_path, fresh=True).reused
+    assert sum(drawn) == 2e4
+    with pytest.raises(KeyboardInterrupt):
+        simlab.run(study, tmp_path, fresh=True, progress=interrupt)
+    drawn.clear()
+    assert not simlab.run(study, tmp_path).reused
+    assert sum(drawn) == 2e4
+    assert simlab.run(study, tmp_path).reused.tables
+
+
+@pytest.mark.parametrize("library", ["numpy", "scipy", "numba", "llvmlite"])
+def test_the_work_of_another_version_of_a_library_is_not_reused(tmp_path, drawn, monkeypatch, library):
+    study = STUDY | {"keep": 3}
+    simlab.run(study, tmp_path)
+    drawn.clear()
+    with monkeypatch.context() as patch:
+        patch.setitem(manifest.versions(), library, "99.0")
+        assert not simlab.run(study, tmp_path).reused
+    assert sum(drawn) == 2e4
+    assert simlab.run(study, tmp_path).reused.replicates == 2e4
+
+
+def test_an_edited_built_in_model_is_drawn_afresh(tmp_path):
+    shutil.copytree(ROOT / "simlab", tmp_path / "simlab")
+    (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"n": 10}))
+
+    def run_the_copy():
+        done = command("run", "study.yaml", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+        assert done.returncode == 0
+        return "Reused" in done.stderr, simlab.load(tmp_path / "results/study").summary.power[0]
+
+    simlab.run(tmp_path / "study.yaml", tmp_path / "results/study")
+    assert run_the_copy() == (True, pytest.approx(0.158, abs=0.021))  # 4 standard errors
+    with open(tmp_path / "simlab/models/z.py", "a") as model:
+        model.write("\nZTest.precision = property(lambda self: 100 * self.n**0.5)\n")
+    assert run_the_copy() == (False, 1)
+
+
 def test_a_simulated_calibration_resumes(tmp_path, drawn):
     design = STUDY | {"best_of": 2, "calibrate": {"solve": "alpha", "at_most": {"familywise_error": 0.05}}}
-    first = simlab.run(design, tmp_path).summary
+    first = simlab.run(design, tmp_path)
+    assert not first.reused
     drawn.clear()
-    assert simlab.run(design | {"title": "again"}, tmp_path).summary.equals(first)
+    assert simlab.run(design | {"title": "again"}, tmp_path).summary.equals(first.summary)
     assert not drawn
 
 

@@ -2,13 +2,13 @@
 
 import json
 import math
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from simlab.errors import InputError, SimlabError
+from simlab.cli.plot_file import choose_plot_file, save_plot
+from simlab.paths import user_path
 
 # Numbers arrive as text, so that they are read as an experiment file's are: 1e6, 1_000, 5%.
 Text = str | None
@@ -50,7 +50,9 @@ def evidence(
     successes: Annotated[Text, _option("Successes; of the control, in an A/B test.")] = None,
     successes2: Annotated[Text, _option("Successes of the treated group.")] = None,
     count: Annotated[Text, _option("The Poisson count.")] = None,
-    data: Annotated[Path | None, _option("Raw data, in place of summaries.", metavar="FILE.csv")] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE.csv", parser=user_path, help="Raw data, in place of summaries.")
+    ] = None,
     columns: Annotated[
         list[str] | None, _option("A column of the file to use.", "--column", metavar="NAME")
     ] = None,
@@ -94,39 +96,30 @@ def evidence(
     plot: Annotated[
         bool, Option("--plot", help="Draw the posterior across lambda and the prior's scale.")
     ] = False,
-    plot_file: Annotated[Path, _option("Where that goes: PNG, PDF or SVG.", metavar="FILE")] = Path(
-        "evidence.png"
-    ),
+    plot_file: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", parser=user_path, help="Draw it in this PNG, PDF or SVG. [default: evidence.png]"
+        ),
+    ] = None,
 ) -> None:
     """Judge your own data by both schools, from summaries or a CSV file."""
     from simlab.analysis.inputs import evidence as judge
 
+    plot_path = choose_plot_file(plot_file) if plot or plot_file else None
     given = {key: value for key, value in context.params.items() if value is not None}
     found = judge(
         **{key: value for key, value in given.items() if key not in ("as_json", "plot", "plot_file")}
     )
     print_json(found.to_dict()) if as_json else print(found)
-    if plot or plot_file != Path("evidence.png"):
-        _save_plot(found, plot_file)
-
-
-def _save_plot(found: Any, path: Path) -> None:
-    from simlab.plot import evidence as draw
-    from simlab.report.style import new_figure
-
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"{path}: a plot's file ends in .png, .pdf or .svg")
-    figure = new_figure()
-    draw(found, ax=figure.subplots())
-    try:
-        figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise SimlabError(f"{path}: cannot write ({error.strerror})") from error
-    print(f"The plot is in {path}", file=sys.stderr)
+    if plot_path:
+        save_plot(found, plot_path)
 
 
 def fit(
-    file: Annotated[Path, Argument(metavar="PAST.csv", help="One row for each past experiment.")],
+    file: Annotated[
+        Path, Argument(metavar="PAST.csv", parser=user_path, help="One row for each past experiment.")
+    ],
     estimate: Annotated[Text, _option("The column of estimates.", metavar="NAME")] = None,
     standard_error: Annotated[Text, _option("The column of standard errors.", "--se", metavar="NAME")] = None,
     family: Annotated[

@@ -8,22 +8,31 @@ from typer import Argument, Exit, Option
 
 from simlab.cli.progress import progress_display
 from simlab.errors import InputError, SimlabError
+from simlab.paths import user_path
 
 if TYPE_CHECKING:
     from simlab.experiment.experiment import Experiment
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="Experiment files (YAML).")]
+UNSOLVED_STATUS = 3
+
+Files = Annotated[list[Path], Argument(metavar="FILE...", parser=user_path, help="Experiment files (YAML).")]
 Out = Annotated[
-    Path | None, Option(metavar="DIR", help="The folder for the tables. [default: results/<file's stem>]")
+    Path | None,
+    Option(
+        metavar="DIR", parser=user_path, help="The folder for the tables. [default: results/<file's stem>]"
+    ),
 ]
 Jobs = Annotated[int | None, Option(metavar="N", help="How many cores to use. [default: all]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Fresh = Annotated[bool, Option("--fresh", help="Draw everything anew, and reuse no saved work.")]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace a key, such as prior.scale=[1,10].")
 ]
 Plugins = Annotated[
     list[Path] | None,
-    Option("--plugin", metavar="FILE.py", help="Python that registers a model of your own."),
+    Option(
+        "--plugin", metavar="FILE.py", parser=user_path, help="Python that registers a model of your own."
+    ),
 ]
 Pairs = Annotated[
     list[str] | None, Option(metavar="MEASURE=VALUE", help="A bound that the solution must meet.")
@@ -37,35 +46,66 @@ def _read(
     goal: dict[str, Any] | None = None,
 ) -> list["Experiment"]:
     """Every file is checked before any is run."""
-    from simlab.experiment.document import parse, read_document
+    from simlab.experiment.changes import Change, changes_in, combine
+    from simlab.experiment.document import parse
     from simlab.experiment.experiment import read_experiment
     from simlab.experiment.goal import goal_changes
-    from simlab.models.registration import load_plugin
 
-    for plugin in plugins or ():
-        load_plugin(plugin)
-    overrides = {}
+    _load_plugins(plugins or [])
+    given = []
     for change in changes or ():
         key, equals, value = change.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set {change}: write KEY=VALUE, such as --set n=100")
-        overrides[key] = parse(value, f"--set {key}", numbered=False)
-    further = read_document(goal_changes(goal or {})).value
-    assert isinstance(further, dict)
-    return [read_experiment(file or {}, overrides | further) for file in files]
+        given.append(Change(key, parse(value, f"--set {key}", numbered=False), f"--set {change}"))
+    if goal:
+        typed = "--solve" if goal["solve"] else "the goal given as options"
+        given += changes_in(goal_changes(goal), typed)
+    overrides = combine(given)
+    return [read_experiment(file or {}, overrides) for file in files]
 
 
-def _run(experiment: "Experiment", out: Path | None, jobs: int | None, scheduler: str | None) -> None:
+def _load_plugins(plugins: list[Path]) -> None:
+    from simlab.models.registration import load_plugin, registered
+
+    for plugin in plugins:
+        before = dict(registered)
+        load_plugin(plugin)
+        for name, model in before.items():
+            if registered[name] is not model:
+                raise InputError(f"--plugin {plugin} would replace an earlier plugin's model `{name}`")
+
+
+def _bounds(option: str, pairs: list[str]) -> dict[str, str]:
+    """Each measure's bound, from the values of `--at-most` or `--at-least`."""
+    bounds: dict[str, str] = {}
+    for pair in pairs:
+        measure, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError("write a bound as MEASURE=VALUE, such as --at-least power=0.8")
+        if measure.strip() in bounds:
+            raise InputError(f"{option} is given twice for `{measure.strip()}`: keep one")
+        bounds[measure.strip()] = value
+    return bounds
+
+
+def _run(
+    experiment: "Experiment",
+    file: Path | None,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    fresh: bool,
+) -> bool:
+    """Run one experiment and print its results. Return whether every cell with a goal was solved."""
     from simlab.runner.run import run_experiment
 
     try:
         with progress_display(out.name if out else "simlab") as progress:
-            results = run_experiment(experiment, out, jobs, scheduler, progress)
+            results = run_experiment(experiment, out, jobs, scheduler, progress, fresh=fresh, file=file)
     except KeyboardInterrupt:
-        print(
-            f"Interrupted.{' Finished work is saved; the same command resumes.' if out else ''}",
-            file=sys.stderr,
-        )
+        advice = f" Finished work is saved; the same command{' without --fresh' if fresh else ''} resumes."
+        print(f"Interrupted.{advice if out else ''}", file=sys.stderr)
         raise Exit(130) from None
     print(results)
     if out:
@@ -73,6 +113,37 @@ def _run(experiment: "Experiment", out: Path | None, jobs: int | None, scheduler
     summary = results.arrow("summary")
     if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
         raise SimlabError("every replicate failed; the note above gives the cause")
+    return experiment.goal is None or set(summary["calibration_status"].to_pylist()) == {"solved"}
+
+
+def _replay(experiment: "Experiment", which: str) -> None:
+    from simlab.runner.run import replay_replicate
+
+    cell, _, replicate = which.partition(":")
+    if not replicate.isdecimal():
+        raise InputError(f"--replay {which}: write CELL:REPLICATE, as the run's note does")
+    for name, value in replay_replicate(experiment, cell, int(replicate)).items():
+        print(f"{name}: {value}")
+
+
+def _folders(files: list[Path], experiments: list["Experiment"], out: Path | None) -> list[Path]:
+    """The folder for each file's results. All are checked before any is written to."""
+    from simlab.results.ownership import refuse_another_experiment, refuse_foreign
+
+    if out and len(files) == 1:
+        return [out]
+    folders = [(out or Path("results")) / file.stem for file in files]
+    if len(set(folders)) < len(folders):
+        raise InputError(
+            "two of these files have the same name, and would share a folder: run them apart, with --out"
+        )
+    for folder, file, experiment in zip(folders, files, experiments, strict=True):
+        refuse_another_experiment(folder, file, experiment.document)
+        try:
+            refuse_foreign(folder)
+        except OSError as error:
+            raise SimlabError(f"{folder}: cannot write ({error.strerror})") from error
+    return folders
 
 
 def run(
@@ -82,31 +153,34 @@ def run(
     scheduler: Scheduler = None,
     changes: Changes = None,
     plugins: Plugins = None,
+    fresh: Fresh = False,
     replay: Annotated[
         str | None, Option(metavar="CELL:REPLICATE", help="Draw this one replicate again, and show it.")
     ] = None,
 ) -> None:
     """Run experiments, or resume them, and write their tables."""
     experiments = _read([*files], changes, plugins)
-    from simlab.results.writing import refuse_foreign
-    from simlab.runner.run import replay_replicate
-
-    if replay:
-        cell, _, replicate = replay.partition(":")
-        if not replicate.isdecimal():
-            raise InputError(f"--replay {replay}: write CELL:REPLICATE, as the run's note does")
-        for name, value in replay_replicate(experiments[0], cell, int(replicate)).items():
-            print(f"{name}: {value}")
+    if replay is not None:
+        unused = {
+            "--out": out is not None,
+            "--jobs": jobs not in (None, 1),
+            "--scheduler": scheduler is not None,
+            "--fresh": fresh,
+            "a second file": len(files) > 1,
+        }
+        if names := [name for name, is_given in unused.items() if is_given]:
+            raise InputError(
+                f"--replay draws one replicate here, and saves nothing: remove {', '.join(names)}"
+            )
+        _replay(experiments[0], replay)
         return
-    folders = [out] if out and len(files) == 1 else [(out or Path("results")) / file.stem for file in files]
-    if len(set(folders)) < len(folders):
-        raise InputError(
-            "two of these files have the same name, and would share a folder: run them apart, with --out"
-        )
-    for folder in folders:
-        refuse_foreign(folder)
-    for experiment, folder in zip(experiments, folders, strict=True):
-        _run(experiment, folder, jobs, scheduler)
+    folders = _folders(files, experiments, out)
+    solved = [
+        _run(experiment, file, folder, jobs, scheduler, fresh)
+        for experiment, file, folder in zip(experiments, files, folders, strict=True)
+    ]
+    if not all(solved):
+        raise Exit(UNSOLVED_STATUS)
 
 
 def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plugins = None) -> None:
@@ -120,7 +194,8 @@ def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plu
 
 def calibrate(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="The experiment; or give it all with --set.")
+        Path | None,
+        Argument(metavar="[FILE]", parser=user_path, help="The experiment; or give it all with --set."),
     ] = None,
     solve: Annotated[
         str | None, Option(metavar="KEY", help="The key to solve for, such as alpha or n.")
@@ -131,21 +206,27 @@ def calibrate(
     between: Annotated[
         tuple[float, float] | None, Option(metavar="LOW HIGH", help="Where to search.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Also write the tables to this folder.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", parser=user_path, help="Also write the tables to this folder.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     changes: Changes = None,
     plugins: Plugins = None,
+    fresh: Fresh = False,
 ) -> None:
     """Find the threshold or sample size that meets a goal, and show what it costs."""
-    goal: dict[str, Any] = {"solve": solve, "minimize": minimize, "between": between}
-    for name, pairs in (("at_most", at_most), ("at_least", at_least)):
-        if any("=" not in pair for pair in pairs or ()):
-            raise InputError("write a bound as MEASURE=VALUE, such as --at-least power=0.8")
-        goal[name] = {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs or ())}
+    goal = {
+        "solve": solve,
+        "minimize": minimize,
+        "between": between,
+        "at_most": _bounds("--at-most", at_most or []),
+        "at_least": _bounds("--at-least", at_least or []),
+    }
     (experiment,) = _read([file], changes, plugins, goal)
     if experiment.goal is None:
         raise InputError(
             "give --solve KEY with --at-most, --at-least or --minimize, or a `calibrate` block in the file"
         )
-    _run(experiment, out, jobs, scheduler)
+    if not _run(experiment, file, out, jobs, scheduler, fresh):
+        raise Exit(UNSOLVED_STATUS)

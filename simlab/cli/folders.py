@@ -6,16 +6,23 @@ from typing import Annotated
 from typer import Argument
 
 from simlab.errors import InputError, SimlabError
+from simlab.paths import user_path
 
 
-def report(folder: Annotated[Path, Argument(metavar="DIR", help="The results of a run.")]) -> None:
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", parser=user_path, help="The results of a run.")],
+) -> None:
     """Write report.html, and each figure as PNG and PDF, from stored results."""
     from simlab.report.page import write_report
 
     print(f"The report is {write_report(folder)}, with figures/ and summary.csv beside it.")
 
 
-def init(folder: Annotated[Path, Argument(metavar="[DIR]", help="The project's folder.")] = Path()) -> None:
+def init(
+    folder: Annotated[
+        Path, Argument(metavar="[DIR]", parser=user_path, help="The project's folder.")
+    ] = Path(),
+) -> None:
     """Start a project, with the example experiments in DIR/experiments."""
     package = Path(__file__).parent.parent
     examples = (

@@ -1,16 +1,17 @@
 """The `simlab` command."""
 
 import gc
-import io
 import logging
 import os
 import sys
 import warnings
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
 from simlab.cli import data, experiments, folders
+from simlab.cli.options import StrictCommand
+from simlab.cli.output import guarded_output
 from simlab.errors import InputError, SimlabError
 from simlab.version import __version__
 
@@ -26,7 +27,7 @@ for command in (
     folders.report,
     folders.init,
 ):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,14 +47,14 @@ def simlab(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
-    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     logger = logging.getLogger("simlab")
     logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler())
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
-        app(prog_name="simlab")
+        with guarded_output():
+            app(prog_name="simlab")
     except SimlabError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -10,12 +10,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simlab.errors import InputError, SimlabError
+from simlab.paths import user_path
 from simlab.report.choice import figures
 from simlab.report.style import new_figure, wrapped
 from simlab.results import overview
-from simlab.results.files import atomically
-from simlab.results.reading import DERIVED, WORK, Results, load
-from simlab.results.writing import remove_derived
+from simlab.results.ownership import replace_report
+from simlab.results.reading import Results, load
 
 MOST_ROWS, MOST_EMBEDDED_BYTES = 120, 20_000_000
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -78,7 +78,7 @@ def write_report(folder: str | Path | Results) -> Path:
         if folder.path is None:
             raise InputError("a report goes beside the tables: run the experiment with `out`")
         folder = folder.path
-    folder = Path(folder)
+    folder = user_path(folder)
     results = load(folder)
     details, files, shown = results.details, {"summary.csv": summary_csv(results)}, []
     for name, caption, draw in figures(results):
@@ -115,13 +115,7 @@ def write_report(folder: str | Path | Results) -> Path:
         .encode()
     )
     try:
-        for place in (WORK, "figures"):
-            (folder / place).mkdir(exist_ok=True)
-        remove_derived(folder)
-        (folder / DERIVED).write_text("\n".join(files), encoding="utf-8")
-        for name, content in files.items():
-            with atomically(folder / name, folder / WORK) as draft:
-                draft.write_bytes(content)
+        replace_report(folder, files)
     except OSError as error:
         raise SimlabError(f"{folder}: cannot write the report ({error.strerror})") from error
     return folder / "report.html"

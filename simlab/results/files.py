@@ -3,13 +3,14 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 RUN_KEY = b"simlab.run"
+WORK = ".simlab"  # the private working space in a results folder
 
 
 def temporary(folder: Path) -> Path:
@@ -34,18 +35,39 @@ def atomically(path: Path, scratch: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def _local_file(path: Path, mode: str) -> pa.OSFile:
+    """Given a name, the Parquet library would take one with a colon for an address."""
+    return pa.OSFile(os.fsencode(path), mode)
+
+
+@contextmanager
+def open_parquet(source: Path | pa.Buffer) -> Iterator[pq.ParquetFile]:
+    """Open a file, or a copy of one in memory. Each page is checked as it is read."""
+    with _local_file(source, "rb") if isinstance(source, Path) else pa.BufferReader(source) as stream:
+        yield pq.ParquetFile(stream, page_checksum_verification=True)
+
+
+@contextmanager
+def parquet_writer(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
     """Readers see plain strings where a dictionary is held in memory, as no Arrow schema is stored."""
     repeating = [
         f.name
         for f in schema
         if pa.types.is_dictionary(f.type) or f.name in ("p_low", "p_high", "weight", "n")
     ]
-    return pq.ParquetWriter(
-        path,
-        schema,
-        store_schema=False,
-        use_dictionary=repeating,
-        write_statistics=["cell"],
-        write_page_checksum=True,
-    )
+    with _local_file(path, "wb") as stream:
+        writer = pq.ParquetWriter(
+            stream,
+            schema,
+            store_schema=False,
+            use_dictionary=repeating,
+            write_statistics=["cell"],
+            write_page_checksum=True,
+        )
+        try:
+            yield writer
+            writer.close()
+        finally:
+            with suppress(OSError, pa.ArrowException):  # after a failure, such as a full disk
+                writer.close()
+            writer.is_open = False

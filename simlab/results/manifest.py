@@ -1,7 +1,9 @@
 """`manifest.json`: what was run, with what, and which files hold the outcome."""
 
+import json
 import platform
 from functools import cache
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from simlab.version import __version__
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "pandas", "joblib")
+NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite")
+LIBRARIES = (*NUMERICAL_LIBRARIES, "pyarrow", "pandas", "joblib")
 
 
 class _Stamp(BaseModel):
@@ -28,6 +31,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     stream_version: int
     run: str  # a digest of everything that decides the tables; each table carries it too
+    source: str | None = None  # a digest that names the experiment file; empty if there was no file
     title: str
     experiment: dict[str, Any]
     world: list[str]
@@ -64,6 +68,23 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{path} is damaged, or is not simlab's: run the experiment again") from None
 
 
+def manifest_text(manifest: Manifest) -> str:
+    """The JSON to store, with a checksum that shows later whether someone has edited it."""
+    fields = json.loads(manifest.model_dump_json())
+    return json.dumps(fields | {"checksum": _checksum(fields)}, indent=2, ensure_ascii=False)
+
+
+def has_valid_checksum(folder: Path) -> bool | None:
+    """Whether a readable manifest is as it was written; None if it has no checksum."""
+    fields = json.loads((folder / MANIFEST).read_bytes())
+    stored = fields.pop("checksum", None)
+    return None if stored is None else bool(stored == _checksum(fields))
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return sha256(json.dumps(fields).encode()).hexdigest()[:16]
+
+
 class NewerFormatError(InputError):
     """A later release wrote these results."""
 
@@ -75,6 +96,11 @@ def versions() -> dict[str, str]:
         "python": platform.python_version(),
         **{name: metadata.version(name) for name in LIBRARIES},
     }
+
+
+def numerics_digest() -> str:
+    """Names the versions of the libraries that decide the numbers, so that their work is never mixed."""
+    return sha256(repr([versions()[name] for name in NUMERICAL_LIBRARIES]).encode()).hexdigest()[:8]
 
 
 def processor() -> str:

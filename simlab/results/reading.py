@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -14,17 +17,36 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simlab.errors import InputError
+from simlab.paths import user_path
 from simlab.results import overview
-from simlab.results.files import RUN_KEY
+from simlab.results.files import RUN_KEY, WORK, open_parquet
 from simlab.results.manifest import MANIFEST, Manifest, read_manifest
 from simlab.results.schemas import SCHEMAS, with_plain_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
-WORK, UNFINISHED = ".simlab", ".simlab/unfinished"
-DERIVED = ".simlab/report"  # lists the files of the report, which go when the tables change
+UNFINISHED = f"{WORK}/unfinished"
+MAX_COPIED_BYTES = 16_000_000  # a larger table stays on the disk until it is asked for
 Reader = Callable[[], Iterable[pa.Table]]  # a table, piece by piece
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """What a run took from earlier runs in its folder. It is false if that was nothing."""
+
+    tables: bool = False  # the finished tables, so that nothing was drawn or worked out
+    replicates: int = 0  # those of a calibration's search included
+    kept_rows: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.tables or self.replicates or self.kept_rows)
+
+    def __str__(self) -> str:
+        if self.tables:
+            return "the finished tables"
+        amounts = {"saved replicates": self.replicates, "kept rows": self.kept_rows}
+        return " and ".join(f"{amount:,} {name}" for name, amount in amounts.items() if amount) or "nothing"
 
 
 class Results:
@@ -33,6 +55,7 @@ class Results:
     def __init__(self, manifest: Manifest, readers: dict[str, Reader], path: Path | None = None) -> None:
         self.path = path
         self.details = manifest
+        self.reused = Reuse()
         self._readers = readers
 
     @property
@@ -97,42 +120,53 @@ def _damaged(path: Path) -> InputError:
     )
 
 
-def _open(path: Path, run: str | None) -> pq.ParquetFile:
+@contextmanager
+def _open(path: Path, run: str | None, copy: pa.Buffer | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        file = pq.ParquetFile(path, page_checksum_verification=True)
+        with open_parquet(path if copy is None else copy) as file:
+            if run and (file.metadata.metadata or {}).get(RUN_KEY) != run.encode():
+                raise _damaged(path)
+            yield file
     except (OSError, pa.ArrowException):
         raise _damaged(path) from None
-    if run and (file.metadata.metadata or {}).get(RUN_KEY) != run.encode():
-        raise _damaged(path)
-    return file
 
 
-def _read(path: Path, file: pq.ParquetFile | None = None) -> Iterator[pa.Table]:
-    file = file or _open(path, None)
-    try:
+def _read(path: Path, run: str | None, copy: pa.Buffer | None) -> Iterator[pa.Table]:
+    with _open(path, run, copy) as file:
         yield from map(file.read_row_group, range(file.num_row_groups))
-    except (OSError, pa.ArrowException):
+
+
+def _reader(path: Path, run: str | None, max_copied_bytes: float) -> Reader:
+    """Check a file's footer now, and return a way to read its rows later."""
+    try:
+        copy = pa.py_buffer(path.read_bytes()) if path.stat().st_size <= max_copied_bytes else None
+    except OSError:
         raise _damaged(path) from None
+    with _open(path, run, copy):
+        return partial(_read, path, run, copy)
 
 
 def open_results(folder: Path) -> Results:
-    """The tables are opened at once, so a later run on the folder cannot swap some of them."""
+    """No file stays open, since on Windows that would block the next run in the folder.
+
+    The summary and the smaller tables are copied to memory, and so outlast that run. The others are
+    checked whenever they are read, so that a later run's rows are never taken for this one's.
+    """
     manifest = read_manifest(folder)
-    readers: dict[str, Reader] = {}
-    for name in ("summary", *(name for name in SCHEMAS if name in manifest.tables)):
-        path = folder / f"{name}.parquet"
-        readers[name] = partial(_read, path, _open(path, manifest.run))
-    if parts := [folder / "draws" / Path(name).name for name in manifest.draws]:
-        for part in parts:
-            _open(part, None).close()
-        readers["draws"] = lambda: chain.from_iterable(map(_read, parts))
+    place = folder.absolute()  # the working folder may change before a table is read
+    readers = {"summary": _reader(place / "summary.parquet", manifest.run, float("inf"))}
+    for name in SCHEMAS:
+        if name in manifest.tables:
+            readers[name] = _reader(place / f"{name}.parquet", manifest.run, MAX_COPIED_BYTES)
+    if parts := [_reader(place / "draws" / Path(name).name, None, 0) for name in manifest.draws]:
+        readers["draws"] = lambda: chain.from_iterable(read() for read in parts)
     return Results(manifest, readers, folder)
 
 
 def load(folder: str | Path) -> Results:
     """The results that `simlab run` left in a folder."""
-    folder = Path(folder)
-    if (folder / UNFINISHED).exists():
+    folder = user_path(folder)
+    if os.path.exists(folder / UNFINISHED):
         message = (
             f"{folder}: the latest run here is unfinished; if it has stopped, the same command resumes it"
         )

@@ -22,14 +22,22 @@ _HEADER = np.dtype([("key", "S16"), ("drawn", "<i8")])
 
 
 class SavedWork:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """The parts in a folder that carry `tag` in their names. Those with another tag are left alone."""
+
+    def __init__(self, folder: Path, tag: str) -> None:
+        self.folder, self.tag = folder, tag
         folder.mkdir(exist_ok=True)
         self._index: dict[bytes, list[tuple[int, Path, int]]] = defaultdict(list)
         self._partial: dict[Path, Any] = {}  # the headers of parts that later work will supersede
-        for path in sorted(folder.glob("*.part")):
+        self._earlier = set(folder.glob(f"*-{tag}*.part"))
+        self._reused: dict[bytes, int] = {}  # for each key, the most replicates taken from earlier runs
+        for path in sorted(self._earlier):
             if (part := self._read(path)) is not None:
                 self._remember(path, part[0])
+
+    @property
+    def reused_replicates(self) -> int:
+        return sum(self._reused.values())
 
     def _read(self, path: Path) -> tuple[Any, Any, bytes] | None:
         content = path.read_bytes() if path.exists() else b""
@@ -64,16 +72,17 @@ class SavedWork:
             saved = np.frombuffer(_CODEC.decompress(packed, 8 * int(shape.prod())), "<f8").reshape(shape)
             (cells, rows), width = np.array(pairs).T, min(shape[2], tallies.shape[2])
             tallies[cells, :, :width], drawn[cells] = saved[rows, :, :width], header["drawn"][rows]
+            if path in self._earlier:
+                for key, replicates in header[rows].tolist():
+                    self._reused[key] = max(replicates, self._reused.get(key, 0))
 
     def save(self, keys: Any, drawn: Any, tallies: Any, finished: bool) -> None:
         header: Any = np.empty(len(keys), _HEADER)
         header["key"], header["drawn"] = keys, drawn
         packed = _CODEC.compress(tallies.astype("<f8").tobytes(), asbytes=True)
         content = np.array(tallies.shape, "<i8").tobytes() + header.tobytes() + packed
-        path = (
-            self.folder
-            / f"{zlib.crc32(content):08x}{uuid.uuid4().hex[:8]}{'' if finished else '.partial'}.part"
-        )
+        name = f"{zlib.crc32(content):08x}{uuid.uuid4().hex[:8]}-{self.tag}"
+        path = self.folder / (f"{name}.part" if finished else f"{name}.partial.part")
         with atomically(path, self.folder.parent) as draft:
             draft.write_bytes(content)
         self._drop_superseded(dict(header.tolist()))

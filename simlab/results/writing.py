@@ -8,19 +8,20 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simlab.errors import InputError, SimlabError
-from simlab.results import files
-from simlab.results.manifest import MANIFEST, Manifest, NewerFormatError, read_manifest
-from simlab.results.reading import DERIVED, UNFINISHED, WORK, Results, open_results
-from simlab.results.schemas import SCHEMAS
+from simlab.results import files, ownership
+from simlab.results.files import WORK
+from simlab.results.manifest import MANIFEST, Manifest, manifest_text, numerics_digest, read_manifest
+from simlab.results.reading import UNFINISHED, Results, Reuse, open_results
 from simlab.results.work import SavedWork
 
-TABLE_FILES = [f"{name}.parquet" for name in ("summary", *SCHEMAS) if name != "draws"]
+FRESH = b"fresh"  # in the mark of an unfinished run: what the folder shows must not be reused
 
 
 class Memory:
@@ -45,18 +46,28 @@ class Memory:
 
 
 class Folder(Memory):
-    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+    def __init__(self, path: Path, cleanup: ExitStack, fresh: bool) -> None:
         self.path, self.scratch, self.cleanup = path, path / WORK, cleanup
-        self.writers: dict[str, tuple[Path, pq.ParquetWriter]] = {}
+        self.drafts: dict[str, Path] = {}
+        self.writers: dict[str, pq.ParquetWriter] = {}
+        self.open_files = ExitStack()
         self.parts: dict[str, Path] = {}  # of draws: the name to come, and where it is now
+        self.reused_rows = 0
         for leftover in self.scratch.glob(".*.tmp"):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        mark = path / UNFINISHED
+        if fresh:
+            mark.write_bytes(FRESH)  # it lasts, so that a fresh run that is resumed stays fresh
+            for saved in (*self.scratch.glob("tallies/*.part"), *self.scratch.glob("*.draws")):
+                saved.unlink()
+        self.is_fresh = mark.exists() and mark.read_bytes() == FRESH
 
     def finished(self, run: str) -> Results | None:
         with suppress(InputError):
-            if read_manifest(self.path).run == run:
+            if not self.is_fresh and read_manifest(self.path).run == run:
                 results = open_results(self.path)
                 results.verify()
+                results.reused = Reuse(tables=True)
                 (self.path / UNFINISHED).unlink(missing_ok=True)
                 return results
         if (self.path / MANIFEST).exists():
@@ -64,120 +75,99 @@ class Folder(Memory):
                 "This run will replace the tables, and any report, in %s.", self.path
             )
         (self.path / UNFINISHED).touch()
-        self.work = SavedWork(self.scratch / "tallies")
+        self.work = SavedWork(self.scratch / "tallies", numerics_digest())
         return None
 
     def append(self, name: str, table: pa.Table) -> None:
         if name not in self.writers:
-            draft = files.temporary(self.scratch)
-            self.cleanup.callback(draft.unlink, missing_ok=True)
-            self.writers[name] = draft, files.parquet_writer(draft, table.schema)
-            self.cleanup.callback(_abandon, self.writers[name][1])
-        self.writers[name][1].write_table(table)
+            draft = self.drafts[name] = files.temporary(self.scratch)
+            self.cleanup.callback(self._abandon, draft)
+            self.writers[name] = self.open_files.enter_context(files.parquet_writer(draft, table.schema))
+        self.writers[name].write_table(table)
+
+    def _abandon(self, draft: Path) -> None:
+        with suppress(OSError, pa.ArrowException):  # the disk may be full, and the draft is deleted anyway
+            self.open_files.close()
+        draft.unlink(missing_ok=True)
 
     def add_draws(self, digest: str, draw: Callable[[], pa.Table]) -> None:
+        digest = sha256((digest + numerics_digest()).encode()).hexdigest()[:16]
         name = f"part-{len(self.parts):06d}-{digest}.parquet"
         staged = self.scratch / f"{digest}.draws"
-        found = next(filter(_is_whole, (staged, self.path / "draws" / name)), None)
-        if found is None:
-            table = draw()
-            with (
-                files.atomically(staged, self.scratch) as draft,
-                files.parquet_writer(draft, table.schema) as writer,
-            ):
-                writer.write_table(table)
-        self.parts[name] = found or staged
+        for earlier in [staged] if self.is_fresh else [staged, self.path / "draws" / name]:
+            if rows := _readable_rows(earlier):
+                self.parts[name] = earlier
+                self.reused_rows += rows
+                return
+        table = draw()
+        with (
+            files.atomically(staged, self.scratch) as draft,
+            files.parquet_writer(draft, table.schema) as writer,
+        ):
+            writer.write_table(table)
+        self.parts[name] = staged
 
     def publish(self, manifest: Manifest) -> Results:
         """The old set goes before the new one comes, and the manifest comes last."""
         manifest.tables, manifest.draws = list(self.writers), list(self.parts)
-        for draft, writer in self.writers.values():
+        for writer in self.writers.values():
             writer.add_key_value_metadata({files.RUN_KEY: manifest.run})
-            writer.close()
+        self.open_files.close()
+        for draft in self.drafts.values():
             files.flush(draft)
         with files.atomically(self.path / MANIFEST, self.scratch) as manifest_draft:
-            manifest_draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-            remove_derived(self.path)
-            for name in (MANIFEST, *TABLE_FILES):
-                (self.path / name).unlink(missing_ok=True)
-            self._replace_draws()
-            for name, (draft, _) in sorted(self.writers.items(), key=lambda item: item[0] == "summary"):
-                draft.replace(self.path / f"{name}.parquet")
+            manifest_draft.write_text(manifest_text(manifest), encoding="utf-8")
+            self._remove_old_set()
+            self._place_draws()
+            for name in sorted(self.drafts, key=lambda name: name == "summary"):
+                self.drafts[name].replace(self.path / f"{name}.parquet")
         (self.path / UNFINISHED).unlink()
         for unused in self.scratch.glob("*.draws"):
             unused.unlink()
-        return open_results(self.path)
+        results = open_results(self.path)
+        replicates = self.work.reused_replicates if self.work else 0
+        results.reused = Reuse(replicates=replicates, kept_rows=self.reused_rows)
+        return results
 
-    def _replace_draws(self) -> None:
-        draws, old, new = self.path / "draws", files.temporary(self.scratch), files.temporary(self.scratch)
-        if draws.exists():
-            draws.rename(old)
-        if self.parts:
-            new.mkdir()
-            for name, source in self.parts.items():
-                (old / name if source.parent == draws else source).rename(new / name)
-            new.rename(draws)
-        shutil.rmtree(old, ignore_errors=True)
+    def _remove_old_set(self) -> None:
+        tables = ownership.table_owners(self.path)
+        ownership.refuse_users_files(tables)  # someone may have saved a file here while the run went on
+        for reused in self.parts.values():
+            tables.pop(reused, None)
+        ownership.clear(self.path, ownership.report_owners(self.path) | tables)
 
-
-def remove_derived(folder: Path) -> None:
-    """Only what a report wrote: the list cannot name anything outside the folder."""
-    listed = (
-        (folder / DERIVED).read_text(encoding="utf-8").splitlines() if (folder / DERIVED).exists() else []
-    )
-    for path in (folder / "report.html", folder / "summary.csv", *folder.glob("figures/*")):
-        if path.relative_to(folder).as_posix() in listed:
-            path.unlink(missing_ok=True)
-    (folder / DERIVED).unlink(missing_ok=True)
+    def _place_draws(self) -> None:
+        draws = self.path / "draws"
+        draws.mkdir(exist_ok=True)
+        for name, source in self.parts.items():
+            if source != draws / name:
+                shutil.move(source, draws / name)
+        if not draws.is_symlink() and not any(draws.iterdir()):
+            draws.rmdir()
 
 
-def _abandon(writer: pq.ParquetWriter) -> None:
-    with suppress(OSError, pa.ArrowException):  # the disk may be full, and the draft is deleted anyway
-        writer.close()
-    writer.is_open = False
-
-
-def _is_whole(path: Path) -> bool:
+def _readable_rows(path: Path) -> int:
+    """How many rows a file has; 0 if it is missing or damaged."""
     try:
-        return bool(path.exists() and pq.read_table(path, page_checksum_verification=True).num_rows)
+        with files.open_parquet(path) as file:
+            return int(file.read().num_rows)
     except (OSError, pa.ArrowException):
-        return False
-
-
-def refuse_foreign(path: Path) -> None:
-    """Only an empty folder, or one that simlab made, may be written to."""
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file: give a folder for the results")
-    others = sorted(name for name in os.listdir(path) if not name.startswith(".")) if path.exists() else []
-    try:
-        read_manifest(path)
-    except NewerFormatError:
-        raise
-    except InputError:
-        if others and not (path / WORK).is_dir():
-            raise InputError(
-                f"{path} holds files that simlab did not write, such as {others[0]}: choose another folder"
-            ) from None
-    for entry in (path / "draws").glob("*"):
-        if not entry.match("part-*.parquet") and not entry.name.startswith("."):
-            raise InputError(
-                f"{entry} was not written by simlab, which replaces that folder: move it elsewhere"
-            )
+        return 0
 
 
 @contextmanager
-def destination(out: str | Path | None) -> Iterator[Memory]:
-    if out is None:
+def destination(path: Path | None, fresh: bool = False) -> Iterator[Memory]:
+    """Memory, or else the folder, locked against other runs. With `fresh`, its saved work is deleted."""
+    if path is None:
         yield Memory()
         return
     from filelock import FileLock, Timeout
 
-    path = Path(out)
     try:
-        refuse_foreign(path)
+        ownership.refuse_foreign(path)
         (path / WORK).mkdir(parents=True, exist_ok=True)
         with FileLock(path / WORK / "lock", timeout=0), ExitStack() as cleanup:
-            yield Folder(path, cleanup)
+            yield Folder(path, cleanup, fresh)
     except Timeout:
         raise SimlabError(
             f"{path}: another run is using this folder; wait for it, or choose another"

@@ -102,7 +102,7 @@ def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, 
     goal = experiment.goal if plain_runs(group, experiment.goal) == 1 else None
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        run_experiment(replace(experiment, groups=[part], goal=goal), folder, jobs=1)
+        run_experiment(replace(experiment, groups=[part], goal=goal), Path(folder), jobs=1)
         seconds = time.perf_counter() - started
         return np.array(
             [seconds, sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())]
@@ -133,10 +133,8 @@ def _group_cost(experiment: Experiment, group: Cells, jobs: int) -> Any:
 
 
 def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
-    groups, cores = (
-        experiment.groups,
-        min(jobs if jobs and jobs > 0 else joblib.cpu_count(), joblib.cpu_count()),
-    )
+    groups = experiment.groups
+    cores = min(joblib.effective_n_jobs(LocalPool(jobs).jobs), joblib.cpu_count())
     replicates = [float(np.sum(np.broadcast_to(group.design.replicates, len(group)))) for group in groups]
     weights = np.array(
         [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -15,7 +16,8 @@ from simlab.experiment.describe import describe
 from simlab.experiment.experiment import Cells, Experiment
 from simlab.experiment.identity import STREAM_VERSION
 from simlab.protocols.plan import Plan
-from simlab.results.manifest import Manifest, processor, versions
+from simlab.results.manifest import Manifest, numerics_digest, processor, versions
+from simlab.results.ownership import source_id
 from simlab.results.reading import Results
 from simlab.results.writing import Memory, destination
 from simlab.runner import tables
@@ -30,31 +32,54 @@ Progress = Callable[[float], None]  # told the share of the work that is done
 
 def run_experiment(
     experiment: Experiment,
-    out: str | Path | None = None,
+    out: Path | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
+    *,
+    fresh: bool = False,
+    file: Path | None = None,
 ) -> Results:
+    """Run or resume an experiment, and say what was reused.
+
+    `file` is the one that the experiment was read from. The other parameters are those of `simlab.run`.
+    """
+    if jobs is not None and scheduler is not None:
+        raise InputError(
+            "--jobs is never used with --scheduler, whose workers have their own cores: give one"
+        )
     manifest = _manifest(experiment)
-    with open_pool(jobs, scheduler) as pool, destination(out) as sink:
-        if results := sink.finished(manifest.run):
-            return results
-        shop, notes = Workshop(pool, sink.work, _meter(experiment, progress)), Notes()
-        schema = tables.summary_schema(experiment, calibrated_fields(experiment))
-        for wave in experiment.waves():
-            summaries = []
-            for cells in wave:
-                further: tables.Columns = {}
-                if experiment.goal:
-                    cells, further = solve(cells, experiment.goal, shop)
-                    notes.unreachable += filter(None, further["calibration_note"].to_pylist())
-                summaries.append(
-                    tables.as_table(_run_cells(cells, shop, sink, notes) | further, schema, len(cells))
-                )
-            order = np.argsort(np.concatenate([cells.order for cells in wave]))
-            sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
-        manifest.notes, manifest.columns = notes.lines(), schema.names
-        return sink.publish(manifest)
+    manifest.source = source_id(file, out) if file and out else ""
+    with open_pool(jobs, scheduler) as pool, destination(out, fresh) as sink:
+        results = sink.finished(manifest.run)
+        if results is None:
+            shop = Workshop(pool, sink.work, _meter(experiment, progress))
+            results = _run_waves(experiment, manifest, shop, sink)
+    if results.reused:
+        # Python shows a logged warning even where logging has not been set up.
+        logging.getLogger("simlab").warning(
+            "Reused %s in %s; --fresh (in Python, fresh=True) draws everything anew.", results.reused, out
+        )
+    return results
+
+
+def _run_waves(experiment: Experiment, manifest: Manifest, shop: Workshop, sink: Memory) -> Results:
+    notes = Notes()
+    schema = tables.summary_schema(experiment, calibrated_fields(experiment))
+    for wave in experiment.waves():
+        summaries = []
+        for cells in wave:
+            further: tables.Columns = {}
+            if experiment.goal:
+                cells, further = solve(cells, experiment.goal, shop)
+                notes.unreachable += filter(None, further["calibration_note"].to_pylist())
+            summaries.append(
+                tables.as_table(_run_cells(cells, shop, sink, notes) | further, schema, len(cells))
+            )
+        order = np.argsort(np.concatenate([cells.order for cells in wave]))
+        sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
+    manifest.notes, manifest.columns = notes.lines(), schema.names
+    return sink.publish(manifest)
 
 
 def _run_cells(cells: Cells, shop: Workshop, sink: Memory, notes: Notes) -> tables.Columns:
@@ -88,10 +113,11 @@ def _meter(experiment: Experiment, progress: Progress | None) -> Callable[[float
 
 def _manifest(experiment: Experiment) -> Manifest:
     code = sorted({group.code_version() for group in experiment.groups})
+    decisive = experiment.title, experiment.document, code, numerics_digest()
     described = describe(experiment)
     return Manifest(
         stream_version=STREAM_VERSION,
-        run=sha256(repr((experiment.title, experiment.document, code)).encode()).hexdigest()[:16],
+        run=sha256(repr(decisive).encode()).hexdigest()[:16],
         title=experiment.title,
         experiment=experiment.document,
         world=described["world"],

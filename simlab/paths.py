@@ -1,0 +1,9 @@
+"""Paths as people type them."""
+
+import os
+from pathlib import Path
+
+
+def user_path(typed: str | os.PathLike[str]) -> Path:
+    """The path, with a leading `~` as the home folder. A shell leaves it alone in `--out=~/results`."""
+    return Path(os.path.expanduser(typed))
