@@ -40,6 +40,12 @@ def _local_file(path: Path, mode: str) -> pa.OSFile:
     return pa.OSFile(os.fsencode(path), mode)
 
 
+def copy_to_memory(path: Path) -> pa.Buffer:
+    """The memory is Arrow's own. If it were Python's, Arrow's threads could abort the program as it exits."""
+    with _local_file(path, "rb") as stream:
+        return stream.read_buffer()
+
+
 @contextmanager
 def open_parquet(source: Path | pa.Buffer) -> Iterator[pq.ParquetFile]:
     """Open a file, or a copy of one in memory. Each page is checked as it is read."""

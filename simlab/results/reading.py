@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from simlab.errors import InputError
 from simlab.paths import user_path
 from simlab.results import overview
-from simlab.results.files import RUN_KEY, WORK, open_parquet
+from simlab.results.files import RUN_KEY, WORK, copy_to_memory, open_parquet
 from simlab.results.manifest import MANIFEST, Manifest, read_manifest
 from simlab.results.schemas import SCHEMAS, with_plain_words
 
@@ -139,7 +139,7 @@ def _read(path: Path, run: str | None, copy: pa.Buffer | None) -> Iterator[pa.Ta
 def _reader(path: Path, run: str | None, max_copied_bytes: float) -> Reader:
     """Check a file's footer now, and return a way to read its rows later."""
     try:
-        copy = pa.py_buffer(path.read_bytes()) if path.stat().st_size <= max_copied_bytes else None
+        copy = copy_to_memory(path) if path.stat().st_size <= max_copied_bytes else None
     except OSError:
         raise _damaged(path) from None
     with _open(path, run, copy):
