@@ -2,12 +2,13 @@ import json
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 
 import simlab
-from tests.support import command, run
+from tests.support import DATA, command, run
 
 TRUTH = {"lambda_": 0.7, "loc": 0.01, "scale": 0.03}
+DROP = stats.chi2.isf(0.05, 1) / 2
 
 
 def history(size, seed, scale=0.03, df=np.inf):
@@ -24,7 +25,6 @@ def history(size, seed, scale=0.03, df=np.inf):
     [
         (100, 40),
         (2000, 25),
-        (100_000, 2),
         *(pytest.param(*case, marks=pytest.mark.slow) for case in [(100, 400), (1000, 400), (100_000, 60)]),
     ],
 )
@@ -34,6 +34,80 @@ def test_intervals_cover_known_parameters(size, histories):
         low, high = np.transpose([getattr(fit, name.rstrip("_") + "_interval") for fit in fits])
         assert stats.binomtest(int(np.sum((low <= truth) & (truth <= high))), histories, 0.95).pvalue > 1e-3
         assert np.median(high - low) < 6 * (1 if name == "lambda_" else 0.07) / np.sqrt(size)
+
+
+def log_likelihood_ratio(estimates, errors, lambda_, loc, scale):
+    """From the definition. Parameters that are arrays need a last axis of length 1."""
+    null = stats.norm.logpdf(estimates, 0, errors)
+    log_bf10 = stats.norm.logpdf(estimates, loc, np.hypot(errors, scale)) - null
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log(lambda_), np.log1p(-lambda_) + log_bf10).sum(axis=-1)
+
+
+def small_history(seed):
+    """Often with weak or few effects, and with very unequal errors, where the likelihood has many peaks."""
+    rng = np.random.default_rng(seed)
+    size, scale = rng.choice([10, 20, 50]), rng.choice([0.5, 1.2, 3, 10])
+    errors = rng.uniform(0.5, 2, size) if seed % 3 else rng.lognormal(0, 1, size)
+    real = rng.random(size) > rng.choice([0.3, 0.7, 0.9])
+    return rng.normal(real * rng.normal(scale * rng.choice([0, 0.3, 2]), scale, size), errors), errors
+
+
+def assert_agrees_with_a_grid(estimates, errors, centred):
+    found = simlab.fit(estimates, errors, centred=centred)
+    top, best = found.log_likelihood_ratio, [found.lambda_, found.loc, found.scale]
+    assert log_likelihood_ratio(estimates, errors, *best) == pytest.approx(top, abs=1e-6)
+
+    reach = np.abs(estimates).max() + 5
+    lambdas = np.r_[np.linspace(0, 0.9, 13), 1 - np.geomspace(0.07, 0.002, 7)]
+    locs = np.r_[0.3 * np.sinh(np.linspace(-1, 1, 41) * np.arcsinh(reach / 0.3)), estimates]
+    axes = lambdas, np.zeros(1) if centred else locs, np.r_[0, np.geomspace(0.1, 5 * reach, 20)]
+    grid = np.meshgrid(*axes, indexing="ij", sparse=True)
+    heights = log_likelihood_ratio(estimates, errors, *(values[..., None] for values in grid))
+    assert heights.max() < top + 0.01
+    intervals = found.lambda_interval, found.loc_interval, found.scale_interval
+    for values, (low, high) in zip(grid, intervals, strict=True):
+        assert not np.any((heights > top - DROP + 0.02) & ((values < low) | (values > high)))
+
+
+@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 150), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("centred", [False, True])
+def test_no_point_of_a_grid_beats_the_maximum_or_is_wrongly_outside_an_interval(seeds, centred):
+    for seed in seeds:
+        assert_agrees_with_a_grid(*small_history(seed), centred)
+
+
+@pytest.mark.parametrize("size", [200, 10_000])
+def test_the_profile_likelihood_has_fallen_by_the_right_amount_at_each_end(size):
+    estimates, errors = history(size, 4)
+    found = simlab.fit(estimates, errors)
+    best = np.array([found.lambda_, found.loc, found.scale])
+    for which, ends in enumerate([found.lambda_interval, found.loc_interval, found.scale_interval]):
+        for end in ends:
+            lowest = optimize.minimize(
+                lambda others, which=which, end=end: (
+                    -log_likelihood_ratio(estimates, errors, *np.insert(others, which, end))
+                ),
+                np.delete(best, which),
+                method="Nelder-Mead",
+                options={"xatol": 1e-3, "fatol": 1e-3},
+            )
+            assert found.log_likelihood_ratio + lowest.fun == pytest.approx(DROP, abs=0.01)
+
+
+def test_a_peak_with_no_spread_does_not_hide_the_many_small_effects_that_fit_as_well():
+    found = simlab.fit(DATA / "fit-weak.csv")
+    assert found.lambda_interval == pytest.approx((0, 0.986), abs=1e-3)
+    assert not found.identified
+    assert "cannot tell" in str(found)
+
+
+def test_centred_holds_the_effects_around_zero():
+    estimates, errors = history(1000, 5)
+    free, centred = simlab.fit(estimates, errors), simlab.fit(estimates, errors, centred=True)
+    assert free.loc_interval[0] > 0
+    assert (centred.loc, *centred.loc_interval) == (0, 0, 0)
+    assert centred.log_likelihood_ratio < free.log_likelihood_ratio - DROP
 
 
 def test_the_student_t_likelihood_is_the_integral_over_effects():

@@ -156,9 +156,7 @@ def fit(
     notes = [*notes, *_cautions(estimates, errors)]
     mixture = Mixture(estimates, errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
-    lambdas, locs, log_scales = (
-        np.array(mixture.interval(which, height, best)) for which in (LAMBDA, LOC, LOG_SCALE)
-    )
+    lambdas, locs, log_scales = (np.array(mixture.interval(which)) for which in (LAMBDA, LOC, LOG_SCALE))
     locs = locs if centred else np.where(locs == mixture.bounds[LOC], [-np.inf, np.inf], locs)
     log_scales = np.where(log_scales == mixture.bounds[LOG_SCALE], [-np.inf, np.inf], log_scales)
 
@@ -179,7 +177,9 @@ def fit(
         ]
     if family == "normal" and has_effects:
         some = slice(None, None, -(-estimates.size // 5000))  # enough to notice, and quick
-        heights = [Mixture(estimates[some], errors[some], df, centred).maximum()[0] for df in (np.inf, 3.0)]
+        heights = [
+            Mixture(estimates[some], errors[some], df, centred).maximum().height for df in (np.inf, 3.0)
+        ]
         if heights[1] > heights[0] + HEAVY_TAILS:
             notes = [
                 *notes,
