@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from simlab.errors import SimlabError
 from simlab.sampling import elementary, tally
 from simlab.sampling.stream import Stream
 from tests.support import assert_counts_fit, examples
@@ -184,5 +185,5 @@ def test_tallies_equal_a_sorted_search(edges, size):
 
 def test_a_nan_is_an_error_and_never_a_verdict():
     for add in (tally.tally, tally.tally_window):
-        with pytest.raises(FloatingPointError):
+        with pytest.raises(SimlabError, match="not a number"):
             add(np.array([0.0, np.nan]), np.array([1.0]), np.zeros(2))

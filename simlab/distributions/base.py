@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 LogFunction = Callable[[Index, Real], Real]  # (which members of the batch, theta) -> log f
+
+CANCELLED = 1e-6  # a difference of two tails that is this small a share of them has too few digits
+SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,12 @@ class Distribution(Batch):
 
     def _unwarp(self, z: Real) -> Real:
         return z
+
+    def _to_theta(self, u: Real) -> Real:
+        return self.loc + self.scale * self._warp(u)
+
+    def _to_u(self, theta: Real) -> Real:
+        return self._unwarp(np.clip((theta - self.loc) / self.scale, *self.standard_support))
 
     def _log_weight(self, u: Real) -> Real:
         """The log density of u."""
@@ -88,7 +98,7 @@ class Distribution(Batch):
 
     def landmarks(self) -> list[Real]:
         """Values of theta around which the distribution function changes."""
-        return [*(self.loc + self.scale * self._warp(u) for u in self._landmarks()[1:-1]), *self.support]
+        return [*(self._to_theta(u) for u in self._landmarks()[1:-1]), *self.support]
 
     def truncate(self, low: Real, high: Real) -> Self:
         return self.replace(low=np.maximum(low, self.low), high=np.minimum(high, self.high))
@@ -130,8 +140,24 @@ class Distribution(Batch):
         if not np.any(self.is_truncated):
             return self._whole_tails(theta)
         theta, kept = np.clip(theta, self.low, self.high), np.exp(self.log_kept)
-        below, above = self.mass_by_tails(self.low, theta)[0], self.mass_by_tails(theta, self.high)[0]
+        below, above = self._whole_mass(self.low, theta), self._whole_mass(theta, self.high)
         return np.minimum(below / kept, 1), np.minimum(above / kept, 1)
+
+    def _whole_mass(self, low: Real, high: Real) -> Real:
+        """The mass before truncation, for use inside integrands.
+
+        Where the two tails cancel, the interval is so short that Gauss's three-point rule is exact.
+        """
+        mass, larger = self.mass_by_tails(low, high)
+
+        def by_gauss(index: Index, gaps: Real) -> Real:
+            part = self.take(index)
+            first, last = part._to_u(masked(low, gaps)), part._to_u(masked(high, gaps))
+            half = (last - first) / 2
+            heights = np.exp(part._log_weight(first + half * (1 + _GAUSS_NODES[:, None])))
+            return np.where(last > first, half * (_GAUSS_WEIGHTS @ heights), 0.0)
+
+        return fill_gaps(np.where((mass < CANCELLED * larger) & (high > low), np.nan, mass), by_gauss)
 
     def _whole_tails(self, theta: Real) -> tuple[Real, Real]:
         if np.ndim(theta) == 0 and np.isinf(theta):
@@ -147,6 +173,7 @@ class Distribution(Batch):
 
         tail = np.where((z == first) | (z == last), 0.0, self._outer_tail(z, upper))
         tail = fill_gaps(tail, integrate)
+        tail = np.where(tail < SMALLEST_NORMAL, 0.0, tail)
         return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
 
     def log_expectation(
@@ -160,10 +187,7 @@ class Distribution(Batch):
         self, log_f: LogFunction | None, landmarks: Sequence[Real], low: Real, high: Real
     ) -> Real:
         own = self._landmarks()
-        given = [
-            self._unwarp(np.clip((theta - self.loc) / self.scale, *self.standard_support))
-            for theta in (low, high, *landmarks)
-        ]
+        given = [self._to_u(theta) for theta in (low, high, *landmarks)]
         u = np.array(np.broadcast_arrays(np.zeros(self.batch_size()), *given, *own)[1:])
         finite = np.where(np.isfinite(u), u, 0.0)
         # The range reaches a whole tail's length past every landmark and limit.
@@ -171,15 +195,15 @@ class Distribution(Batch):
         last = np.maximum(np.minimum(u[1], finite.max(axis=0) + own[-1]), first)
         breaks = np.where(u[0] < u[1], np.clip([first, last, *finite[2:]], first, last), 0.0)
 
-        def integrand(index: Index, u: Real) -> Real:
+        def integrand(index: Index, u: Real, nudged: bool = False) -> Real:
             part = self.take(index)
             if log_f is None:
                 return part._log_weight(u)
-            theta = part.loc + part.scale * part._warp(u)
+            theta = np.nextafter(part._to_theta(u), np.inf) if nudged else part._to_theta(u)
             inside = np.clip(theta, pick(low, index), pick(high, index))
             return part._log_weight(u) + log_f(index, inside)
 
-        return log_integral(integrand, breaks)
+        return log_integral(integrand, breaks, partial(integrand, nudged=True))
 
     def draw(self, stream: Stream) -> Real:
         """One theta for each replicate of the stream. The batch has one member."""

@@ -140,20 +140,30 @@ class Cauchy(StudentT):
 
 @dataclass(frozen=True, kw_only=True)
 class Uniform(Distribution):
+    """u is measured from the point nearest 0, not from an end, so that a small theta keeps its digits."""
+
     family = "uniform"
     standard_support = (0.0, 1.0)
 
     def _warp(self, u: Real) -> Real:
         return u + 0.5
 
-    def _unwarp(self, z: Real) -> Real:
-        return z - 0.5
+    @property
+    def _origin(self) -> Real:
+        return np.clip(0.0, self.loc, self.loc + self.scale)
+
+    def _to_theta(self, u: Real) -> Real:
+        return self._origin + self.scale * u
+
+    def _to_u(self, theta: Real) -> Real:
+        return np.clip((theta - self._origin) / self.scale, *self._landmarks())
 
     def _log_weight(self, u: Real) -> Real:
         return np.zeros_like(u)
 
     def _landmarks(self) -> Sequence[Real]:
-        return (-0.5, 0.5)
+        first = (self.loc - self._origin) / self.scale
+        return (first, first + 1)
 
     def _outer_tail(self, z: Real, upper: Real) -> Real:
         return np.minimum(z, 1 - z)
@@ -170,7 +180,7 @@ class Uniform(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class Beta(Distribution):
-    """u is logit(z) - log(a / b), which keeps the density's digits when a and b are 1e10."""
+    """u is logit(z) - log(a / b), which keeps the density's digits when a and b are 1e12."""
 
     a: Real
     b: Real

@@ -97,12 +97,15 @@ class Correlation(StudentNull):
     def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
         """Hotelling's (1953) density of r: (1 - rho^2)^((n - 1) / 2) (1 - rho r)^(3/2 - n)
         2F1(1/2, 1/2; n - 1/2; (1 + rho r) / 2), written in atanh(rho) and atanh(r)."""
-        seen, true = self._fisher_z(x), np.arctanh(np.clip(theta, -ALMOST_ONE, ALMOST_ONE))
-        at_theta, at_null = (
-            hypergeometric(0.5, 0.5, self.n - 0.5, z) for z in ((1 + theta * np.tanh(seen)) / 2, 0.5)
+        seen, rho = self._fisher_z(x), np.clip(theta, -ALMOST_ONE, ALMOST_ONE)
+        true, product = np.arctanh(rho), rho * np.tanh(seen)
+        at_theta, at_null = (hypergeometric(0.5, 0.5, self.n - 0.5, z) for z in ((1 + product) / 2, 0.5))
+        spread = log_cosh(true)  # -log sqrt(1 - rho^2)
+        # Two forms of log(sqrt(1 - rho^2) / (1 - rho r)): one keeps its digits near 0, the other near 1.
+        closeness = np.where(
+            np.abs(rho) < 0.5, -spread - np.log1p(-product), log_cosh(seen) - log_cosh(true - seen)
         )
-        closeness = log_cosh(seen) - log_cosh(true - seen)
-        return (self.n - 1.5) * closeness - 0.5 * log_cosh(true) + np.log(at_theta / at_null)
+        return (self.n - 1.5) * closeness - 0.5 * spread + np.log(at_theta / at_null)
 
     def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
         """With y = slope v + e, the scatter of (v, e) grows by Wishart increments (Bartlett 1933)."""

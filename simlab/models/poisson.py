@@ -31,7 +31,7 @@ class Poisson(CountModel):
 
     @classmethod
     def read(cls, settings: Settings) -> Self:
-        n = settings.number("n", Domain(1e-10, MOST_N, "an exposure above 0 and at most 1e10"))
+        n = settings.number("n", Domain(1e-10, MOST_N, "an exposure above 0 and at most 1e12"))
         model = cls(n=n).read_null(settings, POSITIVE, None)
         settings.require(
             n * model.null <= 1e13, "theta0", "`n` x `theta0`, the expected count, must be at most 1e13"

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from simlab.errors import SimlabError
+
 Real = Any  # one number for the whole batch, or an array with the batch along its last axis
 Index = Any  # a member's position, or an array of positions
 
@@ -88,7 +90,18 @@ def masked(value: Real, mask: Any) -> Real:
     return np.broadcast_to(value, mask.shape)[mask]
 
 
+class NumericalError(SimlabError):
+    """A number could not be computed to its usual accuracy, so none is given."""
+
+    def __str__(self) -> str:
+        return (
+            f"{super().__str__()}. Check the units of the data and of the prior; "
+            "if they are right, this is a fault in simlab: please report it with your input"
+        )
+
+
 def no_nan(values: Real, what: str) -> Real:
+    """Return the values, or raise `NumericalError`, naming `what` they are, if any is NaN."""
     if np.isnan(values).any():
-        raise FloatingPointError(f"{what} could not be computed")
+        raise NumericalError(f"{what} could not be computed")
     return values

@@ -5,11 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simlab.numerics.batch import Index, Real, no_nan
+from simlab.numerics.batch import Index, NumericalError, Real, no_nan
 
 Excess = Callable[[Index, Real], Real]  # (which functions, where) -> their values
 Shape = Literal["rising", "falling", "valley"]
 TIE = 1e-12
+MOST_STEPS = 2200  # halving or doubling crosses the whole range of doubles in fewer
 
 
 def excess_over(value: Real, level: Real, strict: bool = False) -> Real:
@@ -50,7 +51,7 @@ def crossing(
     f_new = no_nan(np.array(excess(active, new), float), "a cut point")
     old, f_old, root = new.copy(), f_new.copy(), np.full(new.size, np.nan)
     growth = 2.0
-    while active.size:
+    for _ in range(MOST_STEPS):
         downward = f_new[active] >= 0
         ended = np.where(downward, new[active] <= low[active], new[active] >= high[active])
         root[active[ended]] = np.where(downward[ended], -np.inf, np.inf)
@@ -63,6 +64,10 @@ def crossing(
             active = active[(f_new[active] >= 0) == downward]
             stride *= np.floor(growth)
             growth = min(1.5 * growth, 64)
+        if not active.size:
+            break
+    else:
+        raise NumericalError("a cut point could not be bracketed")
     active = np.flatnonzero(np.isnan(root))
     bracket = new[active], f_new[active], old[active], f_old[active]
     root[active] = _narrow(excess, active, *bracket, unit[active], step, precision)
@@ -82,7 +87,7 @@ def _narrow(
 ) -> Real:
     root, places = np.empty(a.size), np.arange(a.size)
     t = np.clip(np.nan_to_num(fa / (fa - fb), nan=0.5), 0.05, 0.95)
-    while True:
+    for _ in range(MOST_STEPS):
         least = step or precision * (np.abs(a) + unit)
         done = np.abs(b - a) <= (step or 2 * least)
         root[places[done]] = np.where(fa >= 0, a, b)[done]
@@ -100,10 +105,15 @@ def _narrow(
         xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
         t = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
         t = np.where((phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi), t, 0.5)
+    raise NumericalError("the search for a cut point did not converge")
 
 
 def _point_below_zero(excess: Excess, axis: Axis, symmetric: Real) -> Real:
-    """A point where a function that falls and then rises is negative; NaN where there is none."""
+    """A point where a function that falls and then rises is negative; NaN where there is none.
+
+    Each grid frames the least value of the one before. The last has steps of 1e-9 of the distance from
+    the centre, so only a dip narrower than that counts as none.
+    """
     centre, scale, low, high, step = axis
     found: Real = np.round(centre) if step else centre.copy()
     missed = excess(np.arange(found.size), found) >= 0

@@ -1,11 +1,11 @@
-"""Special functions that SciPy lacks, or that lose their digits there at n = 1e10."""
+"""Special functions that SciPy lacks, or that lose their digits there at large n."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from simlab.numerics.batch import Real, masked
+from simlab.numerics.batch import NumericalError, Real, masked
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
@@ -18,7 +18,7 @@ _LAPLACE = (
     (0, 0, 0, 0, 0, -189 / 2, 3041 / 4, -3415 / 2, 1130),
 )
 _LAPLACE_FROM = 40  # degrees of freedom; the expansion is within 1e-9 from here
-_SERIES_FROM = 25
+_SERIES_FROM, _MOST_TERMS = 25, 60  # from this c on, the series of 2F1 needs fewer terms even at z = 1
 
 
 def _polynomial(x: Real, coefficients: Sequence[float]) -> Real:
@@ -101,11 +101,13 @@ def hypergeometric(a: float, b: float, c: Real, z: Real) -> Real:
     """2F1(a, b; c; z) for small a and b and 0 <= z <= 1. SciPy's overflows at large c."""
     shape = np.broadcast_shapes(np.shape(c), np.shape(z))
     term, total, large_c = np.ones(shape), np.ones(shape), np.maximum(c, _SERIES_FROM)
-    for j in range(60):
+    for j in range(_MOST_TERMS):
         term *= z * ((a + j) * (b + j) / ((large_c + j) * (j + 1)))
         total += term
         if not np.any(np.abs(term) > 1e-17):
             break
+    else:
+        raise NumericalError("the hypergeometric series did not converge")
     small = np.broadcast_to(c < _SERIES_FROM, shape)
     total[small] = special.hyp2f1(a, b, masked(c, small), masked(z, small))
     return total

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from simlab.errors import SimlabError
 from simlab.sampling.jit import inline, kernel, template
 
 TILE = 2048
 # Successive draws often fall in one interval, and would queue for one counter. So an interval
 # has several codes, COPIES * (interval + 1) and up; the codes below COPIES mean "not yet known".
 COPIES = 4
+NOT_A_NUMBER = "a simulated statistic is not a number: check the sizes of `effect` and `noise`"
 
 
 @inline
@@ -78,7 +80,7 @@ def _scan(x: Any, edges: Any, visit: Callable[[Any, Any, Any], None], out: Any) 
                 interval += np.uint64(1)
             visit(out, start + place, np.uint32(COPIES * (np.int64(interval) + 1)))
     if invalid:
-        raise FloatingPointError("a simulated statistic is NaN")
+        raise SimlabError(NOT_A_NUMBER)
 
 
 @inline
@@ -132,7 +134,7 @@ def tally_window(x: Any, edges: Any, counts: Any) -> None:
     for j in range(x.size):
         invalid += x[j] != x[j]
     if invalid:
-        raise FloatingPointError("a simulated statistic is NaN")
+        raise SimlabError(NOT_A_NUMBER)
     for i in range(edges.size):
         edge, total = edges[i], 0
         for j in range(x.size):
