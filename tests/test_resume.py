@@ -211,6 +211,17 @@ def test_a_simulated_calibration_resumes(tmp_path, drawn):
     assert not drawn
 
 
+@pytest.mark.parametrize("version", [None, "1"])
+def test_a_plugins_work_is_saved_only_if_it_can_be_reused(tmp_path, version):
+    simlab.register("mine", lambda: 0, lambda: (0.5, 0.0), version=version)
+    study = STUDY | {"model": "mine", "replicates": 10}
+    simlab.run(study, tmp_path, jobs=1)
+    again = simlab.run(study | {"replicates": 20}, tmp_path, jobs=1)
+    registered.clear()
+    assert any(tmp_path.glob(".simlab/tallies/*")) == bool(version)
+    assert again.reused.replicates == (20 if version else 0)
+
+
 def test_a_changed_plugin_is_drawn_again(tmp_path):
     def powers(source):
         (tmp_path / "model.py").write_text(

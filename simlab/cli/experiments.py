@@ -104,8 +104,7 @@ def _run(
         with progress_display(out.name if out else "simlab") as progress:
             results = run_experiment(experiment, out, jobs, scheduler, progress, fresh=fresh, file=file)
     except KeyboardInterrupt:
-        advice = f" Finished work is saved; the same command{' without --fresh' if fresh else ''} resumes."
-        print(f"Interrupted.{advice if out else ''}", file=sys.stderr)
+        print(f"Interrupted. {_how_to_resume(fresh)}" if out else "Interrupted.", file=sys.stderr)
         raise Exit(130) from None
     print(results)
     if out:
@@ -114,6 +113,15 @@ def _run(
     if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
         raise SimlabError("every replicate failed; the note above gives the cause")
     return experiment.goal is None or set(summary["calibration_status"].to_pylist()) == {"solved"}
+
+
+def _how_to_resume(fresh: bool) -> str:
+    from simlab.models.registration import registered
+
+    command = "the same command without --fresh" if fresh else "the same command"
+    if all(plugin.is_reusable for plugin in registered.values()):
+        return f"Finished work is saved; {command} resumes."
+    return f"The work of a plugin with no `version` is not saved; {command} resumes any other."
 
 
 def _replay(experiment: "Experiment", which: str) -> None:

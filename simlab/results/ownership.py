@@ -188,4 +188,4 @@ def _set_aside(folder: Path, paths: Iterable[Path]) -> None:
     for name in names:
         (aside / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder / name, aside / name)
-    logger.warning("Files that are damaged, or that may have been changed, were moved to %s.", aside)
+    logger.warning("Files that simlab could not confirm as its own and unchanged are now in %s.", aside)

@@ -39,12 +39,13 @@ class Drawing:
 
     def __init__(self, plan: Plan, shop: Workshop, keys: Any = None) -> None:
         self.plan, self.shop, self.keys = plan, shop, keys
-        self.work = None if keys is None else shop.work
         self.tallies = np.zeros((plan.size, 2, plan.width))
         self.drawn = np.zeros(plan.size, np.int64)
         self.cost = np.broadcast_to(plan.design.nanoseconds(), plan.size)
         model = plan.design.world.model
         self.is_plugin = isinstance(model, PluginModel)
+        is_reusable = model.plugin.is_reusable if isinstance(model, PluginModel) else True
+        self.work = shop.work if keys is not None and is_reusable else None
         self._least_plugin_block = (
             2 * BATCH if isinstance(model, PluginModel) and model.plugin.vectorised else 2
         )
