@@ -263,10 +263,16 @@ def test_a_sweep_gives_every_table_its_direct_verdict(n, n2, prior, rule):
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: "-".join(map(str, rule.values())))
 def test_a_sweep_gives_direct_verdicts_on_both_sides_of_its_cuts(rule):
-    """Every treated count in a range crosses each cut, so some tables are closer to it than the grid."""
     n, prior = 40_000, {"family": "normal", "loc": 0.05, "scale": 0.3}
     x = np.array(np.meshgrid([301.0, 322.0, 347.0], np.arange(100.0, 850.0))).reshape(2, -1)
     assert_judged_as_evidence_does({"n": n, "n2": n, "prior": prior} | rule, x)
+
+
+def test_a_sweep_gives_direct_verdicts_between_the_cuts_of_neighbouring_rates():
+    """One count moves the score by 0.001 here, which is less than the cuts move from node to node."""
+    design = {"n": 1e7, "n2": 1e7, "prior": NORMAL | {"scale": 0.01}, "bayesian": "bayes-factor"}
+    x = np.array(np.meshgrid([299_000.0, 301_000.0, 303_000.0], np.arange(296_500.0, 305_500.0)))
+    assert_judged_as_evidence_does(design, x.reshape(2, -1))
 
 
 @pytest.mark.parametrize(("n", "n2"), [pytest.param(4, 110, marks=pytest.mark.slow), (30_000, 20_000)])
