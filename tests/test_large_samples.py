@@ -195,3 +195,22 @@ def test_looks_match_the_normal_limit(model, stop_on):
 def test_a_larger_sample_is_refused_with_the_limit(name):
     with pytest.raises(simlab.InputError, match="1e12"):
         cell(model=name, n=2e12, effect=0.1)
+
+
+def test_a_null_value_whose_rounding_would_hide_the_effect_is_refused():
+    keys = {"model": "z", "n": 1e12, "effect": 2e-6, "replicates": 0}
+    power = stats.norm.sf(stats.norm.isf(0.025) - np.array([2, -2])).sum()
+    assert cell(keys, theta0=1e6)["power_exact"] == pytest.approx(power, abs=1e-4)
+    with pytest.raises(simlab.InputError, match="`theta0` is over 1e12 standard errors"):
+        cell(keys, theta0=1e9)
+
+
+@pytest.mark.parametrize("shape", [2e6, 1e12])
+def test_effects_are_drawn_rightly_from_the_far_lower_tail_of_a_narrow_gamma(shape):
+    """The effect is cut 5 of its sds below its mean, and the test's cut point lies just under that."""
+    sd = shape**-0.5
+    effect = {"family": "gamma", "a": shape, "scale": 1 / shape, "high": 1 - 5 * sd}
+    keys = {"model": "z", "n": 1e12, "sigma": 1e5 * sd, "effect": effect, "replicates": 50_000}
+    found = cell(keys, frequentist="overlap", margin=1 - 5.4 * sd)
+    assert 0.2 < found["power_exact"] < 0.8
+    assert_near(found, "power", found["power_exact"])

@@ -273,7 +273,12 @@ class Gamma(Distribution):
         return np.where((self.a > 1e5) & (z < self.a - 4 * np.sqrt(self.a)), np.nan, tail)
 
     def _outer_quantile(self, mass: Real, upper: bool) -> Real:
-        return (special.gammainccinv if upper else special.gammaincinv)(self.a, mass)
+        if upper:
+            return special.gammainccinv(self.a, mass)
+        # SciPy's inverse shares that fault. There Wilson and Hilferty's (1931) cube root is nearly normal.
+        cube_root = 1 - 1 / (9 * self.a) + special.ndtri(mass) / np.sqrt(9 * self.a)
+        is_far = (self.a > 1e6) & (mass < 1e-5)
+        return np.where(is_far, self.a * cube_root**3, special.gammaincinv(self.a, mass))
 
     def _draw(self, stream: Stream) -> Real:
         return stream.gamma(self.a)[0]

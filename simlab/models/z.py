@@ -21,6 +21,8 @@ from simlab.settings import POSITIVE, Settings
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
+FARTHEST_NULL = 1e12  # in standard errors; doubles there lie 1e-4 of one apart
+
 
 @dataclass(frozen=True, kw_only=True)
 class ZTest(MeanModel):
@@ -33,7 +35,14 @@ class ZTest(MeanModel):
 
     @classmethod
     def read(cls, settings: Settings) -> Self:
-        return cls(n=cls.read_n(settings), sigma=settings.number("sigma", POSITIVE, 1.0)).read_null(settings)
+        model = cls(n=cls.read_n(settings), sigma=settings.number("sigma", POSITIVE, 1.0)).read_null(settings)
+        settings.require(
+            np.abs(model.null) * model.precision <= FARTHEST_NULL,
+            "theta0",
+            "`theta0` is over 1e12 standard errors from 0, so rounding would hide the effects: "
+            "subtract it from the data and the prior, and use `theta0: 0`",
+        )
+        return model
 
     def prior_defaults(self) -> Defaults:
         return Defaults("normal", self.null, self.sigma)
