@@ -205,6 +205,7 @@ def test_a_null_value_whose_rounding_would_hide_the_effect_is_refused():
         cell(keys, theta0=1e9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [2e6, 1e12])
 def test_effects_are_drawn_rightly_from_the_far_lower_tail_of_a_narrow_gamma(shape):
     """The effect is cut 5 of its sds below its mean, and the test's cut point lies just under that."""
