@@ -202,6 +202,16 @@ def test_a_poisson_exposure_is_not_rounded():
     assert exposure < 0.05
 
 
+@pytest.mark.slow
+def test_a_simulated_exposure_never_sits_in_a_dip_of_the_saw():
+    seeds = 25
+    design = {"model": "poisson", "theta0": 2, "effect": 0.6, "prior": {"family": "gamma", "a": 2, "b": 1}}
+    design |= ONE_LOOK | {"replicates": 2e5, "seed": range(seeds)}
+    summary = simlab.calibrate(design, "n", at_least={"power": 0.8}, jobs=1).summary
+    assert (summary.calibration_status == "solved").all()
+    assert (summary.power >= 0.8 - errors_allowed(seeds) * summary.power_mcse).all()
+
+
 def test_a_size_past_ten_billion():
     row = solved(
         EXACT | {"model": "z", "effect": 4e-6, "alternative": "greater"}, "n", at_least={"power": 0.8}

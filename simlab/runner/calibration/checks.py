@@ -32,8 +32,8 @@ NEIGHBOUR_ERRORS = 6.0  # how far the other side of a simulated solution is read
 def check_exact_boundary(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats) -> Integers:
     """The status of solutions `met`, given the neighbouring values that should miss the goal."""
     u, beyond = scale.coordinate(met), scale.coordinate(unmet)
-    further = scale.stepped(cells, beyond, np.outer([SMALL_STEP, LARGE_STEP], np.sign(beyond - u)))
-    slack = probe.read(cells, np.vstack([met, unmet, scale.value(further)])).slack
+    further = scale.stepped(cells, beyond, LARGE_STEP * np.sign(beyond - u))
+    slack = probe.read(cells, np.array([met, unmet, scale.value(further)])).slack
     at_met, at_unmet = slack[:2]
 
     crosses = (at_met >= 0) & (at_unmet < TIE)
@@ -78,14 +78,14 @@ def check_simulated_boundary(trials: Trials, found: Found) -> Found:
     error = trials.coordinate_error(found)
     for share in CHECK_SHARES:
         step = trials.unmet_direction * max(NEIGHBOUR_ERRORS * error / np.sqrt(share), 1e-5)
-        # The last miss of a saw may be one tooth, so the search's own miss is read too.
-        others = [scale.stepped(trials.cell, u, step), trials.nearest_miss]
+        others = [scale.stepped(trials.cell, u, step)]
+        if trials.probe.is_discrete:  # the last miss of a saw may be one tooth, which a step passes over
+            others.append(trials.nearest_miss)
         reading = trials.read(np.r_[u, others], share, fresh=True)
         # The solution and this reading each have an error.
         allowed = ALLOWED_ERRORS * np.sqrt(1 + share)
         is_met = np.isfinite(reading.slack[0]) and reading.z_score[0] >= -allowed
-        is_missed = reading.z_score[1:] < 0
-        if is_met and (is_missed[0] or (trials.probe.is_discrete and is_missed[1])):
+        if is_met and np.any(reading.z_score[1:] < 0):
             return found
     return Found(found.value, np.nan, TOO_NOISY)
 

@@ -132,7 +132,7 @@ def _root(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Float
     low, high = sign * unmet, sign * met
     root = sign * np.clip(crossing(excess, low, high - low, low, high, 0.0, 1e-11), low, high)
     beyond = np.clip(sign * root - 1e-6, low, high) * sign
-    return Boundary(_tidied(probe, scale, cells, root, root + sign, DIGITS), scale.value(beyond))
+    return Boundary(_rounded(scale, cells, root, root + sign, DIGITS), scale.value(beyond))
 
 
 def _step(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats) -> Boundary:
@@ -141,17 +141,16 @@ def _step(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Float
     low, high = narrow_step(probe, scale, cells, np.minimum(met, unmet), np.maximum(met, unmet))
     met, unmet = np.where(rises, high, low), np.where(rises, low, high)
     inwards = met + np.where(rises, 1.0, -1.0)
-    return Boundary(_tidied(probe, scale, cells, met, inwards, STEP_DIGITS), scale.value(unmet))
+    rounded = _rounded(scale, cells, met, inwards, STEP_DIGITS)
+    is_still_met = probe.read(cells, rounded).slack >= 0  # a tooth may be narrower than the rounding
+    return Boundary(np.where(is_still_met, rounded, scale.value(met)), scale.value(unmet))
 
 
-def _tidied(probe: Probe, scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: int) -> Floats:
-    """The value at u, rounded towards the side that meets the goal, unless that leaves a narrow window."""
+def _rounded(scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: int) -> Floats:
+    """The value at u, rounded towards the side that meets the goal, unless that leaves the range."""
     rounded = scale.rounded(u, inwards, digits)
-    is_in_range = (scale.coordinate(rounded) >= scale.low[cells]) & (
-        scale.coordinate(rounded) <= scale.high[cells]
-    )
-    rounded = np.where(is_in_range, rounded, scale.value(u))
-    return np.where(probe.read(cells, rounded).slack >= 0, rounded, scale.value(u))
+    place = scale.coordinate(rounded)
+    return np.where((place >= scale.low[cells]) & (place <= scale.high[cells]), rounded, scale.value(u))
 
 
 def _stable_size(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:
