@@ -212,6 +212,17 @@ def test_a_simulated_exposure_never_sits_in_a_dip_of_the_saw():
     assert (summary.power >= 0.8 - errors_allowed(seeds) * summary.power_mcse).all()
 
 
+@pytest.mark.slow
+def test_a_simulated_size_does_not_skip_the_last_tooth():
+    seeds = 12
+    n = np.arange(100, 400)
+    critical = stats.binom.isf(0.025, n, 0.5)
+    lasting = n[stats.binom.sf(critical, n, 0.6) < 0.8].max() + 1
+    design = ONE_LOOK | {"model": "binomial", "effect": 0.1, "replicates": 2e5, "seed": range(seeds)}
+    summary = simlab.calibrate(design, "n", at_least={"power": 0.8}, jobs=1).summary
+    assert ((summary.n - lasting).abs() <= errors_allowed(seeds) * summary.n_mcse).all()
+
+
 def test_a_size_past_ten_billion():
     row = solved(
         EXACT | {"model": "z", "effect": 4e-6, "alternative": "greater"}, "n", at_least={"power": 0.8}

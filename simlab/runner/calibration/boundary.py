@@ -21,7 +21,7 @@ MAX_ROUNDS = 8
 REACH_ERRORS, MAX_REACH_SLACK = 4.0, 0.6  # how far the curve is traced on each side of the goal
 STRAIGHT_REACH, MAX_BEND = 0.15, 0.3  # within that reach, a curve is taken as a line
 MAX_FINAL_ERROR = 0.5  # of the slack: about 4 events
-DIP_Z, MIN_DIP_STEP = 2.5, 1e-3  # a miss by this many errors is a dip; the least step out of it
+DIP_Z, MIN_DIP_STEP = 2.0, 1e-3  # a miss by this many errors is a dip; the least step out of it
 
 
 def find_boundary(trials: Trials) -> Found:
@@ -50,7 +50,7 @@ def _search(trials: Trials) -> Found:
 def _leave_dip(trials: Trials, found: Found) -> Found:
     """A measure that jumps can miss the goal just where its trend meets it. If so, move on past the miss."""
     start = u = trials.scale.coordinate(found.value)
-    step = -trials.unmet_direction * max(trials.coordinate_error(found) / 16, MIN_DIP_STEP)
+    step = -trials.unmet_direction * max(trials.coordinate_error(found) / 8, MIN_DIP_STEP)
     moved = found
     for _ in range(MAX_ROUNDS):
         if trials.read(u, 1, fresh=True).z_score >= -DIP_Z:
@@ -229,8 +229,8 @@ def _lasting_size(trials: Trials, unmet: int, met: int) -> Found:
             last_miss = places[z_score < -DECISIVE_Z].max(initial=-1)
             places, share = places[(z_score <= DECISIVE_Z) & (places > last_miss)], 4 * share
             if share * places.size > 2 or share > 1:
-                if places.size and last_miss >= 0:  # the later misses may be flukes
-                    doubted.append(sizes[last_miss] + spacing)
+                if missed[places].any():  # those misses may be flukes
+                    doubted.append(sizes[last_miss] + spacing if last_miss >= 0 else sizes[0])
                 doubted.extend(sizes[places] + spacing)
                 break
         doubted.extend(sizes[missed][-1:] + spacing)

@@ -150,7 +150,8 @@ def _rounded(scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: 
     """The value at u, rounded towards the side that meets the goal, unless that leaves the range."""
     rounded = scale.rounded(u, inwards, digits)
     place = scale.coordinate(rounded)
-    return np.where((place >= scale.low[cells]) & (place <= scale.high[cells]), rounded, scale.value(u))
+    is_in_range = (place >= scale.low[cells]) & (place <= scale.high[cells])
+    return np.asarray(np.where(is_in_range, rounded, scale.value(u)), np.float64)
 
 
 def _stable_size(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:

@@ -55,6 +55,6 @@ def first_stable_n(
         if missed[-1] >= max_n:
             break
         n = min(missed[-1] + teeth.spacing, max_n)
-        has_gaps = np.any(np.diff(sizes[sizes >= missed[-1]][:2]) > 1.5 * teeth.spacing)
+        has_gaps = np.any(np.diff(sizes[sizes >= missed[-1]]) > 1.5 * teeth.spacing)
         checked = missed[-1] if has_gaps else last  # sizes just past the miss must not be skipped
     return np.nan
