@@ -102,6 +102,13 @@ def test_a_peak_with_no_spread_does_not_hide_the_many_small_effects_that_fit_as_
     assert "cannot tell" in str(found)
 
 
+def test_the_maximum_is_found_at_the_far_end_of_a_gentle_ridge():
+    """The ridge has a lower peak, of 1.43, at lambda = 0.57; a fine grid finds 1.518 at lambda = 0."""
+    found = simlab.fit(*small_history(8), family="cauchy")
+    assert found.lambda_ == pytest.approx(0, abs=0.01)
+    assert found.log_likelihood_ratio == pytest.approx(1.52, abs=0.02)
+
+
 def test_centred_holds_the_effects_around_zero():
     estimates, errors = history(1000, 5)
     free, centred = simlab.fit(estimates, errors), simlab.fit(estimates, errors, centred=True)

@@ -178,7 +178,8 @@ class Mixture:
 
     @cached_property
     def _summits(self) -> list[Summit]:
-        return self._climb_from(self._grid.peaks(MOST_PEAKS))
+        # A ridge of ever smaller and commoner effects may rise again at lambda = 0, too gently for the grid.
+        return self._climb_from([*self._grid.peaks(MOST_PEAKS), *self._grid.peaks(1, LAMBDA, 0.0)])
 
     def maximum(self) -> Summit:
         """The greatest log-likelihood over that of lambda = 1, and where."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 LogFunction = Callable[[Index, Real], Real]  # (which members of the batch, theta) -> log f
+Tails = tuple[Real, Real]  # the masses below and above a point
 
 CANCELLED = 1e-6  # a difference of two tails that is this small a share of them has too few digits
 SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
@@ -129,26 +130,24 @@ class Distribution(Batch):
 
     def mass_by_tails(self, low: Real, high: Real) -> tuple[Real, Real]:
         """The mass before truncation as a difference of two tails, and the larger of those."""
-        below_low, above_low = self._whole_tails(low)
-        below_high, above_high = self._whole_tails(high)
-        larger: Real = np.where(below_low > 0.5, above_low, below_high)
-        smaller = np.where(below_low > 0.5, above_high, below_low)
-        return np.maximum(larger - smaller, 0), larger
+        return _difference(self._whole_tails(low), self._whole_tails(high))
 
     def tails(self, theta: Real) -> tuple[Real, Real]:
         """The masses below and above theta, each with its own relative accuracy."""
         if not np.any(self.is_truncated):
             return self._whole_tails(theta)
         theta, kept = np.clip(theta, self.low, self.high), np.exp(self.log_kept)
-        below, above = self._whole_mass(self.low, theta), self._whole_mass(theta, self.high)
+        at_low, at_theta, at_high = (self._whole_tails(end) for end in (self.low, theta, self.high))
+        below = self._whole_mass(self.low, theta, at_low, at_theta)
+        above = self._whole_mass(theta, self.high, at_theta, at_high)
         return np.minimum(below / kept, 1), np.minimum(above / kept, 1)
 
-    def _whole_mass(self, low: Real, high: Real) -> Real:
-        """The mass before truncation, for use inside integrands.
+    def _whole_mass(self, low: Real, high: Real, at_low: Tails, at_high: Tails) -> Real:
+        """The mass before truncation, from the tails at both ends, for use inside integrands.
 
         Where the two tails cancel, the interval is so short that Gauss's three-point rule is exact.
         """
-        mass, larger = self.mass_by_tails(low, high)
+        mass, larger = _difference(at_low, at_high)
 
         def by_gauss(index: Index, gaps: Real) -> Real:
             part = self.take(index)
@@ -223,3 +222,11 @@ class Distribution(Batch):
         start, stop = (self._whole_tails(end)[upper] for end in (self.low, self.high))
         z = self._outer_quantile(start + (stop - start) * stream.uniform(), upper)
         return np.clip(self.loc + self.scale * z, self.low, self.high)
+
+
+def _difference(at_low: Tails, at_high: Tails) -> tuple[Real, Real]:
+    """The mass between two points from their tails on the smaller side, and the larger of those two."""
+    (below_low, above_low), (below_high, above_high) = at_low, at_high
+    larger: Real = np.where(below_low > 0.5, above_low, below_high)
+    smaller = np.where(below_low > 0.5, above_high, below_low)
+    return np.maximum(larger - smaller, 0), larger
