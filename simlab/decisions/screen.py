@@ -28,7 +28,7 @@ from simlab.sampling.pooled import EDGES, NODES, SPACING
 Indices = NDArray[np.intp]
 Verdicts = NDArray[np.int8]
 
-NEIGHBOURS, LATER_LOOKS = np.arange(-2, 3), np.arange(32)  # solved together, as a call costs more than a node
+NEIGHBOURS, LATER_LOOKS = np.arange(-1, 2), np.arange(32)  # solved together, as a call costs more than a node
 STENCIL = np.arange(-1, 3)  # the nodes of a gap, and one more on each side to show how the cuts bend
 DOUBT, UNSOLVED = -1, -2
 GUARD = 1e-3  # on the score, for a cut point that turns between two nodes
