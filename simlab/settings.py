@@ -47,6 +47,8 @@ class Settings:
     solving: str | None = None  # a key that calibration supplies
     used: dict[str, Any] = field(default_factory=dict)
     domains: dict[str, Domain] = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)  # keys with no effect here, and what each needs
+    row_name: Callable[[int], str] | None = None  # for errors, where the values are a user's arrays
     passed: Any = None  # if an array, checks clear the cells that fail them, and do not raise
 
     def take(self, index: Index) -> Settings:
@@ -95,6 +97,15 @@ class Settings:
         self.used[key] = word
         return word
 
+    def ignore(self, key: str, needs: str) -> None:
+        """Record a number that has no effect on these cells: its column is null, and it counts as unused."""
+        self.used[key], self.ignored[key] = np.nan, needs
+
+    def refuse_both(self, key: str, other: str) -> None:
+        """Refuse two keys that say the same thing, as one would overrule the other."""
+        if key in self.values and other in self.values:
+            self.fail(key, f"`{key}` and `{other}` set the same thing: give one of them")
+
     def sequence(self, key: str) -> tuple[Any, ...]:
         """A plain list, which is not swept."""
         self.used[key] = tuple(self.values.get(key, ()))
@@ -107,6 +118,8 @@ class Settings:
         elif not np.all(holds):
             cell = int(np.argmin(np.ravel(holds)))
             text = message if isinstance(message, str) else message(lambda v: pick(v, cell))
+            if self.row_name and np.size(holds) > 1:
+                text = f"{self.row_name(cell)}: {text}"
             self.fail(key, text, cell)
 
     def fail(self, key: str, message: str, cell: int = 0) -> NoReturn:

@@ -57,7 +57,7 @@ def letters(given, count):
 
 
 def esp(given):
-    return coin({"k": 52263471, "p0": 0.5} | given, margin=given["halfwidth"], alpha=0.01)
+    return coin({"k": 52263471, "p0": 0.5} | given, margin=given["halfwidth"], alpha=0.01, test="normal")
 
 
 def conflict(given):
@@ -273,7 +273,7 @@ def test_arrays_broadcast_and_equal_single_calls():
         ({"model": "t", "n": 1, "statistic": 2}, "from 2"),
         ({"model": "t", "n": 9, "mean": 2, "sd": 0}, "vary"),
         ({"model": "t", "n": 9, "mean": 2}, "`sd` is missing"),
-        ({"model": "t", "n": 9, "statistic": [1, np.nan]}, "statistic"),
+        ({"model": "t", "n": 9, "statistic": [1, np.inf]}, "row 1: `statistic`"),
         ({"model": "t", "n": 9, "statistic": 2, "sigma": 2}, "never used"),
         ({"model": "z", "n": 9, "mean": 2, "statistic": 1}, "never used"),
         ({"model": "z", "n": 9, "p": 0.04, "prior": {"loc": 1}}, "which way"),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from simlab.analysis import sensitivity, wording
@@ -16,7 +17,11 @@ from simlab.decisions.analyst import (
     FREQUENTIST_RULES,
     MARGIN_RULES,
     SPREAD_RULES,
-    read_analyst,
+    Analyst,
+    read_bayesian_rule,
+    read_beliefs,
+    read_lambda_as_belief,
+    read_rules,
     straddles_margin,
 )
 from simlab.distributions.families import Point
@@ -26,7 +31,7 @@ from simlab.models import BUILT_IN
 from simlab.models.t import TTest
 from simlab.models.two_proportions import LogRatio
 from simlab.numerics.batch import Real, quietly
-from simlab.settings import PROBABILITY, Settings
+from simlab.settings import Settings
 
 QUANTITIES = (
     *(
@@ -53,6 +58,46 @@ QUANTITIES = (
 )
 
 
+MOST_ROWS_NAMED = 5
+
+
+class Rows(NamedTuple):
+    """The shape that the inputs broadcast to, and the flat positions of the rows with no missing value."""
+
+    shape: tuple[int, ...]
+    complete: NDArray[np.intp]
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
+
+    def _index(self, position: int) -> str:
+        index = [int(i) for i in np.unravel_index(position, self.shape)]
+        return str(index[0] if len(index) == 1 else tuple(index))
+
+    def name(self, row: int) -> str:
+        """One of the complete rows, by its index in the user's arrays."""
+        return f"row {self._index(self.complete[row])}"
+
+    def notes(self) -> list[str]:
+        if self.complete.size == self.size:
+            return []
+        missing = np.setdiff1d(np.arange(self.size), self.complete)
+        named = ", ".join(map(self._index, missing[:MOST_ROWS_NAMED]))
+        more = f" and {missing.size - MOST_ROWS_NAMED:,} more" if missing.size > MOST_ROWS_NAMED else ""
+        return [f"Rows with a missing value have no results: {named}{more}."]
+
+
+def _spread(values: Real, places: NDArray[np.intp], size: int) -> Real:
+    """Values at their places among `size`; elsewhere NaN for numbers, and None for words."""
+    values = np.broadcast_to(values, places.size)
+    if places.size == size:
+        return values.copy()
+    spread = np.full(size, np.nan) if values.dtype.kind == "f" else np.full(size, None)
+    spread[places] = values
+    return spread
+
+
 def _quantity(compute: Callable[[Evidence], Any]) -> cached_property[Any]:
     """Worked out on first use, and shaped as the inputs were."""
 
@@ -65,16 +110,33 @@ def _quantity(compute: Callable[[Evidence], Any]) -> cached_property[Any]:
     return cached_property(shaped)
 
 
+def _bayesian_quantity(compute: Callable[[Evidence], Any]) -> cached_property[Any]:
+    """A quantity that is None under `bayesian: none`."""
+
+    @wraps(compute)
+    def if_any(self: Evidence) -> Any:
+        return None if self.analyst.bayesian == "none" else compute(self)
+
+    return _quantity(if_any)
+
+
 class Evidence:
-    """Each quantity is a float, or an array if any input was one. None means that it does not apply."""
+    """Each quantity is a float, or an array if any input was one. None means that it does not apply.
+
+    In arrays, a row to which a quantity does not apply has NaN, or None for a verdict.
+    """
 
     @quietly
-    def __init__(self, settings: Settings, shape: tuple[int, ...], notes: list[str]) -> None:
-        self.settings, self.shape, self.notes = settings, shape, notes
+    def __init__(self, settings: Settings, rows: Rows, notes: list[str]) -> None:
+        self.settings, self.rows, self.shape, self.notes = settings, rows, rows.shape, notes
         model = BUILT_IN[settings.choice("model", BUILT_IN)].read(settings)
-        self.analyst = read_analyst(
-            settings, model, settings.number("lambda", PROBABILITY, 0.5), every_rule=True
-        )
+        bayesian = read_bayesian_rule(settings, model)
+        analyst = read_beliefs(settings, model, with_prior=bayesian != "none")
+        if bayesian != "none":
+            analyst = analyst.replace(assumed_lambda=read_lambda_as_belief(settings))
+        else:
+            settings.ignored |= dict.fromkeys(("lambda", "assumed_lambda"), "a `prior` and a Bayesian rule")
+        self.analyst = read_rules(settings, analyst, bayesian, every_rule=True)
         _, value, to_x = read_observation(settings, self.analyst, "")
         self.x = to_x(value) + np.zeros(settings.size)
         settings.require(
@@ -85,8 +147,21 @@ class Evidence:
     def shaped(self, value: Real) -> Any:
         if value is None:
             return None
-        array = np.broadcast_to(value, self.settings.size).reshape(self.shape)
-        return array.copy() if self.shape else array.item()
+        array = _spread(value, self.rows.complete, self.rows.size).reshape(self.shape)
+        return array if self.shape else array.item()
+
+    @cached_property
+    def _p_value(self) -> Real:
+        return self.analyst.p_value(self.x)
+
+    @cached_property
+    def _min_bf01(self) -> Real:
+        return np.e * special.entr(np.minimum(self._p_value, 1 / np.e))
+
+    @cached_property
+    def _difference(self) -> Real:
+        used = self.settings.used
+        return None if self.data_unit is None else used["mean"] - used.get("mean2", 0.0)
 
     @cached_property
     def _log_bf10(self) -> Real:
@@ -119,8 +194,7 @@ class Evidence:
     @_quantity
     def difference(self) -> Real:
         """For the t models: the mean, or the difference of the means, in the data's units."""
-        used = self.settings.used
-        return None if self.data_unit is None else used["mean"] - used.get("mean2", 0.0)
+        return self._difference
 
     @_quantity
     def difference_interval(self) -> tuple[Real, Real] | None:
@@ -128,7 +202,7 @@ class Evidence:
         if self.data_unit is None or not isinstance(model, TTest):
             return None
         reach = model.null_quantile(self.analyst.alpha / 2) * self.data_unit / model.precision
-        return np.ravel(self.difference) - reach, np.ravel(self.difference) + reach
+        return self._difference - reach, self._difference + reach
 
     @_quantity
     def statistic(self) -> Real:
@@ -136,52 +210,55 @@ class Evidence:
 
     @_quantity
     def p_value(self) -> Real:
-        return self.analyst.p_value(self.x)
+        return self._p_value
 
-    @_quantity
+    @_bayesian_quantity
     def log_bf10(self) -> Real:
         return self._log_bf10
 
-    @_quantity
+    @_bayesian_quantity
     def log_bf01(self) -> Real:
         return -self._log_bf10
 
-    @_quantity
+    @_bayesian_quantity
     def bf10(self) -> Real:
         """Infinite past 1e308; `log_bf10` is not."""
         return np.exp(self._log_bf10)
 
-    @_quantity
+    @_bayesian_quantity
     def bf01(self) -> Real:
         return np.exp(-self._log_bf10)
 
-    @_quantity
+    @_bayesian_quantity
     def posterior_null(self) -> Real:
         return self.analyst.posterior_null(self._log_bf10)
 
     @_quantity
     def min_bf01(self) -> Real:
-        """-e p log p, for p < 1/e (Sellke, Bayarri and Berger 2001)."""
-        return np.e * special.entr(np.minimum(np.ravel(self.p_value), 1 / np.e))
+        """-e p log p, for p < 1/e (Sellke, Bayarri and Berger 2001).
 
-    @_quantity
+        It is the least BF01 when p is uniform under H0 and beta(a, 1) under H1. Other priors can go lower.
+        """
+        return self._min_bf01
+
+    @_bayesian_quantity
     def min_posterior_null(self) -> Real:
-        return self.analyst.posterior_null(-np.log(np.ravel(self.min_bf01)))
+        return self.analyst.posterior_null(-np.log(self._min_bf01))
 
-    @_quantity
+    @_bayesian_quantity
     def conflict_p_value(self) -> Real:
         """Small when the data are far from anything that the prior under H1 predicts."""
         return None if isinstance(self.analyst.prior, LogRatio) else self.analyst.conflict_p_value(self.x)
 
-    @_quantity
+    @_bayesian_quantity
     def lambda_flip(self) -> Real:
         """The P(H0) at which the posterior equals `posterior_threshold`."""
         return special.expit(self._log_bf10 + special.logit(self._as("posterior").posterior_threshold))
 
-    @_quantity
+    @_bayesian_quantity
     def prior_scale_flip(self) -> Real:
         """The nearest width of the prior at which the Bayesian verdict changes; NaN if none does."""
-        return sensitivity.flipping_width(self.analyst, self.x)
+        return self._where_it_applies(self.analyst.bayesian, sensitivity.flipping_width)
 
     @_quantity
     def margin_alpha(self) -> Real:
@@ -197,21 +274,33 @@ class Evidence:
         if not self._has_margin:
             return None
         (low, high), test = self.analyst.limits, self.analyst.model.one_sided_p
-        return np.maximum(test(self.x, low, True), test(self.x, high, False))
+        return self.analyst.adjusted(np.maximum(test(self.x, low, True), test(self.x, high, False)))
 
     @_quantity
     def log_bf10_interval(self) -> Real:
         """For theta outside the margin against inside it."""
-        return self.analyst.log_bf10_interval(self.x) if self._applies("interval") else None
+        if not self._applies("interval"):
+            return None
+        return self._where_it_applies("interval", Analyst.log_bf10_interval)
+
+    def _where_it_applies(self, rule: str, compute: Callable[[Analyst, Real], Real]) -> Real:
+        """A result for each row. `interval` has none where the margin does not divide the prior."""
+        analyst, size = self._as(rule), self.settings.size
+        if rule != "interval":
+            return compute(analyst, self.x)
+        rows = np.flatnonzero(np.broadcast_to(straddles_margin(analyst), size))
+        return _spread(compute(analyst.take(rows), self.x[..., rows]), rows, size)
 
     def _applies(self, rule: str) -> bool:
+        if rule in BAYESIAN_RULES and self.analyst.bayesian == "none":
+            return False
         if (rule in MARGIN_RULES and not self._has_margin) or (
             rule in SPREAD_RULES and isinstance(self.analyst.prior, Point)
         ):
             return False
         if rule == "directional":
             return self.analyst.bayesian == rule
-        return rule != "interval" or bool(np.all(straddles_margin(self.analyst)))
+        return rule != "interval" or bool(np.any(straddles_margin(self.analyst)))
 
     def _as(self, rule: str) -> Any:
         """The threshold of `directional` is not one for the posterior of H0."""
@@ -222,10 +311,12 @@ class Evidence:
     @quietly
     def verdicts(self) -> dict[str, Any]:
         """Of every rule that applies."""
-        return {
-            rule: self.shaped(np.array(rules.VERDICTS)[rules.verdicts(self._as(rule), rule, self.x)])
-            for rule in filter(self._applies, (*FREQUENTIST_RULES, *BAYESIAN_RULES))
-        }
+        rules_in_use = filter(self._applies, (*FREQUENTIST_RULES, *BAYESIAN_RULES))
+        return {rule: self.shaped(self._verdicts_of(rule)) for rule in rules_in_use}
+
+    def _verdicts_of(self, rule: str) -> Real:
+        words = np.array(rules.VERDICTS)
+        return self._where_it_applies(rule, lambda analyst, x: words[rules.verdicts(analyst, rule, x)])
 
     @property
     def frequentist(self) -> Any:
@@ -233,7 +324,7 @@ class Evidence:
 
     @property
     def bayesian(self) -> Any:
-        return self.verdicts[self.analyst.bayesian]
+        return self.verdicts.get(self.analyst.bayesian)
 
     @property
     def sampled_posterior_null(self) -> Any:
@@ -250,6 +341,8 @@ class Evidence:
         the width is called, and this analysis's own lambda and width."""
         if self.shape:
             raise InputError("a plot takes one set of data, not arrays")
+        if self.analyst.bayesian == "none":
+            raise InputError("the plot is of the posterior, so it needs a `prior` and a Bayesian rule")
         analyst, lambdas, widths = self.analyst, np.linspace(0.005, 0.995, 100), None
         log_bf10, own = self._log_bf10, (float(analyst.assumed_lambda), np.nan)
         if sensitivity.has_width(analyst.whole_prior):

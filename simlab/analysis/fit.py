@@ -4,7 +4,6 @@ import os
 import re
 import textwrap
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from simlab.analysis.spreadsheet import Sheet, read_sheet
 from simlab.errors import InputError, suggestion
 from simlab.experiment.document import normal_word
 from simlab.numerics.batch import Real, quietly
+from simlab.paths import user_path
 
 DEGREES_OF_FREEDOM = {"normal": np.inf, "student-t": 3.0, "cauchy": 1.0}
 ESTIMATE_NAMES = (
@@ -103,7 +103,7 @@ def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str
 def _read(data: Any, errors: Any, estimate: str | None, decimal: str | None) -> tuple[Real, Real, list[str]]:
     notes: list[str] = []
     if isinstance(data, str | os.PathLike):
-        sheet = read_sheet(Path(data), 2, decimal)
+        sheet = read_sheet(user_path(data), 2, decimal)
         names = (
             _column(sheet, estimate, ESTIMATE_NAMES, "--estimate"),
             _column(sheet, errors, ERROR_NAMES, "--se"),

@@ -7,6 +7,7 @@ import math
 import textwrap
 from typing import Any
 
+from simlab.decisions.analyst import FREQUENTIST_RULES
 from simlab.experiment.describe import number, rule_in_words
 
 Evidence = Any  # simlab.analysis.evidence.Evidence, which imports this file
@@ -47,7 +48,7 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
             "model",
             f"{used['model']}, n = {sizes}, {analyst.alternative}, against {number(used.get('theta0', 0))}",
         ),
-        ("prior under H1", analyst.prior.describe()),
+        ("prior under H1", "none" if analyst.bayesian == "none" else analyst.prior.describe()),
         (
             analyst.model.theta_name.removeprefix("the ") + order,
             _estimate(e.estimate, e.interval, analyst.alpha),
@@ -66,9 +67,15 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
     found += [
         ("statistic", number(e.statistic)),
         ("p-value", _probability(e.p_value)),
-        ("Bayes factor", f"BF10 = {from_log(e.log_bf10)}, BF01 = {from_log(e.log_bf01)}"),
-        ("P(H0 | data)", f"{_probability(e.posterior_null)}, from P(H0) = {number(analyst.assumed_lambda)}"),
     ]
+    if analyst.bayesian != "none":
+        found += [
+            ("Bayes factor", f"BF10 = {from_log(e.log_bf10)}, BF01 = {from_log(e.log_bf01)}"),
+            (
+                "P(H0 | data)",
+                f"{_probability(e.posterior_null)}, from P(H0) = {number(analyst.assumed_lambda)}",
+            ),
+        ]
     if e.sampled:
         known = e.sampled_posterior_null is not None
         value = (
@@ -79,12 +86,9 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
             f"{number(e.sampled['window'])}"
         )
         found.append(("by rejection sampling", f"{value}; {kept}"))
-    found.append(
-        (
-            "-e p log p bound",
-            f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}, for priors centred on H0",
-        )
-    )
+    if analyst.bayesian != "none" and not analyst.model.step and e.bf01 >= e.min_bf01 > 0:
+        bounds = f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}"
+        found.append(("-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"))
     if e.conflict_p_value is not None:
         found.append(("prior-data conflict p", _probability(e.conflict_p_value)))
     if e.margin_alpha is not None:
@@ -105,17 +109,22 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
                 f"BF10 = {from_log(e.log_bf10_interval)}, BF01 = {from_log(-e.log_bf10_interval)}",
             )
         )
-    scale = (
-        "no prior width"
-        if math.isnan(e.prior_scale_flip)
-        else f"prior {width_name(e)} {e.prior_scale_flip:.4g}"
-    )
-    found.append(("verdict flips at", f"P(H0) = {_probability(e.lambda_flip)}; {scale}"))
+    if analyst.bayesian != "none":
+        found.append(("verdict flips at", _flips(e)))
     for rule, verdict in e.verdicts.items():
         text = rule_in_words(rule, lambda key, rule=rule: number(getattr(e._as(rule), key)))  # type: ignore[misc]
         chosen = ", chosen" if rule in (analyst.frequentist, analyst.bayesian) else ""
+        if rule in FREQUENTIST_RULES and analyst.validity < 1:
+            text += f"; its p-values are divided by {number(analyst.validity)}"
         found.append((f"rule {rule}{chosen}", f"{verdict}  ({text})"))
     return found
+
+
+def _flips(e: Evidence) -> str:
+    """Where the chosen Bayesian verdict changes. Only that of `posterior` depends on P(H0)."""
+    has_flip = not math.isnan(e.prior_scale_flip)
+    width = f"prior {width_name(e)} {e.prior_scale_flip:.4g}" if has_flip else "no prior width"
+    return f"P(H0) = {_probability(e.lambda_flip)}; {width}" if e.analyst.bayesian == "posterior" else width
 
 
 def width_name(e: Evidence) -> str:
@@ -124,6 +133,8 @@ def width_name(e: Evidence) -> str:
 
 def explanation(e: Evidence) -> str:
     analyst = e.analyst
+    if analyst.bayesian == "none":
+        return f"`{analyst.frequentist}` says {e.frequentist}. For a Bayes factor beside it, give a prior."
     rejects, favours_h1 = e.frequentist == "reject", e.log_bf10 > 0
     ratio = (
         f"the data are {from_log(abs(e.log_bf10))} times as likely under "

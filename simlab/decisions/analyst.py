@@ -17,6 +17,10 @@ from simlab.settings import FRACTION, POSITIVE, PROBABILITY, Domain, Settings
 ALTERNATIVES = ("two-sided", "greater", "less")
 FREQUENTIST_RULES = ("p", "overlap", "tost")
 BAYESIAN_RULES = ("posterior", "bayes-factor", "interval", "rope", "directional")
+RULE_KEYS = (
+    *("frequentist", "bayesian", "alpha", "margin"),
+    *("posterior_threshold", "bf_threshold", "bf01_threshold"),
+)
 MARGIN_RULES = ("overlap", "tost", "interval", "rope")
 SPREAD_RULES = ("interval", "rope", "directional")  # they divide the prior into regions
 CORRECTIONS = ("none", "bonferroni", "sidak")
@@ -29,10 +33,11 @@ class Analyst(Batch):
     prior: Distribution  # cut to the side of the alternative
     whole_prior: Distribution
     alternative: str
-    frequentist: str
-    bayesian: str
-    assumed_lambda: Real
-    alpha: Real
+    frequentist: str = "none"
+    bayesian: str = "none"
+    assumed_lambda: Real = np.nan
+    alpha: Real = np.nan  # of the frequentist's rule
+    credible_alpha: Real = np.nan  # of `rope`; the two differ when a boundary moves one of them
     validity: Real = 1.0
     correction: str = "none"
     tests: int = 1  # what the correction allows for
@@ -44,19 +49,23 @@ class Analyst(Batch):
     def raw_p_value(self, x: Real) -> Real:
         return no_nan(self.model.p_value(x, self.alternative), "a p-value")
 
-    def p_value(self, x: Real) -> Real:
-        """Corrected for selection, and then divided by `validity`."""
-        p = self.raw_p_value(x)
+    def adjusted(self, p: Real) -> Real:
+        """A p-value corrected for selection, and then divided by `validity`."""
         if self.correction == "sidak":
             p = -np.expm1(self.tests * np.log1p(-p))
         return np.minimum(p * (self.tests if self.correction == "bonferroni" else 1) / self.validity, 1)
 
+    def raw_level(self, level: Real) -> Real:
+        """The p-value that `adjusted` turns into this level, which is below 1."""
+        level = level * self.validity / (self.tests if self.correction == "bonferroni" else 1)
+        return -np.expm1(np.log1p(-level) / self.tests) if self.correction == "sidak" else level
+
+    def p_value(self, x: Real) -> Real:
+        return self.adjusted(self.raw_p_value(x))
+
     def p_cuts(self, level: Real) -> tuple[Real, Real]:
         """The cut points of `p_value` <= level, for a level below 1."""
-        level = level * self.validity / (self.tests if self.correction == "bonferroni" else 1)
-        if self.correction == "sidak":
-            level = -np.expm1(np.log1p(-level) / self.tests)
-        return self.model.p_cuts(level, self.alternative)
+        return self.model.p_cuts(self.raw_level(level), self.alternative)
 
     def log_bf10(self, x: Real) -> Real:
         return no_nan(self.model.log_marginal(x, self.prior), "a Bayes factor")
@@ -87,52 +96,75 @@ class Analyst(Batch):
         return self.model.conflict_p_value(x, self.prior)
 
 
-def read_analyst(settings: Settings, model: Model, lambda_: Real, every_rule: bool = False) -> Analyst:
-    """`every_rule` reads the thresholds of the rules that were not chosen too."""
+def read_beliefs(settings: Settings, model: Model, with_prior: bool = True) -> Analyst:
+    """An analyst with a side and a prior, but no rules yet. Without a prior, H0 stands in for it."""
     alternative = settings.choice("alternative", ALTERNATIVES, "two-sided")
-    whole_prior = model.read_prior(settings)
-    frequentist = settings.choice("frequentist", FREQUENTIST_RULES, "p")
-    bayesian = settings.choice("bayesian", BAYESIAN_RULES, "posterior")
-    analyst = Analyst(
+    if isinstance(model, PluginModel) and alternative != "two-sided" and not model.reads_alternative:
+        settings.fail(
+            "alternative", f"the analysis of `{model.label}` takes no `alternative`: add that argument"
+        )
+    whole_prior = model.read_prior(settings) if with_prior else Point(loc=model.null)
+    return Analyst(
         model=model,
-        prior=_take_sides(settings, model, whole_prior, alternative),
+        prior=_take_sides(settings, model, whole_prior, alternative) if with_prior else whole_prior,
         whole_prior=whole_prior,
         alternative=alternative,
-        frequentist=frequentist,
-        bayesian=bayesian,
-        assumed_lambda=settings.number("assumed_lambda", PROBABILITY, lambda_),
-        alpha=_read_alpha(settings, alternative),
         validity=settings.number("validity", Domain(1e-12, 1, "above 0 and at most 1"), 1.0),
     )
+
+
+def read_bayesian_rule(settings: Settings, model: Model) -> str:
+    """The default is `none` where the model has no default prior and none is given."""
+    has_prior = settings.has("prior") or isinstance(model, PluginModel) or model.prior_defaults().family
+    return settings.choice("bayesian", (*BAYESIAN_RULES, "none"), "posterior" if has_prior else "none")
+
+
+def read_rules(settings: Settings, analyst: Analyst, bayesian: str, every_rule: bool = False) -> Analyst:
+    """The analyst with both schools' rules. `every_rule` reads the thresholds of those not chosen too."""
+    model = analyst.model
+    frequentist = settings.choice("frequentist", FREQUENTIST_RULES, "p")
+    alpha = _read_alpha(settings, analyst.alternative)
+    analyst = analyst.replace(frequentist=frequentist, bayesian=bayesian, alpha=alpha, credible_alpha=alpha)
     for school, rule in (("frequentist", frequentist), ("bayesian", bayesian)):
         if isinstance(model, PluginModel) and rule in (*MARGIN_RULES, *SPREAD_RULES):
             settings.fail(
                 school, f"the rule `{rule}` does not combine with a plugin model, which gives only p and BF10"
             )
-    if bayesian in SPREAD_RULES and isinstance(whole_prior, Point):
+    if bayesian in SPREAD_RULES and isinstance(analyst.whole_prior, Point):
         settings.fail(
             "bayesian", f"the rule `{bayesian}` does not combine with a `point` prior: give one with a spread"
         )
-    if bayesian in ("posterior", "directional") or every_rule:
-        default, why = (
-            (None, "`directional` needs it, such as 0.05") if bayesian == "directional" else (0.5, "")
+    every_bayesian_rule = every_rule and bayesian != "none"
+    if bayesian == "directional":
+        threshold = settings.number(
+            "posterior_threshold", FRACTION, why="`directional` needs it, such as 0.05"
         )
-        analyst = analyst.replace(
-            posterior_threshold=settings.number("posterior_threshold", FRACTION, default, why)
-        )
-    if bayesian in ("bayes-factor", "interval") or every_rule:
+        analyst = analyst.replace(posterior_threshold=threshold)
+    elif bayesian == "posterior" or every_bayesian_rule:
+        analyst = analyst.replace(posterior_threshold=settings.number("posterior_threshold", FRACTION, 0.5))
+    if bayesian in ("bayes-factor", "interval") or every_bayesian_rule:
         threshold = settings.number("bf_threshold", BAYES_FACTOR, 3.0)
         for_null = settings.number("bf01_threshold", BAYES_FACTOR, threshold)
         analyst = analyst.replace(bf_threshold=threshold, bf01_threshold=for_null)
     if frequentist in MARGIN_RULES or bayesian in MARGIN_RULES or (every_rule and settings.has("margin")):
         analyst = analyst.replace(margin=_read_margin(settings, model))
     if bayesian == "interval":
+        straddles = straddles_margin(analyst)
         settings.require(
-            straddles_margin(analyst),
+            np.any(straddles) if every_rule else straddles,  # among many sets of data, one fails alone
             "margin",
             "`interval` needs prior mass both inside and outside the margin",
         )
     return analyst
+
+
+def read_lambda_as_belief(settings: Settings) -> Real:
+    """P(H0) where there is no world apart from the analyst's beliefs, so that either key gives it."""
+    settings.refuse_both("lambda", "assumed_lambda")
+    key = "assumed_lambda" if settings.has("assumed_lambda") else "lambda"
+    belief = settings.number(key, PROBABILITY, 0.5)
+    settings.used["lambda"] = settings.used["assumed_lambda"] = belief
+    return belief
 
 
 def straddles_margin(analyst: Analyst) -> Real:
@@ -142,10 +174,6 @@ def straddles_margin(analyst: Analyst) -> Real:
 
 def _take_sides(settings: Settings, model: Model, prior: Distribution, alternative: str) -> Distribution:
     if isinstance(model, PluginModel):
-        if alternative != "two-sided" and not model.reads_alternative:
-            settings.fail(
-                "alternative", f"the analysis of `{model.label}` takes no `alternative`: add that argument"
-            )
         return prior
     if isinstance(prior, Point):
         settings.require(
@@ -164,6 +192,7 @@ def _take_sides(settings: Settings, model: Model, prior: Distribution, alternati
 def _read_alpha(settings: Settings, alternative: str) -> Real:
     if not settings.has("alpha.sigma"):
         return settings.number("alpha", FRACTION, 0.05)
+    settings.refuse_both("alpha", "alpha.sigma")
     sigma = settings.number("alpha.sigma", Domain(1e-6, 37, "above 0 and at most 37"))
     settings.used["alpha"] = special.ndtr(-sigma) * (2 if alternative == "two-sided" else 1)
     return settings.used["alpha"]
@@ -174,6 +203,7 @@ def _read_margin(settings: Settings, model: Model) -> Real:
         return settings.number(
             "margin", POSITIVE, why=f"give the half-width of no effect in {model.theta_name}"
         )
+    settings.refuse_both("margin", "margin.relative")
     message = (
         f"`margin.relative` needs a null value of {model.theta_name} other than 0: give `margin` as a number"
     )

@@ -111,12 +111,12 @@ def _directional(analyst: Analyst) -> Rule:
 RULES: dict[str, Callable[[Analyst], Rule]] = {
     "none": lambda _: Rule([], None),  # for a school whose verdicts are not wanted
     "p": _p,
-    "overlap": lambda analyst: Rule(_outside_margin(_log_p, analyst.alpha / 2), []),
-    "tost": lambda analyst: _against_margin(_log_p, analyst.alpha),
+    "overlap": lambda analyst: Rule(_outside_margin(_log_p, analyst.raw_level(analyst.alpha) / 2), []),
+    "tost": lambda analyst: _against_margin(_log_p, analyst.raw_level(analyst.alpha)),
     "posterior": _posterior,
     "bayes-factor": _three_way(Analyst.log_bf10),
     "interval": _three_way(Analyst.log_bf10_interval),
-    "rope": lambda analyst: _against_margin(_log_mass, analyst.alpha / 2),
+    "rope": lambda analyst: _against_margin(_log_mass, analyst.credible_alpha / 2),
     "directional": _directional,
 }
 

@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from simlab.decisions.analyst import CORRECTIONS, Analyst, read_analyst
+from simlab.decisions.analyst import (
+    CORRECTIONS,
+    Analyst,
+    read_bayesian_rule,
+    read_beliefs,
+    read_lambda_as_belief,
+    read_rules,
+)
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Point
 from simlab.distributions.noise import MOST_OBSERVATIONS, Noise
 from simlab.distributions.reading import Defaults, fit_to_support, read_distribution
 from simlab.errors import suggestion
-from simlab.experiment import keys
+from simlab.experiment import keys, units
 from simlab.experiment.observed import read_observed
 from simlab.measures.definitions import ALL_MEASURES, OPTIONAL
 from simlab.models import BUILT_IN
@@ -26,21 +33,15 @@ MOST_REPLICATES, MOST_KEPT, MOST_STUDIES = 1e13, 1e9, 1e4
 
 def read_model(settings: Settings) -> Model:
     name = settings.choice("model", [*BUILT_IN, *registered])
+    keys.settle_model_keys(name, settings)
     if name in BUILT_IN:
         return BUILT_IN[name].read(settings)
-    plugin = registered[name]
-    for key in plugin.parameters.keys() & {*keys.WORLD, *keys.ANALYST, *keys.RUN, *keys.FILE, *ALL_MEASURES}:
-        settings.fail(
-            "model", f"the parameter `{key}` of model `{name}` is one of simlab's own names: rename it"
-        )
-    return PluginModel.of(plugin, settings)
+    return PluginModel.of(registered[name], settings)
 
 
 @quietly
 def read_design(settings: Settings) -> Design:
     model = read_model(settings)
-    lambda_ = settings.number("lambda", PROBABILITY, 0.5)
-    analyst = read_analyst(settings, model, lambda_)
     replicates = settings.number("replicates", whole(0, MOST_REPLICATES), 1e6)
     settings.require(
         replicates != 1, "replicates", "`replicates` must be 0, or at least 2: one for each truth"
@@ -48,11 +49,14 @@ def read_design(settings: Settings) -> Design:
     keep = settings.number("keep", whole(0, MOST_KEPT), 0.0)
     observed = None
     if settings.has("observed"):
-        analyst, observed = read_observed(settings, analyst)
+        lambda_ = read_lambda_as_belief(settings)
+        analyst, observed = read_observed(
+            settings, read_beliefs(settings, model).replace(assumed_lambda=lambda_)
+        )
         world = World(model=analyst.model, null=Point(loc=analyst.model.null), effect=analyst.prior)
-        lambda_ = analyst.assumed_lambda
     else:
-        analyst, world = _read_world(settings, analyst, lambda_)
+        lambda_ = settings.number("lambda", PROBABILITY, 0.5)
+        analyst, world = _read_world(settings, _read_analyst(settings, model, lambda_), lambda_)
     design = Design(
         world=world.replace(seed=settings.number("seed", whole(0, 9e15), 0.0)),
         analyst=analyst,
@@ -69,9 +73,23 @@ def read_design(settings: Settings) -> Design:
             "`replicates: 0` asks for exact values alone, and this design has measures with none: draw some"
         )
         settings.require(replicates > 0, "replicates", message)
-    return (
-        design.replace(precision=_read_precision(settings, design)) if settings.has("precision") else design
-    )
+    if settings.has("precision"):
+        design = design.replace(precision=_read_precision(settings, design))
+    if not np.any(replicates):
+        settings.ignored |= dict.fromkeys(("keep", "precision", "precision.relative"), "`replicates` above 0")
+    return design
+
+
+def _read_analyst(settings: Settings, model: Model, lambda_: Real) -> Analyst:
+    bayesian = read_bayesian_rule(settings, model)
+    checks_conflict = "prior_conflict_rate" in settings.values.get("measures", ())
+    with_prior = bayesian != "none" or settings.says("effect", "prior") or checks_conflict
+    analyst = read_rules(settings, read_beliefs(settings, model, with_prior), bayesian)
+    keeps_posteriors = bayesian != "none" and settings.has("keep")
+    if bayesian == "posterior" or keeps_posteriors:
+        return analyst.replace(assumed_lambda=settings.number("assumed_lambda", PROBABILITY, lambda_))
+    settings.ignore("assumed_lambda", "`bayesian: posterior`")
+    return analyst
 
 
 def _read_world(settings: Settings, analyst: Analyst, lambda_: Real) -> tuple[Analyst, World]:
@@ -127,6 +145,8 @@ def _read_theta(settings: Settings, key: str, analyst: Analyst) -> Distribution:
         theta = read_distribution(settings, key, Defaults()).shift(model.null)
     else:
         theta = Point(loc=model.null + settings.number(key, default=0.0))
+        if key == "effect" and units.EFFECT_LIFT in settings.values:
+            settings.number(units.EFFECT_LIFT)
     return fit_to_support(
         settings,
         key,

@@ -28,6 +28,7 @@ def rule_in_words(rule: str, show: Callable[[str], str]) -> str:
         "rejects if the {} interval is outside the margin of {}, accepts if it is inside, else is undecided"
     )
     texts: dict[str, Callable[[], str]] = {
+        "none": lambda: "takes no part",
         "p": lambda: f"rejects at p <= {show('alpha')}",
         "overlap": lambda: (
             f"accepts if the 1 - alpha interval (alpha {show('alpha')}) meets the margin of "
@@ -73,6 +74,8 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
     def effect(key: str) -> str:
         if used.get(key + ".family") == "prior":
             return "drawn from the analyst's prior"
+        if key + ".lift" in used:
+            return f"{show(key)}, which multiplies by 1 + {show(key + '.lift')}"
         return f"drawn from {nested(key)}" if key + ".family" in used else show(key)
 
     own = [
@@ -107,20 +110,23 @@ def _describe(cells: Cells, solved: str | None) -> dict[str, str]:
             f"The most significant of {show('best_of')} studies is reported, with correction "
             f"{show('correction')}."
         )
-    prior = (
-        f"Under H1 the prior on {analyst.model.theta_name} is {nested('prior')}"
-        if "prior.family" in used
-        else "The prior is the plugin's own"
-    )
+    beliefs = []
+    if "prior.family" in used:
+        beliefs.append(f"under H1 the prior on {analyst.model.theta_name} is {nested('prior')}")
+    elif analyst.bayesian != "none":
+        beliefs.append("the prior is the plugin's own")
+    if not np.all(np.isnan(used["assumed_lambda"])):
+        beliefs.append(f"P(H0) is taken as {show('assumed_lambda')}")
     sides = "two-sided" if analyst.alternative == "two-sided" else f"one-sided ({analyst.alternative})"
-    judge = [f"{prior}; P(H0) is taken as {show('assumed_lambda')}; the test is {sides}."]
+    sentence = "; ".join([*beliefs, f"the test is {sides}."])
+    judge = [sentence[0].upper() + sentence[1:]]
     if not design.observed:
         judge += [
             f"The {school} {rule_in_words(used[school.lower()], show)}."
             for school in ("frequentist", "Bayesian")
         ]
     if np.any(analyst.validity < 1):
-        judge.append(f"p is divided by {show('validity')}.")
+        judge.append(f"The frequentist's p-values are divided by {show('validity')}.")
     return {"world": " ".join(world), "analyst": " ".join(judge)}
 
 

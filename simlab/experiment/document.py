@@ -42,11 +42,20 @@ class Node:
     def fail(self, message: str) -> NoReturn:
         raise InputError(f"{self.origin}: {message}" if self.origin else message)
 
-    def plain(self) -> Any:
+    @property
+    def is_percentage(self) -> bool:
+        return isinstance(self.value, float) and unicodedata.normalize("NFKC", self.text).strip().endswith(
+            "%"
+        )
+
+    def plain(self, as_typed: bool = False) -> Any:
+        """The tree as Python values. `as_typed` keeps percentages as text, since one may be a lift."""
         if isinstance(self.value, dict):
-            return {key: node.plain() for key, node in self.value.items()}
+            return {key: node.plain(as_typed) for key, node in self.value.items()}
         if isinstance(self.value, list):
-            return [node.plain() for node in self.value]
+            return [node.plain(as_typed) for node in self.value]
+        if as_typed and self.is_percentage:
+            return self.text.strip()
         if isinstance(self.value, float) and self.value.is_integer() and abs(self.value) < 1e15:
             return int(self.value)
         return self.value

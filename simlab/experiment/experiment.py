@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from simlab.experiment import keys
+from simlab.decisions.analyst import RULE_KEYS
+from simlab.experiment import keys, units
 from simlab.experiment.cells import MOST_KEPT, read_design
 from simlab.experiment.document import Node, normal_key, override, read_document
 from simlab.experiment.goal import Goal, read_goal
-from simlab.experiment.grid import expand
+from simlab.experiment.grid import are_percentages, expand
 from simlab.experiment.identity import STREAM_VERSION, digests
 from simlab.experiment.trial import try_solved_key
 from simlab.models.plugin import PluginModel
@@ -108,6 +109,10 @@ class Experiment:
             }
             if len(ends) > 1 and key != (self.goal and self.goal.solve):
                 varying.append(key)
+        if units.EFFECT_LIFT in varying:  # one dimension, shown as it was typed if every cell has it so
+            all_lifts = all(units.EFFECT_LIFT in group.settings.values for group in self.groups)
+            varying.remove(units.EFFECT_LIFT)
+            varying = [units.EFFECT_LIFT if key == "effect" and all_lifts else key for key in varying]
         drawn = {group.settings.used.get("effect.family") for group in self.groups}
         if len(drawn) > 1 and "effect.family" not in varying:
             varying.insert(varying.index("effect") + 1 if "effect" in varying else 0, "effect.family")
@@ -124,34 +129,80 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
         title.fail("`title` is one line of text: put it in quotes")
     goal = read_goal(root.value["calibrate"]) if "calibrate" in root.value else None
 
-    groups = []
-    for values, origins, order in expand(root).groups:
-        settings = Settings(values, origins, order.size)
-        if goal:
-            settings = try_solved_key(settings, goal, root.value["calibrate"])
-        groups.append(Cells.read(settings, order))
+    all_settings, grid = [], expand(root)
+    for group in grid.groups:
+        settings = Settings(group.values, group.origins, group.order.size)
+        units.round_ranges(settings, group.ranges)
+        units.convert_percentages(settings, group.percentages)
+        all_settings.append(settings)
+    if goal:
+        block = root.value["calibrate"]
+        goal.between = _between_in_theta(goal, block, all_settings)
+        all_settings = [try_solved_key(settings, goal, block) for settings in all_settings]
+    groups = [
+        Cells.read(settings, group.order) for settings, group in zip(all_settings, grid.groups, strict=True)
+    ]
     _refuse_unused(groups)
+    _refuse_absent_measures(groups)
     if sum(np.broadcast_to(group.design.keep, len(group)).sum() for group in groups) > MOST_KEPT:
         keeping = next(group.settings for group in groups if group.settings.has("keep"))
         keeping.fail("keep", f"the cells would keep over {MOST_KEPT:,.0f} rows in all: lower `keep`")
     text = title.text.encode(errors="replace").decode()
     return Experiment(
-        text, root.plain() | ({"title": text} if "title" in root.value else {}), _distinct(groups, goal), goal
+        text,
+        root.plain(as_typed=True) | ({"title": text} if "title" in root.value else {}),
+        _distinct(groups, goal),
+        goal,
     )
 
 
+def _between_in_theta(goal: Goal, block: Node, all_settings: list[Settings]) -> tuple[float, float] | None:
+    """The ends of the search, with percentages read as those of the solved key would be."""
+    assert isinstance(block.value, dict)
+    if goal.between is None or goal.solve not in units.THETA_KEYS:
+        return goal.between
+    ends = block.value["between"]
+    if not isinstance(ends.value, list) or not are_percentages(ends.value, "between"):
+        return goal.between
+    readings = {
+        tuple(units.percentage_as_theta(settings, goal.solve, np.array(goal.between)).tolist())
+        for settings in all_settings
+    }
+    if len(readings) > 1:
+        ends.fail("these models read a percentage in different ways: write `between` as plain numbers")
+    low, high = readings.pop()
+    return low, high
+
+
 def _refuse_unused(groups: list[Cells]) -> None:
-    used = {key for group in groups for key in group.settings.used}
+    used = {key for group in groups for key in group.settings.used.keys() - group.settings.ignored.keys()}
     for group in groups:
         for key in group.settings.values:
             if key not in used:
                 refuse_unused(group.settings, key)
 
 
+def _refuse_absent_measures(groups: list[Cells]) -> None:
+    present = {name for group in groups for name in group.design.measures}
+    for group in groups:
+        for name in group.settings.values.get("measures", ()):
+            if name not in present:
+                needs = group.design.measure_needs(name)
+                group.settings.fail("measures", f"no cell has the measure `{name}`: it needs {needs}")
+
+
 def refuse_unused(settings: Settings, key: str) -> None:
     parent, _, child = key.partition(".")
     reason = f"model `{settings.used['model']}` does not read it beside the other keys"
-    if parent in keys.NEEDS and parent not in settings.used:
+    if key in settings.ignored:
+        reason = f"it needs {settings.ignored[key]}"
+    elif settings.has("observed") and parent in RULE_KEYS:
+        reason = "with `observed` no rule is applied; `simlab evidence` gives the verdicts"
+    elif (
+        parent == "prior" and settings.used.get("bayesian") == "none" and "prior.family" not in settings.used
+    ):
+        reason = "it needs a `bayesian` rule other than `none`"
+    elif parent in keys.NEEDS and parent not in settings.used:
         reason = f"it needs {keys.NEEDS[parent]}"
     elif child and (family := settings.used.get(f"{parent}.family")):
         own = [name.partition(".")[2] for name in settings.used if name.startswith(parent + ".")]

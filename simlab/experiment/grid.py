@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from simlab.errors import suggestion
-from simlab.experiment import keys
+from simlab.experiment import keys, units
 from simlab.experiment.document import Node, normal_key, normal_word
 from simlab.numerics.batch import pick
 
@@ -53,7 +53,7 @@ class Range(BaseModel):
         if self.spacing == "linear":  # -0.3 + 3 x 0.1 is meant to be 0
             values[1:-1][np.abs(values[1:-1]) < 1e-12 * abs(self.to - self.start)] = 0
         values = np.array([float(f"{value:.12g}") for value in values.tolist()])
-        values = np.floor(values + 0.5) if whole else values
+        values = units.round_to_whole(values) if whole else values
         return values[np.r_[True, np.diff(values) != 0]]
 
 
@@ -61,13 +61,16 @@ class Group(NamedTuple):
     values: dict[str, Any]
     origins: dict[str, Any]
     order: Any  # each cell's place in the grid
+    percentages: frozenset[str] = frozenset()  # the keys in the units of theta that were typed so
+    ranges: frozenset[str] = frozenset()  # the sizes that came from a range, and may need rounding
 
     @property
-    def kind(self) -> frozenset[Any]:
+    def kind(self) -> tuple[frozenset[Any], ...]:
         """What the cells share. `best_of` chooses the protocol, so it counts as a word."""
-        return frozenset(
+        words = frozenset(
             (k, v if isinstance(v, str | tuple) or k == "best_of" else None) for k, v in self.values.items()
         )
+        return words, self.percentages, self.ranges
 
 
 class Grid(NamedTuple):
@@ -75,11 +78,13 @@ class Grid(NamedTuple):
     size: int
 
 
-def _single(key: str, value: Any, origin: str) -> Grid:
+def _single(key: str, value: Any, origin: str, is_percentage: bool = False, is_range: bool = False) -> Grid:
     size = value.size if isinstance(value, np.ndarray) else 1
     if key == "best_of" and isinstance(value, np.ndarray):
         return _chain([_single(key, number, origin) for number in value.tolist()])
-    return Grid([Group({key: value}, {key: origin}, np.arange(size))], size)
+    percentages = frozenset([key] if is_percentage and key in units.THETA_KEYS else [])
+    ranges = frozenset([key] if is_range and key in units.SIZE_KEYS else [])
+    return Grid([Group({key: value}, {key: origin}, np.arange(size), percentages, ranges)], size)
 
 
 def _cross(first: Grid, second: Grid) -> Grid:
@@ -91,7 +96,8 @@ def _cross(first: Grid, second: Grid) -> Grid:
                 {k: pick(v, left) for k, v in own.items()} | {k: pick(v, right) for k, v in other.items()}
                 for own, other in ((a.values, b.values), (a.origins, b.origins))
             )
-            groups.append(Group(values, origins, a.order[left] * second.size + b.order[right]))
+            order = a.order[left] * second.size + b.order[right]
+            groups.append(Group(values, origins, order, a.percentages | b.percentages, a.ranges | b.ranges))
     return Grid(groups, first.size * second.size)
 
 
@@ -121,7 +127,8 @@ def _join(groups: list[Group]) -> Group:
 
     values = {key: joined([group.values[key] for group in groups], float) for key in groups[0].values}
     origins = {key: joined([group.origins[key] for group in groups], object) for key in groups[0].origins}
-    return Group(values, origins, np.concatenate([group.order for group in groups]))
+    order = np.concatenate([group.order for group in groups])
+    return groups[0]._replace(values=values, origins=origins, order=order)
 
 
 def _range(node: Node, key: str) -> Range | None:
@@ -215,13 +222,17 @@ def _expand(node: Node, key: str) -> Grid:
     if key in keys.PLAIN_LISTS:
         if key == "looks.at" and (sweep := _range(node, key)):
             _within_limits(node, sweep.size(), 1)
-            return _single(key, tuple(sweep.values(whole=True).tolist()), node.origin)
+            return _single(key, tuple(sweep.values(whole=False).tolist()), node.origin, is_range=True)
         items = node.value if isinstance(node.value, list) else [node]
         if key == "looks.at" and not items:
             node.fail("`looks.at` is an empty list: give at least one size")
         return _single(key, tuple(_leaf(item, key) for item in items), node.origin)
     if key and (sweep := _range(node, key)):
-        return _single(key, sweep.values(key in (*keys.WHOLE, *keys.WHOLE_OBSERVED)), node.origin)
+        is_whole = key in (*keys.WHOLE, *keys.WHOLE_OBSERVED) and key not in units.SIZE_KEYS
+        assert isinstance(node.value, dict)
+        ends = [node.value[name] for name in ("from", "to", "step") if name in node.value]
+        is_percentage = key in units.THETA_KEYS and are_percentages(ends, key)
+        return _single(key, sweep.values(is_whole), node.origin, is_percentage, is_range=True)
     if isinstance(node.value, list):
         return _chain([_expand(item, key) for item in node.value])
     if isinstance(node.value, dict):
@@ -233,7 +244,18 @@ def _expand(node: Node, key: str) -> Grid:
         return grid
     value = _leaf(node, key)
     names_family = isinstance(value, str) and "family" in keys.NESTED.get(key, ()) and value != "prior"
-    return _single(f"{key}.family" if names_family and "," not in str(value) else key, value, node.origin)
+    key = f"{key}.family" if names_family and "," not in str(value) else key
+    return _single(key, value, node.origin, node.is_percentage)
+
+
+def are_percentages(nodes: Sequence[Node], key: str) -> bool:
+    """Whether numbers that go together are percentages. A mix is refused, but 0 is the same either way."""
+    if not any(node.is_percentage for node in nodes):
+        return False
+    for node in nodes:
+        if node.value != 0 and not node.is_percentage:
+            node.fail(f"the range of `{key}` mixes percentages and plain numbers: write them alike")
+    return True
 
 
 def expand(root: Node) -> Grid:

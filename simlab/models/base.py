@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -48,6 +48,8 @@ class Model(Batch):
     theta_name: ClassVar[str]
     keys: ClassVar[tuple[str, ...]] = ()  # its own, beyond `n`
     least_n: ClassVar[int] = 1
+    whole_sizes: ClassVar[bool] = True  # False where n is a continuous exposure
+    percentages: ClassVar[Literal["hundredths", "lift", "refused"]] = "hundredths"  # what 5% of theta is
     one_dimensional: ClassVar[bool] = True
     takes_noise: ClassVar[bool] = False
     step: ClassVar[float] = 0.0  # between neighbouring values of x

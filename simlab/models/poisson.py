@@ -28,6 +28,8 @@ class Poisson(CountModel):
     name = "poisson"
     theta_name = "the rate"
     keys = ("theta0",)
+    whole_sizes = False
+    percentages = "refused"
 
     @classmethod
     def read(cls, settings: Settings) -> Self:

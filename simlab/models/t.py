@@ -25,6 +25,13 @@ if TYPE_CHECKING:
 SD = Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)")
 
 
+def _read_null_mean(settings: Settings) -> Real:
+    """`theta0` is in the data's units, so it bears on means alone: d and t are already measured from it."""
+    if not settings.has("mean") and not settings.has("observed.mean"):
+        settings.ignored["theta0"] = "an observed `mean`, as d and t are already measured from it"
+    return settings.number("theta0", default=0.0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TTest(student.StudentNull, MeanModel):
     """One sample, or the differences of pairs."""
@@ -35,12 +42,13 @@ class TTest(student.StudentNull, MeanModel):
     theta_name = "Cohen's d"
     keys: ClassVar[tuple[str, ...]] = ("theta0",)
     least_n = 2
+    percentages = "refused"
     studentised = True
     nanoseconds = 3.5
 
     @classmethod
     def read(cls, settings: Settings) -> Self:
-        return cls(n=cls.read_n(settings), null_mean=settings.number("theta0", default=0.0))
+        return cls(n=cls.read_n(settings), null_mean=_read_null_mean(settings))
 
     def prior_defaults(self) -> Defaults:
         return Defaults("cauchy", 0.0, np.sqrt(0.5))
@@ -124,7 +132,7 @@ class TwoSampleT(TTest):
     @classmethod
     def read(cls, settings: Settings) -> Self:
         n = cls.read_n(settings)
-        return cls(n=n, n2=cls.read_n(settings, "n2", n), null_mean=settings.number("theta0", default=0.0))
+        return cls(n=n, n2=cls.read_n(settings, "n2", n), null_mean=_read_null_mean(settings))
 
     def data_keys(self) -> str:
         return "`mean`, `sd`, `mean2` and `sd2`"

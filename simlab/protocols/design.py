@@ -9,7 +9,13 @@ import numpy as np
 from simlab.decisions.analyst import Analyst
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
-from simlab.measures.definitions import FAMILYWISE, MEAN_N, SAMPLED_POSTERIOR, VERDICT_MEASURES
+from simlab.measures.definitions import (
+    FAMILYWISE,
+    MEAN_N,
+    SAMPLED_POSTERIOR,
+    VERDICT_MEASURES,
+    verdicts_needed,
+)
 from simlab.models.base import Model
 from simlab.numerics.batch import Batch, Real
 from simlab.protocols.looks import Looks
@@ -71,7 +77,17 @@ class Design(Batch):
         if self.observed:
             return (SAMPLED_POSTERIOR,)
         sequential, selective = MEAN_N if self.world.looks else (), (FAMILYWISE,) if self.selects else ()
-        return (*VERDICT_MEASURES, *sequential, *selective, *self.optional_measures)
+        names = (*VERDICT_MEASURES, *sequential, *selective, *self.optional_measures)
+        if self.analyst.bayesian == "none":
+            return tuple(name for name in names if "bayesian" not in verdicts_needed(name))
+        return names
+
+    def measure_needs(self, name: str) -> str:
+        """What these cells lack, in words, for a measure that is not among theirs."""
+        if self.observed:
+            return "a run without `observed`"
+        needs = dict.fromkeys(MEAN_N, "`looks`") | {FAMILYWISE: "`best_of`", SAMPLED_POSTERIOR: "`observed`"}
+        return needs.get(name, "a `prior`, and a `bayesian` rule other than `none`")
 
     def look_counts(self) -> Real:
         return self.world.looks.counts(self.world.model.n) if self.world.looks else 1

@@ -109,7 +109,8 @@ class Cell:
             if (failed := self.study.failed(x)) is not None:
                 places, x = places[~failed], x[:, ~failed]
             analyst = judge.analyst.take(look)
-            log_bf10 = judge.evaluate(Analyst.log_bf10, look, x)
+            has_prior = design.observed or analyst.bayesian != "none"
+            log_bf10 = judge.evaluate(Analyst.log_bf10, look, x) if has_prior else np.nan
             values = (
                 analyst.model.estimate(x),
                 analyst.model.statistic(x),

@@ -17,6 +17,8 @@ from simlab.settings import Settings, whole
 MOST_LOOKS = 100_000
 MOST_LOOKS_AT_TWO_PROPORTIONS = 2_000
 TAILS_OF_ALPHA = {"tost": 1, "overlap": 2, "rope": 2}  # whatever the `alternative`
+RULES_WITH_A_LEVEL = ("p", *TAILS_OF_ALPHA)
+ROUNDING = 1e-12  # relative: 3 x 0.1 is a look at 0.3, and not one just past it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,44 +32,57 @@ class Looks(Batch):
     stop_on: School = field(compare=False)
     on_any_verdict: bool = field(compare=False)
     obrien_fleming: bool = field(compare=False)
+    whole_sizes: bool = field(compare=False)
 
     def counts(self, n: Real) -> Real:
         if self.at:
             return np.searchsorted(self.at, n) + 1
         if np.any(self.count):
-            return np.minimum(self.count, np.ceil(n)).astype(int)
-        return np.maximum(np.ceil((n - self.first) / self.every), 0).astype(int) + 1
+            return np.minimum(self.count, n if self.whole_sizes else np.inf + n).astype(int)
+        last = n if self.whole_sizes else n * (1 - ROUNDING)
+        return np.maximum(np.ceil((last - self.first) / self.every), 0).astype(int) + 1
 
     def size_at(self, look: Real, n: Real) -> Real:
         counts = self.counts(n)
         if self.at:
             size = np.take(self.at, look, mode="clip")
+        elif np.any(self.count):
+            size = n * (look + 1) / counts
+            size = np.floor(size + 0.5) if self.whole_sizes else size
         else:
-            size = (
-                np.floor(n * (look + 1) / counts + 0.5)
-                if np.any(self.count)
-                else self.first + look * self.every
-            )
+            size = self.first + look * self.every
         return np.where(look >= counts - 1, n, size)
 
     def analyst_at(self, look: Real, analyst: Analyst) -> Analyst:
-        """O'Brien and Fleming's (1979) critical z is the last look's times sqrt(n / n at the look)."""
+        """The analyst at a look. A boundary moves the level of the rule that stops the study, and no other.
+
+        O'Brien and Fleming's (1979) critical z is the last look's times sqrt(n / n at the look).
+        """
         n = analyst.model.n
-        size, alpha = self.size_at(look, n), analyst.alpha
-        if self.obrien_fleming:
-            rule = "rope" if getattr(analyst, self.stop_on) == "rope" else analyst.frequentist
-            sides = TAILS_OF_ALPHA.get(rule, 2 if analyst.alternative == "two-sided" else 1)
-            alpha = np.clip(
-                sides * special.ndtr(special.ndtri(alpha / sides) * np.sqrt(n / size)), 1e-300, 1 - 1e-15
-            )
-        return analyst.replace(model=analyst.model.at(size), alpha=alpha)
+        size = self.size_at(look, n)
+        analyst = analyst.replace(model=analyst.model.at(size))
+        if not self.obrien_fleming:
+            return analyst
+        sides = TAILS_OF_ALPHA.get(
+            getattr(analyst, self.stop_on), 2 if analyst.alternative == "two-sided" else 1
+        )
+        z = special.ndtri(analyst.alpha / sides) * np.sqrt(n / size)
+        level = np.clip(sides * special.ndtr(z), 1e-300, 1 - 1e-15)
+        if self.stop_on == "bayesian":
+            return analyst.replace(credible_alpha=level)
+        return analyst.replace(alpha=level)
 
 
 def read_looks(settings: Settings, analyst: Analyst) -> Looks:
     model = analyst.model
     stop_on = cast(School, settings.choice("stop_on", SCHOOLS))
     on_any_verdict = settings.choice("stop_when", ("decided", "reject"), "decided") == "decided"
-    if on_any_verdict and (rule := getattr(analyst, stop_on)) in NEVER_UNDECIDED:
+    rule = getattr(analyst, stop_on)
+    if rule == "none":
+        settings.fail(
+            "stop_on", "`stop_on: bayesian` needs a `prior`, and a `bayesian` rule other than `none`"
+        )
+    if on_any_verdict and rule in NEVER_UNDECIDED:
         settings.fail(
             "stop_when" if settings.has("stop_when") else "stop_on",
             f"`stop_when: decided` does not combine with the rule `{rule}`, which is never undecided, so "
@@ -75,7 +90,18 @@ def read_looks(settings: Settings, analyst: Analyst) -> Looks:
             "study would stop at its first look: write `stop_when: reject`, or choose another rule",
         )
     obrien_fleming = settings.choice("boundary", ("constant", "obrien-fleming"), "constant") != "constant"
-    looks = Looks(stop_on=stop_on, on_any_verdict=on_any_verdict, obrien_fleming=obrien_fleming)
+    if obrien_fleming and rule not in RULES_WITH_A_LEVEL:
+        settings.fail(
+            "boundary",
+            f"`boundary: obrien-fleming` does not combine with a stop on `{rule}`, which has no level to "
+            f"move: remove it, or stop on one of: {', '.join(RULES_WITH_A_LEVEL)}",
+        )
+    looks = Looks(
+        stop_on=stop_on,
+        on_any_verdict=on_any_verdict,
+        obrien_fleming=obrien_fleming,
+        whole_sizes=model.whole_sizes,
+    )
     looks = _read_schedule(settings, looks, model)
 
     most = MOST_LOOKS if model.one_dimensional else MOST_LOOKS_AT_TWO_PROPORTIONS
@@ -87,7 +113,7 @@ def read_looks(settings: Settings, analyst: Analyst) -> Looks:
     )
     smallest = np.minimum.reduce(np.broadcast_arrays(*model.at(looks.size_at(0, model.n)).sizes))
     settings.require(
-        (smallest >= model.least_n) | (counts == 1),
+        (smallest >= model.least_n) | (counts == 1) | (not model.whole_sizes),
         "looks",
         f"the first look needs at least {model.least_n} observations in each group: start later",
     )
@@ -95,27 +121,28 @@ def read_looks(settings: Settings, analyst: Analyst) -> Looks:
 
 
 def _read_schedule(settings: Settings, looks: Looks, model: Model) -> Looks:
-    size = whole(1, MOST_N)
+    size = whole(1, MOST_N) if model.whole_sizes else settings.domains["n"]
     if "looks" in settings.values:
         settings.fail("looks", "write `looks` as {count: 5}, {first: 20, every: 10} or {at: [20, 50, 100]}")
     if settings.has("looks.at"):
         at = settings.sequence("looks.at")
-        is_sizes = all(isinstance(n, float) and n.is_integer() and n >= 1 for n in at)
-        settings.require(
-            is_sizes and np.all(np.diff(at) > 0), "looks.at", "`looks.at` must list rising whole numbers"
+        is_sizes = all(
+            isinstance(n, float) and n >= size.low and (n.is_integer() or not size.whole) for n in at
         )
+        message = f"`looks.at` must list rising {'whole' if size.whole else 'positive'} numbers"
+        settings.require(is_sizes and np.all(np.diff(at) > 0), "looks.at", message)
         if settings.solving != "n":
             settings.require(
                 at[-1] <= model.n, "looks.at", "`looks.at` goes past `n`, which is the last look"
             )
         return looks.replace(at=at)
     if settings.has("looks.count"):
-        count = settings.number("looks.count", size)
-        if settings.solving != "n":
+        count = settings.number("looks.count", whole(1, MOST_N))
+        if settings.solving != "n" and model.whole_sizes:
             settings.require(count <= model.n, "looks.count", "`looks.count` cannot be more than `n`")
         return looks.replace(count=count)
     every = settings.number("looks.every", size, why="give `looks` as {first, every}, {count} or {at: [...]}")
-    first = settings.number("looks.first", size, np.maximum(every, model.least_n))
+    first = settings.number("looks.first", size, np.maximum(every, model.least_n * model.whole_sizes))
     if settings.has("looks.first") and settings.solving != "n":
         settings.require(first <= model.n, "looks.first", "`looks.first` is past `n`, which is the last look")
     return looks.replace(first=first, every=every)

@@ -26,3 +26,9 @@ def with_plain_words(table: pa.Table) -> pa.Table:
     return table.cast(
         pa.schema([f.with_type(pa.large_string()) if f.type == WORD else f for f in table.schema])
     )
+
+
+def with_size_type(table: str, size_type: pa.DataType) -> pa.Schema:
+    """A table's schema, with `n` of the summary's type: whole, unless it is a Poisson exposure."""
+    schema = SCHEMAS[table]
+    return schema.set(schema.get_field_index("n"), pa.field("n", size_type))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from simlab.measures.tallies import TRUTHS
 from simlab.protocols.plan import Plan
-from simlab.results.schemas import SCHEMAS
+from simlab.results.schemas import with_size_type
 from simlab.results.writing import Memory
 from simlab.runner.tables import as_table, words
 
@@ -18,10 +18,13 @@ PART_ROWS = 1 << 19
 Piece = tuple[int, int, int, int]  # the cell, its first and last replicates here, and how many it keeps
 
 
-def keep_rows(plan: Plan, ids: Any, work_keys: Any, drawn: Any, sink: Memory) -> None:
+def keep_rows(plan: Plan, ids: Any, work_keys: Any, drawn: Any, sink: Memory, size_type: pa.DataType) -> None:
     for pieces in _parts(np.minimum(plan.design.keep, drawn).astype(np.int64)):
         contents = [(ids[cell], work_keys[cell], *span) for cell, *span in pieces]
-        sink.add_draws(sha256(repr(contents).encode()).hexdigest()[:16], partial(_table, plan, ids, pieces))
+        sink.add_draws(
+            sha256(repr((contents, str(size_type))).encode()).hexdigest()[:16],
+            partial(_table, plan, ids, pieces, size_type),
+        )
 
 
 def _parts(kept: Any) -> Iterator[list[Piece]]:
@@ -39,13 +42,12 @@ def _parts(kept: Any) -> Iterator[list[Piece]]:
         yield pieces
 
 
-def _table(plan: Plan, ids: Any, pieces: list[Piece]) -> pa.Table:
+def _table(plan: Plan, ids: Any, pieces: list[Piece], size_type: pa.DataType) -> pa.Table:
     parts = [plan.cell(cell).rows(start, stop, kept) for cell, start, stop, kept in pieces]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     cells = np.repeat(np.arange(len(pieces)), [stop - start for _, start, stop, _ in pieces])
     columns |= {
         "cell": words(cells, ids[[piece[0] for piece in pieces]]),
         "truth": words(columns["truth"], TRUTHS),
-        "n": np.ceil(columns["n"]),
     }
-    return as_table(columns, SCHEMAS["draws"], cells.size)
+    return as_table(columns, with_size_type("draws", size_type), cells.size)

@@ -118,9 +118,9 @@ def _first_failure(cells: Cells, drawing: Drawing, index: int) -> str:
                 cause = f"{type(error).__name__}: {error}"
             cell_id = cells.ids[index].decode()
             return (
-                f"Replicate {replicate} of cell {cell_id} is one ({cause}). To replay it, add "
-                f"`--replay {cell_id}:{replicate}` to the command, or call simlab.replay(experiment, "
-                f'"{cell_id}", {replicate}).'
+                f"Replicate {replicate} of cell {cell_id} is one ({cause}). To replay it, give `simlab run` "
+                f"the same file, --set and --plugin with `--replay {cell_id}:{replicate}`, or call "
+                f'simlab.replay(experiment, "{cell_id}", {replicate}).'
             )
         start, stop = stop, stop + min(stop, 65536)
     return "They did not fail again on the same draws: take all randomness from `rng`."

@@ -74,7 +74,9 @@ def _run_waves(experiment: Experiment, manifest: Manifest, shop: Workshop, sink:
                 cells, further = solve(cells, experiment.goal, shop)
                 notes.unreachable += filter(None, further["calibration_note"].to_pylist())
             summaries.append(
-                tables.as_table(_run_cells(cells, shop, sink, notes) | further, schema, len(cells))
+                tables.as_table(
+                    _run_cells(cells, shop, sink, notes, schema.field("n").type) | further, schema, len(cells)
+                )
             )
         order = np.argsort(np.concatenate([cells.order for cells in wave]))
         sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
@@ -82,7 +84,9 @@ def _run_waves(experiment: Experiment, manifest: Manifest, shop: Workshop, sink:
     return sink.publish(manifest)
 
 
-def _run_cells(cells: Cells, shop: Workshop, sink: Memory, notes: Notes) -> tables.Columns:
+def _run_cells(
+    cells: Cells, shop: Workshop, sink: Memory, notes: Notes, size_type: pa.DataType
+) -> tables.Columns:
     streams = cells.streams()
     plan = Plan(cells.design, streams.tolist())
     keys = cells.work_keys() if shop.work or np.any(cells.design.keep) else None
@@ -90,9 +94,9 @@ def _run_cells(cells: Cells, shop: Workshop, sink: Memory, notes: Notes) -> tabl
     drawing.complete()
     sample, exact = plan.sample(drawing.tallies), plan.exact()
     notes.add(cells, drawing, sample, exact)
-    for name, table in tables.long_tables(cells, plan.looks, sample, exact).items():
+    for name, table in tables.long_tables(cells, plan.looks, sample, exact, size_type).items():
         sink.append(name, table)
-    keep_rows(plan, cells.ids, keys, drawing.drawn, sink)
+    keep_rows(plan, cells.ids, keys, drawing.drawn, sink, size_type)
     return tables.summary_columns(cells, streams, drawing.drawn, sample, exact)
 
 

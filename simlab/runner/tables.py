@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simlab.decisions.rules import VERDICTS
+from simlab.decisions.rules import UNDECIDED, VERDICTS
 from simlab.experiment import keys
 from simlab.experiment.experiment import Cells, Experiment
 from simlab.measures import tallies as column
-from simlab.measures.definitions import ALL_MEASURES, Sample
+from simlab.measures.definitions import ALL_MEASURES, VERDICT_MEASURES, Sample
 from simlab.measures.estimator import replicate_weights
 from simlab.models.plugin import PluginModel
 from simlab.numerics.batch import quietly
-from simlab.results.schemas import SCHEMAS, WORD
+from simlab.results.schemas import SCHEMAS, WORD, with_size_type
 from simlab.runner.precision import knowing_the_null
 
 Columns = dict[str, Any]
@@ -46,7 +46,17 @@ def parameter_fields(experiment: Experiment) -> dict[str, pa.DataType]:
     rank = {
         key: place
         for place, key in enumerate(
-            ("model", "n", *keys.MODEL_KEYS, *keys.plugin_keys(), *keys.WORLD[2:], *keys.ANALYST, *keys.RUN)
+            dict.fromkeys(
+                (
+                    "model",
+                    "n",
+                    *keys.MODEL_KEYS,
+                    *keys.plugin_keys(),
+                    *keys.WORLD[2:],
+                    *keys.ANALYST,
+                    *keys.RUN,
+                )
+            )
         )
     }
     ordered = sorted(types, key=lambda key: rank[key.partition(".")[0]])
@@ -72,17 +82,18 @@ def summary_schema(experiment: Experiment, further: dict[str, pa.DataType]) -> p
         fields["failures"] = pa.int64()
     if any(design.observed for design in designs):
         fields |= OBSERVED_COLUMNS
-    return pa.schema(
-        fields
-        | {name + end: pa.float64() for name in measure_names(experiment) for end in ("", "_mcse", "_exact")}
-    )
+    present = set(measure_names(experiment))
+    if not all(design.observed for design in designs):  # without a Bayesian side, its columns are null
+        present |= set(VERDICT_MEASURES)
+    names = [name for name in ALL_MEASURES if name in present]
+    return pa.schema(fields | {name + end: pa.float64() for name in names for end in ("", "_mcse", "_exact")})
 
 
 @quietly
 def summary_columns(cells: Cells, streams: Any, drawn: Any, sample: Sample, exact: Sample | None) -> Columns:
     design = cells.design
     columns: Columns = {
-        column_name(key): ", ".join(f"{item:.0f}" for item in value) if key == "looks.at" else value
+        column_name(key): ", ".join(f"{item:.15g}" for item in value) if key == "looks.at" else value
         for key, value in cells.settings.used.items()
     }
     failures = sample.tallies[..., column.FAILURES].sum(axis=1)
@@ -145,7 +156,7 @@ def _probabilities(sample: Sample, columns: slice) -> Any:
 
 
 def _long_table(
-    name: str, ids: Any, sample: Sample, exact: Sample | None, place: slice, labels: Columns
+    schema: pa.Schema, ids: Any, sample: Sample, exact: Sample | None, place: slice, labels: Columns
 ) -> pa.Table:
     counts, probability = sample.tallies[..., place], _probabilities(sample, place)
     size, _, width = counts.shape
@@ -158,10 +169,12 @@ def _long_table(
         columns["probability_exact"] = (known := _probabilities(exact, place)).ravel()
         undrawn = ~sample.tallies[..., column.STUDIES].any(axis=1)
         probability[undrawn] = known[undrawn]
-    return as_table(columns | {"probability": probability.ravel(), **labels}, SCHEMAS[name], counts.size)
+    return as_table(columns | {"probability": probability.ravel(), **labels}, schema, counts.size)
 
 
-def long_tables(cells: Cells, looks: Any, sample: Sample, exact: Sample | None) -> dict[str, pa.Table]:
+def long_tables(
+    cells: Cells, looks: Any, sample: Sample, exact: Sample | None, size_type: pa.DataType
+) -> dict[str, pa.Table]:
     if cells.design.observed:
         return {name: SCHEMAS[name].empty_table() for name in ("verdicts", "pvalues")}
     rows = 2 * len(cells)
@@ -169,18 +182,24 @@ def long_tables(cells: Cells, looks: Any, sample: Sample, exact: Sample | None) 
     bins = {"p_low": np.tile(column.P_EDGES[:-1], rows), "p_high": np.tile(column.P_EDGES[1:], rows)}
     tables = {
         "verdicts": _long_table(
-            "verdicts",
+            SCHEMAS["verdicts"],
             cells.ids,
             sample,
             exact,
             column.VERDICT_PAIRS,
             {"frequentist": frequentist, "bayesian": bayesian},
         ),
-        "pvalues": _long_table("pvalues", cells.ids, sample, exact, column.P_BINS, bins),
+        "pvalues": _long_table(SCHEMAS["pvalues"], cells.ids, sample, exact, column.P_BINS, bins),
     }
+    if cells.design.analyst.bayesian == "none":  # its studies were counted as undecided
+        kept = tables["verdicts"].filter(np.tile(np.arange(9) % 3 == UNDECIDED, rows))
+        place = kept.schema.get_field_index("bayesian")
+        tables["verdicts"] = kept.set_column(place, "bayesian", pa.nulls(len(kept), WORD))
     if cells.design.world.looks:
         cell, _, look, verdict = np.indices((len(cells), 2, looks.max(), 3)).reshape(4, -1)
-        labels = {"n": np.ceil(sample.look_sizes[cell, look]), "verdict": words(verdict, VERDICTS)}
-        stopping = _long_table("stopping", cells.ids, sample, None, slice(column.STOPS, None), labels)
+        labels = {"n": sample.look_sizes[cell, look], "verdict": words(verdict, VERDICTS)}
+        stopping = _long_table(
+            with_size_type("stopping", size_type), cells.ids, sample, None, slice(column.STOPS, None), labels
+        )
         tables["stopping"] = stopping.filter(look < looks[cell])
     return tables

@@ -39,6 +39,7 @@ class TwoProportions(Model):
     beta_prior: bool = field(default=False, compare=False)  # on each rate, in place of a prior on theta
 
     name = "two-proportions"
+    percentages = "lift"
     theta_name = "the log ratio of the rates"
     keys = ("n2", "baseline")
     one_dimensional = False
@@ -50,11 +51,12 @@ class TwoProportions(Model):
         n = cls.read_n(settings)
         beta_prior = settings.says("prior.family", "beta")
         model = cls(n=n, n2=cls.read_n(settings, "n2", n), beta_prior=beta_prior)
-        if settings.has("effect") or settings.has("baseline"):
-            why = "give the control rate, such as 0.03"
-            model = model.replace(baseline=settings.number("baseline", PROPORTION, why=why))
         if beta_prior and settings.says("effect", "prior"):
-            model = model.replace(drawn_rates=model._read_rates(settings))
+            settings.ignore("baseline", "an `effect` other than `prior`, which draws the control rate too")
+            return model.replace(drawn_rates=model._read_rates(settings))
+        if settings.has("effect") and not settings.has("observed"):
+            why = "give the control rate, such as 0.03"
+            return model.replace(baseline=settings.number("baseline", PROPORTION, why=why))
         return model
 
     def _read_rates(self, settings: Settings) -> Beta:
