@@ -118,3 +118,8 @@ def test_with_no_prior_there_is_no_bayesian_side():
     assert (found.log_bf10, found.posterior_null, found.bayesian) == (None, None, None)
     assert found.to_dict()["verdicts"] == {"p": "reject"}
     assert "give a prior" in repr(found)
+
+
+def test_a_margin_too_wide_for_the_digits_of_its_posterior_is_refused():
+    with pytest.raises(simlab.InputError, match="1e7 standard errors"):
+        simlab.evidence("z", n=1e12, mean=100, margin=100)

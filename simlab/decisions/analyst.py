@@ -148,6 +148,12 @@ def read_rules(settings: Settings, analyst: Analyst, bayesian: str, every_rule: 
         analyst = analyst.replace(bf_threshold=threshold, bf01_threshold=for_null)
     if frequentist in MARGIN_RULES or bayesian in MARGIN_RULES or (every_rule and settings.has("margin")):
         analyst = analyst.replace(margin=_read_margin(settings, model))
+        if (bayesian in MARGIN_RULES or every_bayesian_rule) and model.one_dimensional:
+            errors = analyst.margin / model.standard_error(model.axis.centre)
+            message = (
+                "`margin` is over 1e7 standard errors, where rounding hides the posterior: check its units"
+            )
+            settings.require(errors <= 1e7, "margin", message)
     if bayesian == "interval":
         straddles = straddles_margin(analyst)
         settings.require(
