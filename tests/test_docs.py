@@ -137,6 +137,8 @@ def test_the_table_of_what_combines(model):
         experiment = base | (
             {"observed": observed} if feature == "observed" else {"effect": 0.1} | FEATURES[feature]
         )
+        if feature == "observed":
+            experiment.pop("baseline", None)
         if combines:
             assert len(simlab.run(experiment, jobs=1).summary)
             together |= FEATURES[feature] if feature not in ("exact values", "observed", "calibrate") else {}

@@ -138,9 +138,9 @@ def assert_sides_average(keys, above):
         simlab.evidence(**keys, alternative=side) for side in ("two-sided", "greater", "less")
     )
     logs = [both.log_bf10, greater.log_bf10, less.log_bf10]
-    assert np.isfinite(
-        [*logs, both.p_value, greater.p_value, less.p_value, both.posterior_null, *both.interval]
-    ).all()
+    assert np.isfinite([*logs, both.p_value, greater.p_value, less.p_value, both.posterior_null]).all()
+    has_empty_group = keys["model"] == "two-proportions" and 0 in (keys["successes"], keys["successes2"])
+    assert np.isfinite(both.interval).all() != has_empty_group
     assert 0 <= both.p_value <= 1
     assert special.logsumexp(logs[1:], b=[above, 1 - above]) == pytest.approx(logs[0], rel=1e-8, abs=1e-7)
 
@@ -283,16 +283,6 @@ def test_arrays_broadcast_and_equal_single_calls():
         (
             {"model": "correlation", "n": 9, "r": 0.1, "prior": {"family": "cauchy", "scale": 1}},
             "past its limits",
-        ),
-        (
-            {
-                "model": "two-proportions",
-                "n": 99,
-                "successes": 3,
-                "successes2": 9,
-                "prior": {"family": "normal", "scale": 1},
-            },
-            "mislead",
         ),
     ],
 )
