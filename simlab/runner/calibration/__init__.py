@@ -27,6 +27,7 @@ from simlab.runner.tables import Columns, column_name
 OTHER_ODDS = {"lambda_lower": 0.5, "lambda_higher": 2.0}  # times the odds of H0
 OTHER_EFFECTS = {"effect_smaller": 0.5, "effect_larger": 1.5}  # times the effect
 OTHER_WORLDS_SHARE = 1 / 8  # of the replicates
+MOST_MASS_CUT = 1e-3  # of a scaled effect, where theta cannot be
 REASONS = {
     outcome.NEVER_MET: (
         "No {key} from {low} to {high} gives {goal}; the best is {measure} = {best}, at {key} = {at}."
@@ -136,19 +137,25 @@ def _other_worlds(probe: Probe, cells: Cells, full: Real) -> tuple[Columns, Real
             samples[name] = sample(name, design.replace(world=design.world.replace(drawn_lambda=lambda_)))
         else:
             samples[name] = replace(assumed, weights=design.replace(lambda_=lambda_).weights(len(cells)))
+    exists = {}
     for name, factor in OTHER_EFFECTS.items():
-        if changed := _with_effect_times(design, factor):
+        if scaled := _with_effect_times(design, factor):
+            changed, exists[name] = scaled
             samples[name] = sample(name, changed)
     columns = {}
     for measure, (name, other) in product(probe.goal.measures, samples.items()):
-        columns[f"{measure}_if_{name}"] = value = other.estimate(measure)
+        value = np.where(exists.get(name, True), other.estimate(measure), np.nan)
+        columns[f"{measure}_if_{name}"] = value
         error = 0.0 if probe.is_exact else other.standard_error(measure)
         columns[f"{measure}_if_{name}_mcse"] = np.where(np.isnan(value), np.nan, error)
     return columns, assumed.estimate(probe.goal.measures[0])
 
 
-def _with_effect_times(design: Design, factor: float) -> Design | None:
-    """As far as theta can go; None if that makes no sense."""
+def _with_effect_times(design: Design, factor: float) -> tuple[Design, Real] | None:
+    """The design with its effect scaled, and for each cell whether theta can go that far.
+
+    None if the effect has no scale.
+    """
     theta, model = design.world.effect, design.world.model
     if isinstance(theta, LogRatio):
         return None
@@ -157,6 +164,9 @@ def _with_effect_times(design: Design, factor: float) -> Design | None:
     cut = theta.truncate(*model.support)
     if isinstance(theta, Point):
         cut = theta.replace(loc=np.clip(theta.loc, *model.support))
+        exists = np.isclose(cut.loc, theta.loc, rtol=1e-12, atol=0)
     elif np.any(cut.log_kept < -30):
         return None
-    return design.replace(world=design.world.replace(effect=cut))
+    else:
+        exists = cut.log_kept - theta.log_kept > np.log1p(-MOST_MASS_CUT)
+    return design.replace(world=design.world.replace(effect=cut)), exists

@@ -1,0 +1,25 @@
+"""Odd inputs, on which a result or a sentence could look right and be wrong."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import simlab
+
+
+def test_a_larger_effect_that_cannot_be_has_no_value():
+    design = {"model": "binomial", "n": 20, "effect": [0.3, 0.4], "replicates": 0}
+    table = simlab.calibrate(design, "alpha", at_least={"power": 0.6}, jobs=1).summary
+    counts = np.arange(21)
+    p_values = np.array([stats.binomtest(count, 20).pvalue for count in counts])
+    power = stats.binom.pmf(counts, 20, 0.95)[p_values <= table.alpha[0] * (1 + 1e-9)].sum()
+    assert table.power_if_effect_larger[0] == pytest.approx(power)
+    assert np.isnan(table.power_if_effect_larger[1])  # a proportion of 1.1
+    assert table.power_if_effect_smaller.notna().all()
+
+
+def test_a_spread_of_effects_that_fills_its_range_cannot_be_larger():
+    design = {"model": "correlation", "effect": "prior", "replicates": 0}
+    row = simlab.calibrate(design, "n", at_least={"power": 0.6}, jobs=1).summary.iloc[0]
+    assert np.isnan(row.power_if_effect_larger)
+    assert row.power_if_effect_smaller < 0.5
