@@ -23,3 +23,12 @@ def test_a_spread_of_effects_that_fills_its_range_cannot_be_larger():
     row = simlab.calibrate(design, "n", at_least={"power": 0.6}, jobs=1).summary.iloc[0]
     assert np.isnan(row.power_if_effect_larger)
     assert row.power_if_effect_smaller < 0.5
+
+
+def test_a_solved_effect_of_two_proportions_is_also_a_lift():
+    design = {"model": "two-proportions", "baseline": "3%", "n": 1e4, "replicates": 2e4}
+    results = simlab.calibrate(design, "effect", at_least={"power": 0.8}, between=("1%", "50%"), jobs=1)
+    row = results.summary.iloc[0]
+    assert abs(row.effect_lift - 0.2378) < 4 * row.effect_lift_mcse < 0.01  # by the normal power formula
+    assert row.effect_lift == pytest.approx(np.expm1(row.effect))
+    assert f"{row.effect_lift:.4f}(" in str(results)

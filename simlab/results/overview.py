@@ -115,8 +115,9 @@ def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> 
         observed = ["p_value", "posterior_null", "accepted"] if "accepted" in manifest.columns else []
         return [view([*(manifest.swept or ["model", "n"]), *observed, *headline_measures(manifest)], caption)]
     others = [name for name in manifest.columns if "_if_" in name and not name.endswith("_mcse")]
+    lift = ["effect_lift"] if "effect_lift_mcse" in manifest.columns else []
     return [
-        view([*manifest.swept, manifest.solved, *headline_measures(manifest)], caption),
+        view([*manifest.swept, manifest.solved, *lift, *headline_measures(manifest)], caption),
         view(
             [*manifest.swept, *others],
             "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times.",

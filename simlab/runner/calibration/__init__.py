@@ -67,6 +67,10 @@ def plain_runs(cells: Cells, goal: Goal | None) -> int:
     return 4 if goal and not has_exact_values(cells, goal) else 1
 
 
+def _solves_a_lift(cells: Cells, goal: Goal) -> bool:
+    return goal.solve == "effect" and cells.design.world.model.percentages == "lift"
+
+
 def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:
     if not (goal := experiment.goal):
         return {}
@@ -77,8 +81,11 @@ def calibrated_fields(experiment: Experiment) -> dict[str, pa.DataType]:
         for end in ("", "_mcse")
     ]
     numbers = dict.fromkeys(["calibration_best", "calibration_best_at", *others], pa.float64())
+    lifts = ["effect_lift", "effect_lift_mcse"]
+    has_lift = any(_solves_a_lift(group, goal) for group in experiment.groups)
     return {
         column_name(goal.solve) + "_mcse": pa.float64(),
+        **dict.fromkeys(lifts if has_lift else [], pa.float64()),
         "calibration_status": pa.string(),
         "calibration_note": pa.string(),
         **numbers,
@@ -100,9 +107,13 @@ def solve(cells: Cells, goal: Goal, shop: Workshop) -> tuple[Cells, Columns]:
     solved, at_solution = found.status == SOLVED, probe.cells_at(everyone, found.value)
     others, best = _other_worlds(probe, at_solution, found.replicates)
     name = column_name(goal.solve)
+    value = np.where(solved, found.value, np.nan)
+    error = np.where(solved, np.nan_to_num(found.error), np.nan)
+    if _solves_a_lift(cells, goal):
+        others |= {"effect_lift": np.expm1(value), "effect_lift_mcse": np.exp(value) * error}
     return at_solution, others | {
-        name: np.where(solved, found.value, np.nan),
-        name + "_mcse": np.where(solved, np.nan_to_num(found.error), np.nan),
+        name: value,
+        name + "_mcse": error,
         "calibration_status": pa.array(np.where(solved, "solved", "unreachable")),
         "calibration_note": pa.array(
             [_reason(goal, scale, found, best, cell) for cell in range(len(cells))], pa.string()
