@@ -32,3 +32,9 @@ def test_a_solved_effect_of_two_proportions_is_also_a_lift():
     assert abs(row.effect_lift - 0.2378) < 4 * row.effect_lift_mcse < 0.01  # by the normal power formula
     assert row.effect_lift == pytest.approx(np.expm1(row.effect))
     assert f"{row.effect_lift:.4f}(" in str(results)
+
+
+def test_validity_does_not_raise_the_least_bayes_factor():
+    found = simlab.evidence("z", n=100, p=0.04, validity=0.5)
+    assert found.p_value == pytest.approx(0.08)
+    assert found.min_bf01 == pytest.approx(-np.e * 0.04 * np.log(0.04))

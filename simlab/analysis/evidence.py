@@ -156,7 +156,7 @@ class Evidence:
 
     @cached_property
     def _min_bf01(self) -> Real:
-        return np.e * special.entr(np.minimum(self._p_value, 1 / np.e))
+        return np.e * special.entr(np.minimum(self.analyst.raw_p_value(self.x), 1 / np.e))
 
     @cached_property
     def _difference(self) -> Real:
