@@ -38,3 +38,17 @@ def test_validity_does_not_raise_the_least_bayes_factor():
     found = simlab.evidence("z", n=100, p=0.04, validity=0.5)
     assert found.p_value == pytest.approx(0.08)
     assert found.min_bf01 == pytest.approx(-np.e * 0.04 * np.log(0.04))
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        (
+            {"statistic": 2.8, "posterior_threshold": 0.05},
+            "not enough at these prior odds and this threshold",
+        ),
+        ({"statistic": 1.5, "posterior_threshold": 0.9}, "the rule needs no evidence against H0"),
+    ],
+)
+def test_even_prior_odds_are_not_blamed_for_a_verdict(keys, reason):
+    assert reason in simlab.evidence("z", n=100, **keys).to_dict()["explanation"]

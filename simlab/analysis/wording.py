@@ -140,6 +140,11 @@ def explanation(e: Evidence) -> str:
         f"the data are {from_log(abs(e.log_bf10))} times as likely under "
         f"{'H1 as under H0' if favours_h1 else 'H0 as under H1'}"
     )
+    standard = (
+        "at these prior odds and this threshold"
+        if analyst.bayesian == "posterior"
+        else "to reach the threshold"
+    )
     sharp = analyst.frequentist == "p" and analyst.bayesian in ("posterior", "bayes-factor")
     if not sharp:
         agreement = "agree" if e.frequentist == e.bayesian else "differ"
@@ -162,18 +167,11 @@ def explanation(e: Evidence) -> str:
             "H1 puts most of its prior on effects unlike the one seen, so the data are rarer still under it.",
         ]
     elif rejects:
-        reason = (
-            "to overcome the prior odds of H0"
-            if analyst.bayesian == "posterior"
-            else "to reach the threshold"
-        )
-        said = [f"The schools differ. The p-value rejects H0, and {ratio}, but that is not enough {reason}."]
+        said = [
+            f"The schools differ. The p-value rejects H0, and {ratio}, but that is not enough {standard}."
+        ]
     elif e.bayesian == "reject":
-        reason = (
-            "with these prior odds and this threshold, that is enough"
-            if favours_h1
-            else "the prior odds against H0 outweigh them"
-        )
+        reason = f"that is enough {standard}" if favours_h1 else "the rule needs no evidence against H0"
         said = [
             "The schools differ. The p-value does not reach alpha, but the Bayesian rule rejects H0: "
             f"{ratio}, and {reason}."
