@@ -52,3 +52,8 @@ def test_validity_does_not_raise_the_least_bayes_factor():
 )
 def test_even_prior_odds_are_not_blamed_for_a_verdict(keys, reason):
     assert reason in simlab.evidence("z", n=100, **keys).to_dict()["explanation"]
+
+
+def test_the_mean_of_a_t_test_is_not_called_its_effect():
+    lines = str(simlab.evidence("t", n=27, mean=78.1, sd=7.1, theta0=73)).splitlines()
+    assert [line.split()[0] for line in lines if " 78.1 " in line] == ["mean"]

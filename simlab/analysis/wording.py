@@ -63,7 +63,8 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
             ),
         )
     if e.difference is not None:
-        found.append(("in the data's units", _estimate(e.difference, e.difference_interval, analyst.alpha)))
+        label = "difference of the means" if "mean2" in used else "mean"
+        found.append((label, _estimate(e.difference, e.difference_interval, analyst.alpha)))
     found += [
         ("statistic", number(e.statistic)),
         ("p-value", _probability(e.p_value)),
