@@ -57,3 +57,10 @@ def test_even_prior_odds_are_not_blamed_for_a_verdict(keys, reason):
 def test_the_mean_of_a_t_test_is_not_called_its_effect():
     lines = str(simlab.evidence("t", n=27, mean=78.1, sd=7.1, theta0=73)).splitlines()
     assert [line.split()[0] for line in lines if " 78.1 " in line] == ["mean"]
+
+
+@pytest.mark.parametrize("successes", [0, 20])
+def test_a_margin_has_no_level_where_every_outcome_is_the_same(successes):
+    found = simlab.evidence("two-proportions", n=20, successes=successes, successes2=successes, margin=0.1)
+    assert np.isnan(found.margin_alpha)
+    assert "level the margin implies unknown" in " ".join(str(found).split())

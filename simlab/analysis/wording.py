@@ -22,6 +22,8 @@ def from_log(log_value: float) -> str:
 
 
 def _probability(value: float) -> str:
+    if math.isnan(value):
+        return "unknown"
     if value == 0:
         return "under 1e-300"
     return f"1 - {1 - value:.2g}" if 0.99995 < value < 1 else f"{value:.4g}"

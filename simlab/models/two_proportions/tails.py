@@ -91,8 +91,8 @@ def estimate_tails(n: float, n2: float, rate: float, margin: float) -> tuple[flo
     It sums over the count of the smaller group. If that has too many values, it samples the larger group's
     count at even steps, of at most a hundredth of its standard deviation.
     """
-    if rate in (0, 1):
-        return 0.0, 0.0
+    if rate in (0, 1):  # such data put the common rate at an end, where no estimate varies
+        return np.nan, np.nan
     small, large = sorted((n, n2))
     summed, other = (small, large) if _likely_counts(small, rate)[1] == 1 else (large, small)
     counts, step = _likely_counts(summed, rate)
