@@ -64,3 +64,13 @@ def test_a_margin_has_no_level_where_every_outcome_is_the_same(successes):
     found = simlab.evidence("two-proportions", n=20, successes=successes, successes2=successes, margin=0.1)
     assert np.isnan(found.margin_alpha)
     assert "level the margin implies unknown" in " ".join(str(found).split())
+
+
+def test_a_masked_value_is_missing():
+    sample = np.ma.masked_equal([1.2, 0.4, -99, 2.2, 1.7], -99)
+    assert simlab.evidence("t", data=sample).p_value == pytest.approx(
+        stats.ttest_1samp(sample.compressed(), 0).pvalue
+    )
+    assert np.isnan(simlab.evidence("t", n=10, statistic=sample).p_value).tolist() == sample.mask.tolist()
+    estimates = np.ma.masked_equal([*np.random.default_rng(0).normal(0, 2, 30), -99], -99)
+    assert str(simlab.fit(estimates, np.ones(31))) == str(simlab.fit(estimates.filled(np.nan), np.ones(31)))

@@ -116,7 +116,7 @@ def _read(data: Any, errors: Any, estimate: str | None, decimal: str | None) -> 
         where = f"{data}:{{}}"
     else:
         try:
-            values = np.array([data, errors], float).reshape(2, -1)
+            values = np.ma.array([data, errors], float).filled(np.nan).reshape(2, -1)
         except (TypeError, ValueError):
             raise InputError(
                 "give a CSV file, or estimates and standard errors as two sequences of one length"

@@ -69,7 +69,7 @@ def _read_value(key: str, value: Any) -> Any:
     if array.dtype.kind not in "iuf" or not array.size:
         mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
         raise InputError(f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}")
-    return array.astype(float)
+    return np.where(np.ma.getmask(value), np.nan, array.astype(float))
 
 
 def _read_keywords(model: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simlab.analysis.spreadsheet import MISSING, Sheet, as_cell, read_sheet
 from simlab.errors import InputError
@@ -149,7 +150,9 @@ def _split(sheet: Sheet, column: str, group: str, model: str, control: str | Non
 def from_arrays(data: Any, data2: Any) -> Samples:
     given = {"data": data} | ({} if data2 is None else {"data2": data2})
     try:
-        values = [np.asarray(sample, float) for sample in given.values()]
+        values: list[NDArray[np.float64]] = [
+            np.ma.asarray(sample, float).filled(np.nan) for sample in given.values()
+        ]
     except (TypeError, ValueError):
         raise InputError("`data` must be the path of a CSV file, or a sequence of numbers") from None
     if any(sample.ndim != 1 or np.isinf(sample).any() for sample in values):
