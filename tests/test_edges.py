@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import simlab
+from simlab import plot
 
 
 def test_a_larger_effect_that_cannot_be_has_no_value():
@@ -74,3 +75,10 @@ def test_a_masked_value_is_missing():
     assert np.isnan(simlab.evidence("t", n=10, statistic=sample).p_value).tolist() == sample.mask.tolist()
     estimates = np.ma.masked_equal([*np.random.default_rng(0).normal(0, 2, 30), -99], -99)
     assert str(simlab.fit(estimates, np.ones(31))) == str(simlab.fit(estimates.filled(np.nan), np.ones(31)))
+
+
+@pytest.mark.parametrize("draw", [plot.rates, plot.heatmap, plot.who_was_right])
+def test_a_bayesian_measure_is_not_drawn_without_a_bayesian(draw):
+    results = simlab.run({"model": "z", "n": [10, 100], "effect": 0.3, "bayesian": "none", "replicates": 0})
+    with pytest.raises(simlab.InputError, match="needs a Bayesian rule"):
+        draw(results)

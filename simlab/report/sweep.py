@@ -48,6 +48,12 @@ class Sweep:
             )
         return self.table[name]
 
+    def require_measure(self, name: str) -> None:
+        """Refuse a column that is unknown, or that is null because no cell has a Bayesian rule."""
+        self.column(name)
+        if f"{name}_exact" in self.table and name not in self.results.details.measures:
+            raise InputError(f"no cell has the measure `{name}`: it needs a Bayesian rule; name another")
+
     def dimension(self, name: str) -> str:
         self.column(name)
         return f"{name} " if f"{name} " in self.dimensions else name

@@ -46,7 +46,7 @@ def rates(
     `where` picks cells by their parameters, such as {"lambda": 0.5}.
     """
     sweep, ax = Sweep(results, where), new_axes(ax)
-    sweep.column(measure)
+    sweep.require_measure(measure)
     x = sweep.dimension(x) if x else sweep.main_axis() or "n"
     lines, held = sweep.lines([x], MOST_LINES)
     numeric = sweep.is_numeric(x)
@@ -143,7 +143,7 @@ def heatmap(
 ) -> Axes:
     """A measure over two swept keys: exact where it is known, else simulated."""
     sweep, ax = Sweep(results, where), new_axes(ax)
-    sweep.column(measure)
+    sweep.require_measure(measure)
     x, y = sweep.dimension(x), sweep.dimension(y)
     ((_, part),), held = sweep.lines([x, y], 1)
     (columns, across), (rows, up) = (
