@@ -44,6 +44,16 @@ def command(*arguments, **options):
     )
 
 
+def table_in_docs(page, heading):
+    """The rows of the table under a heading of the manual."""
+    section = (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return [
+        [cell.strip(" `") for cell in line.split("|")[1:-1]]
+        for line in section.splitlines()
+        if line.startswith("|")
+    ]
+
+
 def errors_allowed(comparisons):
     """4 standard errors for one comparison, and the same chance of a false alarm for many."""
     return stats.norm.isf(stats.norm.sf(4) / max(comparisons, 1))
