@@ -461,3 +461,12 @@ def test_precision_is_unbiased_at_a_rare_rate_and_its_intervals_cover(precision)
     assert summary.type1_error.mean() == pytest.approx(1e-4, abs=4 * summary.type1_error.sem())
     covered = ((summary.type1_error - 1e-4).abs() <= 1.96 * summary.type1_error_mcse).mean()
     assert covered == pytest.approx(0.95, abs=4 * np.sqrt(0.05 * 0.95 / seeds))
+
+
+@pytest.mark.parametrize("measure", ["bayes_power", "lindley_rate", "mismatch_rate", "bayes_false_ship_rate"])
+@pytest.mark.parametrize("keys", [{"model": "z", "bayesian": "none"}, {"model": "poisson", "theta0": 1}])
+def test_a_goal_on_a_bayesian_measure_is_refused_without_a_bayesian(keys, measure):
+    study = keys | {"n": 50, "effect": 0.3}
+    for goal in ({"at_least": {measure: 0.5}}, {"minimize": measure}):
+        with pytest.raises(simlab.InputError, match=f"`{measure}`.*`bayesian` is `none`"):
+            simlab.calibrate(study, "alpha", **goal)

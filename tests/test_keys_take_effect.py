@@ -123,6 +123,11 @@ def one_stream(monkeypatch):
     monkeypatch.setattr(Cells, "streams", lambda cells: np.full(len(cells), b"0" * 16))
 
 
+def test_a_key_that_changes_nothing_is_noticed(one_stream):
+    experiment = {"model": "z", "n": 200, "effect": 0.2, "replicates": 5000}
+    assert ignored_keys(experiment, {"alpha": 0.05, "sigma": 1, "n": 150}) == ["alpha", "sigma"]
+
+
 def designs():
     """Every model, rule and protocol. Each rule and model has a turn among the quick tests."""
     for (i, model), (j, rule), (k, protocol) in itertools.product(
@@ -170,11 +175,14 @@ def test_each_key_of_evidence_changes_the_result_or_is_refused(model):
 
     before = results()
     changes = CHANGES | {"bf_threshold": 1e9, "bf01_threshold": 1, "alpha_sigma": 1, "margin_relative": 0.3}
+    accepted = set()
     for key, value in changes.items():
         try:
             assert results(**{key: value}) != before, key
         except simlab.InputError:
             continue
+        accepted.add(key)
+    assert accepted >= {"n", "lambda", "validity", "bf_threshold", "bf01_threshold", "alpha_sigma"}
 
 
 Z = {"model": "z", "n": 100, "effect": 0.3, "replicates": 2e5}

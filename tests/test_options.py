@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ import simlab
 from simlab.cli.main import app
 from simlab.models.registration import registered
 from tests.in_process import status
-from tests.support import COMMAND, assert_same_tables, run
+from tests.support import COMMAND, ROOT, assert_same_tables, run
 
 STUDY = {"model": "z", "n": 50, "effect": 0.3, "replicates": 100}
 OPTIONS_WITH_ONE_VALUE = [
@@ -192,3 +193,12 @@ def test_check_estimates_the_time_that_a_model_takes(monkeypatch):
     found = simlab.check(STUDY | {"model": "slow", "n": [10, 20, 30], "replicates": 1e5}, jobs=1)
     assert found.seconds == pytest.approx(300, rel=0.01)
     assert "about 5 min" in str(found)
+
+
+def test_the_fit_command_passes_on_its_options(capsys):
+    history = ROOT / "experiments/past-tests-simulated.csv"
+    shutil.copy(history, "past.csv")
+    assert status("fit past.csv --family cauchy --centred --json") == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed == json.loads(json.dumps(simlab.fit(history, family="cauchy", centred=True).to_dict()))
+    assert printed != json.loads(json.dumps(simlab.fit(history, centred=True).to_dict()))

@@ -178,3 +178,12 @@ def test_results_hold_no_file_open_and_never_show_a_later_runs_rows(tmp_path, mo
     for name in ("pvalues", "draws"):
         with pytest.raises(simlab.InputError, match="from another run"):
             getattr(earlier, name)
+
+
+def test_kept_rows_can_be_read_after_the_working_folder_changes(tmp_path, monkeypatch):
+    study = STUDY | {"keep": 6}
+    simlab.run(study, tmp_path / "results")
+    monkeypatch.chdir(tmp_path)
+    results = simlab.load("results")
+    monkeypatch.chdir(tmp_path.parent)
+    assert results.draws.equals(run(study).draws)

@@ -257,3 +257,19 @@ def test_a_plugin_that_always_fails_is_an_error(tmp_path):
     done = command("run", "study.yaml", "--plugin", "bad.py", "--jobs", "1", cwd=tmp_path)
     assert done.returncode == 1
     assert "NameError" in done.stdout
+
+
+def test_the_note_counts_the_failures_of_every_cell():
+    def analyse(data):
+        if data < 0.25:
+            raise ValueError("no result")
+        return data, 0.0
+
+    simlab.register("fragile", lambda rng, label: rng.random(), analyse, parameters={"label": "a"})
+    with pytest.warns(UserWarning, match="replicates failed"):
+        results = simlab.run(
+            {"model": "fragile", "n": 5, "label": ["a", "b"], "effect": 1, "replicates": 400}, jobs=1
+        )
+    failures = results.summary.failures
+    assert failures.tolist() == pytest.approx([100, 100], abs=4 * (400 * 0.25 * 0.75) ** 0.5)
+    assert results.notes[0].startswith(f"{failures.sum()} replicates failed")
