@@ -112,7 +112,8 @@ def test_fresh_reuses_nothing(line, caplog):
 
 
 @pytest.mark.parametrize("name", ["run-2027-01-04T12:30", "s3:x", "a b%20#?é", os.fsdecode(b"caf\xe9")])
-def test_any_name_serves_for_a_folder(name):
+def test_any_name_serves_for_a_folder(name, caplog):
+    caplog.set_level("ERROR", "simlab")  # a pytest-xdist worker dies on a captured message that is not UTF-8
     study = STUDY | {"keep": 3}
     simlab.run(study, name)
     assert_same_tables(simlab.run(study | {"title": "again"}, name), run(study))
