@@ -82,3 +82,13 @@ def test_a_bayesian_measure_is_not_drawn_without_a_bayesian(draw):
     results = simlab.run({"model": "z", "n": [10, 100], "effect": 0.3, "bayesian": "none", "replicates": 0})
     with pytest.raises(simlab.InputError, match="needs a Bayesian rule"):
         draw(results)
+
+
+def test_data_that_say_nothing_do_not_reject():
+    prior = {"family": "normal", "scale": 0.5}
+    assert (
+        simlab.evidence("two-proportions", n=100, successes=0, successes2=0, prior=prior).bayesian == "accept"
+    )
+    design = {"model": "two-proportions", "n": 100, "baseline": 0.001, "effect": "50%", "prior": prior}
+    summary = simlab.run(design | {"replicates": 1e4}, jobs=1).summary
+    assert summary.bayes_accept_h0[0] > 0.999**200 - 4 * summary.bayes_accept_h0_mcse[0]  # P(no events)

@@ -8,7 +8,7 @@ from scipy import special
 
 from simlab.decisions.analyst import Analyst
 from simlab.numerics.batch import Real, no_nan
-from simlab.numerics.roots import Shape, excess_over
+from simlab.numerics.roots import TIE, Shape, excess_over
 
 School = Literal["frequentist", "bayesian"]
 SCHOOLS: tuple[School, School] = ("frequentist", "bayesian")
@@ -56,6 +56,7 @@ def _by_bayes_factor(
 
 def _posterior(analyst: Analyst) -> Rule:
     level = special.logit(analyst.assumed_lambda) - special.logit(analyst.posterior_threshold)
+    level = np.where(level == 0, 2 * TIE, level)  # data that say nothing must not reject
     return Rule([_by_bayes_factor(analyst, Analyst.log_bf10, level)], [])
 
 
