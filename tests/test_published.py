@@ -156,7 +156,7 @@ BELIEFS = [
     {"model": "correlation", "n": 60},
     {"model": "poisson", "n": 12, "theta0": 2, "prior": {"family": "gamma", "a": 4, "b": 2}},
     {"model": "two-proportions", "n": 60000, "baseline": 0.1, "prior": {"family": "normal", "scale": 0.04}},
-    {"model": "two-proportions", "n": 12, "baseline": 0.1, "prior": "beta"},
+    {"model": "two-proportions", "n": 12, "prior": "beta"},
 ]
 
 
