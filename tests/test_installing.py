@@ -70,7 +70,7 @@ def test_an_empty_file_of_compiled_code_is_made_again(tmp_path, pattern):
 @pytest.mark.slow
 @pytest.mark.parametrize(("python", "source"), [("python3.11", "wheel"), ("python3.13", "git")])
 def test_an_installed_package_works_and_leaves_its_folder_unchanged(tmp_path, python, source):
-    if not shutil.which(python):
+    if not shutil.which(python) or subprocess.run([python, "--version"], check=False).returncode:
         pytest.skip(f"needs {python}")
 
     def call(*arguments):

@@ -59,7 +59,7 @@ CHANGES = {
     "correction": "bonferroni",
     "validity": 0.3,
     "error_cost": 3,
-    "prior": {"family": "uniform", "low": -0.5, "high": 0.7},
+    "prior": {"family": "normal", "loc": 0.4, "scale": 0.05},
     "assumed_lambda": 0.9,
     "alternative": "greater",
     "alpha": 0.2,
@@ -101,7 +101,7 @@ def findings(experiment):
     """All that a run finds, without the columns that only repeat what it was told."""
     results = run(experiment)
     summary = results.summary.drop(columns=["cell", "stream", *results.manifest["parameters"]])
-    tables = (results.verdicts, results.stopping, results.draws)
+    tables = (results.verdicts, results.pvalues, results.stopping, results.draws)
     return [summary, *(table.drop(columns="cell") for table in tables)]
 
 
@@ -149,8 +149,9 @@ def test_each_key_changes_the_result_or_is_refused(one_stream, model, rule, prot
         del changes["theta0"]
         assert not ignored_keys(experiment | {"keep": 2}, {"theta0": 0.4})
     stopping_rule = experiment.get(experiment.get("stop_on"), "p" if protocol == "looks" else None)
-    if stopping_rule in ("p", "directional"):  # it never accepts, so to decide is to reject
-        del changes["stop_when"]
+    stop_when = {"stop_when": changes.pop("stop_when")}
+    if stopping_rule not in ("p", "directional"):  # they never accept, so to decide is to reject
+        assert not ignored_keys(experiment | {"n": 3000}, stop_when)  # large enough to accept early
     assert not ignored_keys(experiment, changes)
 
 
