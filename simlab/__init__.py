@@ -17,8 +17,17 @@ _HOMES = {
     "Fit": "analysis.fit",
     "load": "results.reading",
     "Results": "results.reading",
-    "register": "models.registration",
-    "load_plugin": "models.registration",
+    "register": "registration",
+    "load_plugin": "registration",
+    "Model": "models.base",
+    "ScalarModel": "models.scalar",
+    "Rule": "rules.base",
+    "Condition": "rules.base",
+    "Key": "keys.declaration",
+    "Domain": "keys.declaration",
+    "Choices": "keys.declaration",
+    "Capability": "parts",
+    "Caution": "errors",
     "write_report": "report.page",
     "InputError": "errors",
     "SimlabError": "errors",
@@ -35,13 +44,22 @@ if TYPE_CHECKING:
     from simlab.api import check as check
     from simlab.api import replay as replay
     from simlab.api import run as run
+    from simlab.errors import Caution as Caution
     from simlab.errors import InputError as InputError
     from simlab.errors import SimlabError as SimlabError
-    from simlab.models.registration import load_plugin as load_plugin
-    from simlab.models.registration import register as register
+    from simlab.keys.declaration import Choices as Choices
+    from simlab.keys.declaration import Domain as Domain
+    from simlab.keys.declaration import Key as Key
+    from simlab.models.base import Model as Model
+    from simlab.models.scalar import ScalarModel as ScalarModel
+    from simlab.parts import Capability as Capability
+    from simlab.registration import load_plugin as load_plugin
+    from simlab.registration import register as register
     from simlab.report.page import write_report as write_report
     from simlab.results.reading import Results as Results
     from simlab.results.reading import load as load
+    from simlab.rules.base import Condition as Condition
+    from simlab.rules.base import Rule as Rule
 
 
 def __getattr__(name: str) -> Any:

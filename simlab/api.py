@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from simlab.calibration.solver import solver_of
 from simlab.errors import InputError
-from simlab.experiment.changes import changes_in, combine
-from simlab.experiment.experiment import Experiment, Source, read_experiment
-from simlab.experiment.goal import goal_changes
 from simlab.paths import user_path
 from simlab.results.reading import Results
 from simlab.runner.estimate import Check, check_experiment
 from simlab.runner.run import Progress, replay_replicate, run_experiment
+from simlab.spec.changes import changes_in, combine
+from simlab.spec.experiment import Experiment, Source, read_experiment
+from simlab.spec.goal import goal_changes
 
 OVERRIDE = "`{key}` in `overrides`"
 
@@ -40,13 +41,15 @@ def run(
     share of the work that is done. `fresh` deletes the work saved in `out`, and draws everything
     anew; without it, the results' `reused` says what was taken from earlier runs.
     """
+    read = _read(experiment, overrides)
     results = run_experiment(
-        _read(experiment, overrides),
+        read,
         None if out is None else user_path(out),
         jobs,
         scheduler,
         progress,
         fresh=fresh,
+        solver=solver_of(read),
         file=None if isinstance(experiment, Mapping) else user_path(experiment),
     )
     for note in results.notes:
@@ -89,7 +92,8 @@ def check(
     experiment: Source, jobs: int | None = None, *, overrides: Mapping[str, Any] | None = None
 ) -> Check:
     """Validate an experiment, describe it in words, and estimate its time and size."""
-    return check_experiment(_read(experiment, overrides), jobs)
+    read = _read(experiment, overrides)
+    return check_experiment(read, jobs, solver_of(read))
 
 
 def replay(

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import simlab
-from simlab.numerics.batch import quietly
+from simlab.numerics.batch import ignore_fp_errors
 from simlab.numerics.special import log_chi_tilt
 
 mp.mp.dps = 20
@@ -90,7 +90,7 @@ def test_every_prior_on_every_model(model, family):
 def test_the_chi_moment_generating_function(k):
     a = np.array([-2000, -60, -5, -0.3, 0, 0.3, 5, 60])
     expected = [float(mp.log(mp.pcfd(-k, -v) / mp.pcfd(-k, 0)) - mp.mpf(v) ** 2 / 4) for v in a]
-    np.testing.assert_allclose(quietly(log_chi_tilt)(a, float(k)), expected, rtol=1e-11, atol=2e-9)
+    np.testing.assert_allclose(ignore_fp_errors(log_chi_tilt)(a, float(k)), expected, rtol=1e-11, atol=2e-9)
 
 
 @pytest.mark.parametrize(("n", "z"), [(30, -3), (1e6, -5), (1e10, -5), (1e10, 5), (1e10, -8)])

@@ -3,8 +3,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import simlab
-from simlab.measures.definitions import VERDICT_MEASURES
-from simlab.models.registration import registered
+from simlab.measures.verdict_rates import VERDICT_RATES
 from tests.support import ROOT, assert_near, assert_same_tables, cell, command, errors_allowed, published, run
 
 
@@ -177,7 +176,7 @@ def test_the_alpha_of_an_equivalence_test_is_not_one_whose_interval_is_inside_ou
     assert row["alpha"] == pytest.approx(stats.norm.sf(0.5 * np.sqrt(44) - stats.norm.isf(0.05)))
 
 
-@pytest.mark.parametrize("measure", VERDICT_MEASURES)
+@pytest.mark.parametrize("measure", [rate.name for rate in VERDICT_RATES])
 def test_the_search_sees_each_measure_as_a_run_does(measure):
     """The search drops the rules that a goal does not need."""
     design = EQUIVALENCE | {"model": "z", "n": 200, "effect": 0.15, "margin": 0.14, "null_effect": 0.01}
@@ -409,7 +408,6 @@ def test_a_simulated_minimum_finds_the_exact_one():
 def test_a_users_model_can_be_calibrated():
     simlab.load_plugin(ROOT / "experiments/welch.py")
     row = solved({"model": "welch", "n": 30, "n2": 30, "replicates": 2e4}, "effect", at_least={"power": 0.8})
-    registered.clear()
     expected = optimize.brentq(lambda d: stats.nct.sf(stats.t.isf(0.025, 58), 58, d * 15**0.5) - 0.8, 0.1, 1)
     assert row["effect"] == pytest.approx(expected, abs=4 * row["effect_mcse"])
 
@@ -468,5 +466,5 @@ def test_precision_is_unbiased_at_a_rare_rate_and_its_intervals_cover(precision)
 def test_a_goal_on_a_bayesian_measure_is_refused_without_a_bayesian(keys, measure):
     study = keys | {"n": 50, "effect": 0.3}
     for goal in ({"at_least": {measure: 0.5}}, {"minimize": measure}):
-        with pytest.raises(simlab.InputError, match=f"`{measure}`.*`bayesian` is `none`"):
+        with pytest.raises(simlab.InputError, match=f"`{measure}`.*needs a Bayesian rule"):
             simlab.calibrate(study, "alpha", **goal)

@@ -11,10 +11,9 @@ import pytest
 from distributed import Client
 
 import simlab
-from simlab.runner.pools import DaskPool
+from simlab.evaluation.pools import DaskPool
 from tests.support import ROOT, assert_same_tables, command, run
 from tests.test_plugin_workers import PLUGINS, STUDY, write_plugin
-from tests.test_plugins import forget_models  # noqa: F401
 from tests.test_resume import wait_for
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from simlab.distributions.families import Beta, Cauchy, Gamma, Moment, Normal, StudentT, Uniform
-from simlab.numerics.batch import quietly
+from simlab.numerics.batch import ignore_fp_errors
 from simlab.sampling.stream import Stream
 from tests.support import assert_counts_fit
 
@@ -30,7 +30,7 @@ LAWS = [
 
 @pytest.mark.parametrize(("ours", "law"), LAWS, ids=lambda value: getattr(value, "family", ""))
 @pytest.mark.parametrize("kept", [(0, 1), (0.3, 0.9), (0.01, 0.03), (0.98, 1)], ids=str)
-@quietly
+@ignore_fp_errors
 def test_tails_integrals_and_draws_follow_scipy(ours, law, kept):
     if kept != (0, 1):
         ours = ours.truncate(*law.ppf(np.array(kept, float)))
@@ -46,6 +46,6 @@ def test_tails_integrals_and_draws_follow_scipy(ours, law, kept):
     )
 
 
-@quietly
+@ignore_fp_errors
 def test_a_mass_is_right_where_its_tail_underflows():
     assert Normal().log_mass(1000.0, np.inf) == pytest.approx(stats.norm.logsf(1000), rel=1e-12)

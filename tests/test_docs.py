@@ -15,8 +15,8 @@ import sys
 import pytest
 
 import simlab
-from simlab.experiment import keys
-from simlab.measures.definitions import ALL_MEASURES
+from simlab.measures import MEASURES
+from simlab.spec.catalogue import FILE_KEYS, catalogue
 from tests.support import ROOT, command, table_in_docs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,8 +67,9 @@ def test_the_answers_are_what_the_experiments_give():
 
 def test_every_key_and_measure_is_in_the_reference():
     names = {
-        *keys.top_level_keys(),
-        *(name for nested in keys.NESTED.values() for name in nested if not name.endswith("2")),
+        *catalogue().top_level,
+        *FILE_KEYS,
+        *(name for key in catalogue().by_name for name in key.split(".") if not name.endswith("2")),
     }
     assert names <= set(re.findall(r"\w+", (ROOT / "docs/keys.md").read_text()))
-    assert set(ALL_MEASURES) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text()))
+    assert set(MEASURES) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text()))

@@ -98,20 +98,22 @@ ANALYSES = [
 @pytest.mark.parametrize("rules", RULES, ids=lambda rules: "-".join(map(str, rules.values())))
 @pytest.mark.parametrize("world", ANALYSES, ids=lambda world: world["model"])
 def test_cut_points_and_the_general_path_give_the_same_counts(world, rules):
-    from simlab.decisions.rules import SCHOOLS, verdicts
-    from simlab.experiment.experiment import read_experiment
-    from simlab.numerics.batch import quietly
-    from simlab.protocols.plan import Plan
+    from simlab.evaluation.plan import Plan
+    from simlab.numerics.batch import ignore_fp_errors
+    from simlab.spec.experiment import read_experiment
+    from simlab.verdicts import SCHOOLS
 
     experiment = world | rules | {"replicates": 1200}
-    results, (cells,) = run(experiment), read_experiment(experiment).groups
+    results, (cells,) = run(experiment), read_experiment(experiment).batches
     analyst = cells.design.analyst
-    for outcomes in Plan(cells.design, cells.streams().tolist()).cell(0).study.outcomes(0, 1200, False):
-        x, repeats = np.unique(outcomes.x, axis=-1, return_counts=True)
+    for outcomes in (
+        Plan(cells.design, cells.streams().tolist()).replicate_counter(0).simulator.outcomes(0, 1200, False)
+    ):
+        x, repeats = np.unique(outcomes.reported.x, axis=-1, return_counts=True)
         frequentist, bayesian = (
-            quietly(verdicts)(analyst, getattr(analyst, school), x) for school in SCHOOLS
+            ignore_fp_errors(cells.design.rules.of(school).judge)(x) for school in SCHOOLS
         )
-        bins = np.searchsorted(P_EDGES[1:], quietly(analyst.p_value)(x) * (1 - 1e-12))
+        bins = np.searchsorted(P_EDGES[1:], ignore_fp_errors(analyst.p_value)(x) * (1 - 1e-12))
         for table, codes in ((results.verdicts, 3 * frequentist + bayesian), (results.pvalues, bins)):
             counts = table[table.truth == f"H{outcomes.truth}"]["count"]
             assert counts.tolist() == np.bincount(codes, repeats, len(counts)).tolist()

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simlab
-from simlab.experiment import keys
-from simlab.experiment.experiment import read_experiment
+from simlab.spec.catalogue import FILE_KEYS, catalogue
+from simlab.spec.experiment import read_experiment
 from tests.support import assert_same_tables, command, examples, run
 
 CLEAN = "model: z\nn: [10, 1000]\nlambda: 0.3\neffect: 0.1\nreplicates: 1000\n"
@@ -184,10 +184,12 @@ WORDS += [
     "n",
     "alpha",
 ]
+NESTED = {key: catalogue().children(key) for key in catalogue().top_level if catalogue().children(key)}
 NAMES = sorted(
     {
-        *keys.top_level_keys(),
-        *(n for names in keys.NESTED.values() for n in names),
+        *catalogue().top_level,
+        *FILE_KEYS,
+        *(n for names in NESTED.values() for n in names),
         "from",
         "to",
         "step",
@@ -215,7 +217,7 @@ sound = st.sampled_from([0, 1, 2, 10, 0.5, 0.01, -1, 1e10, *WORDS])
 blocks = st.one_of(
     [
         st.fixed_dictionaries({key: st.dictionaries(st.sampled_from(names), sound, min_size=1, max_size=3)})
-        for key, names in keys.NESTED.items()
+        for key, names in NESTED.items()
     ]
 )
 
@@ -223,7 +225,7 @@ blocks = st.one_of(
 @examples(600)
 @given(
     st.sampled_from(WORDS[:7]),
-    blocks | st.dictionaries(st.sampled_from(keys.top_level_keys()), trees, max_size=3),
+    blocks | st.dictionaries(st.sampled_from([*catalogue().top_level, *FILE_KEYS]), trees, max_size=3),
 )
 def test_any_mapping_gives_an_experiment_or_a_clear_error(model, changes):
     with contextlib.suppress(simlab.InputError):
@@ -234,7 +236,11 @@ def test_any_mapping_gives_an_experiment_or_a_clear_error(model, changes):
 @given(
     st.sampled_from(WORDS[:7]),
     st.sampled_from(
-        [*keys.top_level_keys(), *(f"{key}.{name}" for key, names in keys.NESTED.items() for name in names)]
+        [
+            *catalogue().top_level,
+            *FILE_KEYS,
+            *(f"{key}.{name}" for key, names in NESTED.items() for name in names),
+        ]
     ),
     blocks | st.just({}),
 )

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import simlab
-from simlab.experiment import keys
-from simlab.experiment.experiment import Cells
+from simlab.spec.catalogue import FILE_KEYS, catalogue
+from simlab.spec.cells import CellBatch
 from tests.support import assert_near, cell, run
 
 MODELS = {
@@ -88,13 +88,7 @@ OTHER_KEYS = {
 
 
 def test_no_key_is_left_out():
-    assert {
-        *keys.WORLD,
-        *keys.ANALYST,
-        *keys.RUN,
-        *keys.FILE,
-        *keys.MODEL_KEYS,
-    } == CHANGES.keys() | OTHER_KEYS
+    assert {*catalogue().top_level, *FILE_KEYS} == CHANGES.keys() | OTHER_KEYS
 
 
 def findings(experiment):
@@ -120,7 +114,7 @@ def ignored_keys(experiment, changes):
 @pytest.fixture
 def one_stream(monkeypatch):
     """With other draws, even a key that did nothing else would seem to change the result."""
-    monkeypatch.setattr(Cells, "streams", lambda cells: np.full(len(cells), b"0" * 16))
+    monkeypatch.setattr(CellBatch, "streams", lambda cells: np.full(len(cells), b"0" * 16))
 
 
 def test_a_key_that_changes_nothing_is_noticed(one_stream):
@@ -241,9 +235,9 @@ def test_two_keys_that_overrule_each_other_are_refused(given, message):
     [
         ({"measures": ["mean_n_h0"]}, "`looks`"),
         ({"measures": ["familywise_error"]}, "`best_of`"),
-        ({"measures": ["bayes_false_ship_rate"], "bayesian": "none"}, "a `prior`"),
+        ({"measures": ["bayes_false_ship_rate"], "bayesian": "none"}, "a Bayesian rule"),
         ({"keep": 5, "replicates": 0}, "`replicates` above 0"),
-        ({"assumed_lambda": 0.2, "bayesian": "bayes-factor"}, "`bayesian: posterior`"),
+        ({"assumed_lambda": 0.2, "bayesian": "bayes-factor"}, "a rule on P"),
     ],
 )
 def test_what_would_do_nothing_is_refused_with_what_it_needs(keys, needs):

@@ -6,9 +6,10 @@ import pytest
 from scipy import special, stats
 
 import simlab
+from simlab.measures import MEASURES
 from simlab.measures import tallies as column
-from simlab.measures.definitions import VERDICT_MEASURES, Sample
-from simlab.models.registration import registered
+from simlab.measures.tallies import Layout, Sample
+from simlab.measures.verdict_rates import VERDICT_RATES
 from simlab.results import overview
 from tests.support import assert_near, cell, run
 
@@ -47,12 +48,6 @@ BATCH = 1024  # the studies that a vectorised plugin is given at once
 FAILED = (np.nan, np.nan, np.nan)
 
 
-@pytest.fixture(autouse=True)
-def forget_models():
-    yield
-    registered.clear()
-
-
 def run_prescribed(under_h0, under_h1, **keys):
     """Run one batch of each truth, given as {(p-value, log BF10, estimate): studies}. The rest fail."""
     batches = [
@@ -69,25 +64,32 @@ def run_prescribed(under_h0, under_h1, **keys):
         return run(design, replicates=2 * BATCH, **keys)
 
 
-@pytest.mark.parametrize("name", VERDICT_MEASURES)
+@pytest.mark.parametrize("name", [rate.name for rate in VERDICT_RATES])
 def test_each_measure_of_a_table_of_all_nine_pairs_of_verdicts(name):
-    tallies = np.zeros((1, 2, column.STOPS))
+    tallies = Layout().empty(1)
     tallies[0, :, column.VERDICT_PAIRS] = np.reshape([UNDER_H0, UNDER_H1], (2, 9))
     tallies[..., column.STUDIES] = 1000
-    sample = Sample(tallies, np.array([[0.8, 0.2]]), 3.0, None)
-    assert sample.estimate(name)[0] == pytest.approx(BY_HAND[name], rel=1e-12)
+    sample = Sample(tallies, Layout(), np.array([[0.8, 0.2]]), error_cost=3.0)
+    assert MEASURES[name].estimate(sample)[0] == pytest.approx(BY_HAND[name], rel=1e-12)
 
 
 def test_the_measures_that_have_tallies_of_their_own():
-    tallies = np.zeros((1, 2, column.STOPS + 6))
+    totals = {
+        "replication_rate.events": [3, 400],
+        "replication_rate.given": [np.sum(UNDER_H0[0]), np.sum(UNDER_H1[0])],
+        "prior_conflict_rate.events": [2, 90],
+        "prior_conflict_rate.given": [1000, 1000],
+        "in_window": [10, 60],
+    }
+    layout = Layout(tuple(totals), looks=2)
+    tallies = layout.empty(1)
     tallies[0, :, column.VERDICT_PAIRS] = np.reshape([UNDER_H0, UNDER_H1], (2, 9))
     tallies[..., column.STUDIES] = 1000
-    tallies[..., column.REPLICATED] = [3, 400]
-    tallies[..., column.IN_CONFLICT] = [2, 90]
-    tallies[..., column.IN_WINDOW] = [10, 60]
+    for name, total in totals.items():
+        tallies[..., layout.column(name)] = total
     # Three verdicts at n = 40, then three at n = 100.
-    tallies[..., column.STOPS :] = [[30, 70, 0, 41, 475, 384], [450, 50, 0, 200, 53, 247]]
-    sample = Sample(tallies, np.array([[0.8, 0.2]]), 1.0, np.array([[40.0, 100.0]]))
+    tallies[..., layout.stops] = [[30, 70, 0, 41, 475, 384], [450, 50, 0, 200, 53, 247]]
+    sample = Sample(tallies, layout, np.array([[0.8, 0.2]]), 1.0, np.array([[40.0, 100.0]]))
     expected = {
         "replication_rate": (4 * 3 + 400) / 934,
         "prior_conflict_rate": (4 * 2 + 90) / 5000,
@@ -95,7 +97,9 @@ def test_the_measures_that_have_tallies_of_their_own():
         "mean_n_h0": 0.1 * 40 + 0.9 * 100,
         "mean_n_h1": 0.5 * 40 + 0.5 * 100,
     }
-    assert {name: sample.estimate(name)[0] for name in expected} == pytest.approx(expected, rel=1e-12)
+    assert {name: MEASURES[name].estimate(sample)[0] for name in expected} == pytest.approx(
+        expected, rel=1e-12
+    )
 
 
 def test_a_run_reports_the_measures_of_a_prescribed_table():
@@ -163,16 +167,16 @@ def test_a_rate_with_no_events_and_no_exact_value_is_named_and_printed_as_a_boun
 
 
 def test_a_rate_with_no_events_is_named_after_any_number_of_replicates(monkeypatch):
-    from simlab.runner.drawing import Drawing
+    from simlab.evaluation.scheduler import BlockScheduler
 
-    complete = Drawing.complete
+    complete = BlockScheduler.complete
 
     def a_million_times_over(drawing):
         complete(drawing)
         drawing.tallies *= 10**6
         drawing.drawn *= 10**6
 
-    monkeypatch.setattr(Drawing, "complete", a_million_times_over)
+    monkeypatch.setattr(BlockScheduler, "complete", a_million_times_over)
     assert " type1_error (4e10)" in run(NEVER_REJECTS).notes[0]
 
 

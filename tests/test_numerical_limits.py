@@ -8,7 +8,7 @@ from scipy import stats
 import simlab
 from simlab.errors import SimlabError
 from simlab.numerics import quadrature, roots, special
-from simlab.numerics.batch import no_nan, quietly
+from simlab.numerics.batch import ignore_fp_errors, no_nan
 from tests.support import cell
 
 FAMILIES = ("normal", "cauchy", "student-t", "moment", "uniform", "beta", "gamma", "point")
@@ -19,10 +19,10 @@ STUDY = {"model": "correlation", "n": 30, "r": 0.9}
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (quadrature, "MOST_ROUNDS", "an integral did not reach"),
-        (quadrature, "MOST_PANELS", "an integral did not reach"),
-        (special, "_MOST_TERMS", "series did not converge"),
-        (roots, "MOST_STEPS", "a cut point"),
+        (quadrature, "MAX_ROUNDS", "an integral did not reach"),
+        (quadrature, "MAX_PANELS", "an integral did not reach"),
+        (special, "_MAX_TERMS", "series did not converge"),
+        (roots, "MAX_STEPS", "a cut point"),
     ],
 )
 def test_a_loop_that_is_cut_short_gives_an_error(monkeypatch, module, limit, message):
@@ -36,7 +36,7 @@ def test_an_integrand_too_rough_for_the_integrator_gives_an_error():
         return np.sin(1e6 * u)
 
     with pytest.raises(SimlabError, match="an integral did not reach"):
-        quietly(quadrature.log_integral)(rough, np.array([[0.0], [1.0]]), rough)
+        ignore_fp_errors(quadrature.log_integral)(rough, np.array([[0.0], [1.0]]), rough)
 
 
 def test_a_search_that_cannot_move_ends_with_an_error():

@@ -12,7 +12,6 @@ from typer.main import get_command
 
 import simlab
 from simlab.cli.main import app
-from simlab.models.registration import registered
 from tests.in_process import status
 from tests.support import COMMAND, ROOT, assert_same_tables, run
 
@@ -30,7 +29,6 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("study.yaml").write_text(json.dumps(STUDY))
     yield
-    registered.clear()
 
 
 @pytest.mark.parametrize(("name", "option"), OPTIONS_WITH_ONE_VALUE)

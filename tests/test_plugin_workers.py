@@ -9,7 +9,6 @@ import pytest
 
 import simlab
 from tests.support import COMMAND, assert_near, assert_same_tables, command, run
-from tests.test_plugins import forget_models  # noqa: F401
 from tests.test_resume import wait_for
 
 STUDY = {"model": "mine", "n": 4, "effect": 1, "replicates": 400}

@@ -6,9 +6,7 @@ import pytest
 from scipy import special, stats
 
 import simlab
-from simlab.experiment import keys
-from simlab.models.registration import registered
-from simlab.settings import Settings
+from simlab.spec.catalogue import catalogue
 from tests.support import ROOT, assert_near, assert_same_tables, cell, command, run
 
 FLAKY = """
@@ -25,12 +23,6 @@ def analyse(data):
 
 simlab.register("flaky", sample, analyse, parameters={"spread": 1.0})
 """
-
-
-@pytest.fixture(autouse=True)
-def forget_models():
-    yield
-    registered.clear()
 
 
 def sample(rng, theta, n, spread):
@@ -223,11 +215,10 @@ def test_no_column_of_a_summary_can_be_a_parameter():
     ]
     columns = {name for results in runs for name in results.summary} - {"spread", "sigma", "theta0"}
     assert {"failures", "prior_scale", "power_mcse", "calibration_note", "accepted"} < columns
-    assert [name for name in (*columns, "effect_lift", "lambda_") if not keys.is_reserved(name)] == []
-    assert not any(map(keys.is_reserved, ("df", "n2", "sd_ratio", "sd", "scale", "test", "use_exact")))
-    register_with("failures")
+    assert [name for name in (*columns, "effect_lift", "lambda_") if not catalogue().is_reserved(name)] == []
+    assert not any(map(catalogue().is_reserved, ("df", "n2", "sd_ratio", "sd", "scale", "test", "use_exact")))
     with pytest.raises(simlab.InputError, match="parameter `failures` of model `mine`"):
-        keys.settle_model_keys("mine", Settings({}, {}))
+        register_with("failures")
 
 
 def test_a_parameter_does_not_change_the_keys_of_other_models():
@@ -238,7 +229,8 @@ def test_a_parameter_does_not_change_the_keys_of_other_models():
 
     before = results()
     for key in ("prior_scale", "model", "frequentist"):
-        register_with(key)
+        with pytest.raises(simlab.InputError, match="simlab's own names"):
+            register_with(key)
         assert results() == before
 
 

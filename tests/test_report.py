@@ -154,13 +154,11 @@ def test_plots_draw_the_numbers_in_the_tables():
 
 
 def test_a_plugins_words_are_drawn_as_typed():
-    from simlab.models.registration import registered
 
     simlab.register(
         "words", lambda rng, label: rng.random(), lambda data: (data, 0.0), parameters={"label": "a"}
     )
     results = run(model="words", n=[1, 2], label=["$x^{$", "_b"], effect=1, replicates=20)
-    registered.clear()
     for x in ("n", "label"):
         ax = simlab.plot.rates(results, "power", x, ax=new_figure().subplots())
         ax.figure.draw_without_rendering()

@@ -3,7 +3,7 @@
 import pytest
 
 import simlab
-from simlab.runner import drawing
+from simlab.evaluation import scheduler
 from tests.support import assert_same_tables, run
 
 DESIGNS = {
@@ -25,7 +25,7 @@ DESIGNS = {
 def test_jobs_blocks_and_the_grid_change_nothing(name, monkeypatch):
     one = DESIGNS[name] | {"n": 40, "lambda": 0.3, "replicates": 20_001}
     alone = run(one)
-    monkeypatch.setattr(drawing, "TASK_NANOSECONDS", 1e4 if name in ("fixed", "counts") else 2e5)
+    monkeypatch.setattr(scheduler, "TASK_NANOSECONDS", 1e4 if name in ("fixed", "counts") else 2e5)
     assert_same_tables(simlab.run(one, jobs=2), alone)
     grid = simlab.run(one | {"n": [25, 40], "lambda": [0.6, 0.3], "alpha": [0.05, 0.2]}, jobs=2)
     for table in ("verdicts", "pvalues", "stopping"):
@@ -40,7 +40,7 @@ def test_cells_share_a_stream_just_when_they_share_a_world():
     summary = run(
         model="z",
         n=[10, 11],
-        effect=["prior", {"family": "normal", "scale": 1}],
+        effect=[0.3, "30%"],
         alpha=[0.05, 0.01],
         seed=[0, 1],
         replicates=1e4,

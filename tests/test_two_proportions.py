@@ -5,11 +5,10 @@ import pytest
 from scipy import optimize, special, stats
 
 import simlab
-from simlab.decisions import rules
-from simlab.decisions.rules import SCHOOLS, VERDICTS
-from simlab.experiment.experiment import read_experiment
-from simlab.numerics.batch import quietly
-from simlab.protocols.plan import Plan
+from simlab.evaluation.plan import Plan
+from simlab.numerics.batch import ignore_fp_errors
+from simlab.spec.experiment import read_experiment
+from simlab.verdicts import SCHOOLS, VERDICTS
 from tests import ratio_integral
 from tests.support import assert_near, cell
 
@@ -233,17 +232,17 @@ RULES = [
 
 
 def judge_of(design):
-    (cells,) = read_experiment({"model": "two-proportions", "baseline": 0.1, "effect": 0} | design).groups
-    return Plan(cells.design, cells.streams().tolist()).cell(0).study.judge
+    (cells,) = read_experiment({"model": "two-proportions", "baseline": 0.1, "effect": 0} | design).batches
+    return Plan(cells.design, cells.streams().tolist()).replicate_counter(0).simulator.classifier
 
 
-@quietly
+@ignore_fp_errors
 def assert_judged_as_evidence_does(design, x):
     judge = judge_of(design)
     found = simlab.evidence("two-proportions", **design, successes=x[0], successes2=x[1])
     for school in SCHOOLS:
         swept = np.array(VERDICTS)[judge.verdicts(school, 0, x, judge.score(0, x))]
-        direct = np.array(VERDICTS)[rules.verdicts(found.analyst, getattr(found.analyst, school), x)]
+        direct = np.array(VERDICTS)[found.chosen.of(school).judge(x)]
         assert not x[:, swept != direct].size, (design, school)
 
 
@@ -281,7 +280,9 @@ def test_a_sweep_finds_the_conflicts_that_evidence_does(n, n2):
     x = every_table(n, n2) if n < 100 else every_table(2, 300) + np.array([[400], [130]])
     expected = evidence(x[0], n, x[1], n2, design["prior"]).conflict_p_value <= 0.05
     assert 0 < expected.mean() < 1
-    np.testing.assert_array_equal(quietly(judge_of(design).in_conflict)(0, x, 0.05), expected)
+    judge = judge_of(design | {"measures": ["prior_conflict_rate"]})
+    verdicts = ignore_fp_errors(judge.conflict.verdicts)(0, x, judge.score(0, x))
+    np.testing.assert_array_equal(np.array(VERDICTS)[verdicts] == "reject", expected)
 
 
 def test_the_power_of_a_small_lopsided_design_is_the_sum_over_its_tables():

@@ -11,27 +11,20 @@ from numpy.typing import NDArray
 from scipy import special
 
 from simlab.analysis import sensitivity, wording
-from simlab.decisions import rules
-from simlab.decisions.analyst import (
-    BAYESIAN_RULES,
-    FREQUENTIST_RULES,
-    MARGIN_RULES,
-    SPREAD_RULES,
-    Analyst,
-    read_bayesian_rule,
-    read_beliefs,
-    read_lambda_as_belief,
-    read_rules,
-    straddles_margin,
-)
-from simlab.distributions.families import Point
 from simlab.errors import InputError
-from simlab.experiment.observed import read_observation
-from simlab.models import BUILT_IN
-from simlab.models.t import TTest
-from simlab.models.two_proportions import LogRatio
-from simlab.numerics.batch import Real, quietly
-from simlab.settings import Settings
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings
+from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.batch import ignore_fp_errors
+from simlab.parts import Capability
+from simlab.protocols.rejection import read_observation
+from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, read_analyst, read_lambda_as_belief
+from simlab.rules.base import Rule
+from simlab.rules.choice import choose_bayesian, read_every_rule, read_rules
+from simlab.rules.levels import read_alpha
+from simlab.spec.cells import unused_key_error, unused_keys
+from simlab.spec.design import choose_model
+from simlab.verdicts import VERDICTS
 
 QUANTITIES = (
     *(
@@ -58,7 +51,7 @@ QUANTITIES = (
 )
 
 
-MOST_ROWS_NAMED = 5
+MAX_ROWS_NAMED = 5
 
 
 class Rows(NamedTuple):
@@ -75,16 +68,16 @@ class Rows(NamedTuple):
         index = [int(i) for i in np.unravel_index(position, self.shape)]
         return str(index[0] if len(index) == 1 else tuple(index))
 
-    def name(self, row: int) -> str:
-        """One of the complete rows, by its index in the user's arrays."""
-        return f"row {self._index(self.complete[row])}"
+    def name(self, position: int) -> str:
+        """A row, by its index in the user's arrays."""
+        return f"row {self._index(position)}"
 
     def notes(self) -> list[str]:
         if self.complete.size == self.size:
             return []
         missing = np.setdiff1d(np.arange(self.size), self.complete)
-        named = ", ".join(map(self._index, missing[:MOST_ROWS_NAMED]))
-        more = f" and {missing.size - MOST_ROWS_NAMED:,} more" if missing.size > MOST_ROWS_NAMED else ""
+        named = ", ".join(map(self._index, missing[:MAX_ROWS_NAMED]))
+        more = f" and {missing.size - MAX_ROWS_NAMED:,} more" if missing.size > MAX_ROWS_NAMED else ""
         return [f"Rows with a missing value have no results: {named}{more}."]
 
 
@@ -102,7 +95,7 @@ def _quantity(compute: Callable[[Evidence], Any]) -> cached_property[Any]:
     """Worked out on first use, and shaped as the inputs were."""
 
     @wraps(compute)
-    @quietly
+    @ignore_fp_errors
     def shaped(self: Evidence) -> Any:
         value = compute(self)
         return tuple(map(self.shaped, value)) if isinstance(value, tuple) else self.shaped(value)
@@ -115,7 +108,7 @@ def _bayesian_quantity(compute: Callable[[Evidence], Any]) -> cached_property[An
 
     @wraps(compute)
     def if_any(self: Evidence) -> Any:
-        return None if self.analyst.bayesian == "none" else compute(self)
+        return compute(self) if self.analyst.has_prior else None
 
     return _quantity(if_any)
 
@@ -126,22 +119,36 @@ class Evidence:
     In arrays, a row to which a quantity does not apply has NaN, or None for a verdict.
     """
 
-    @quietly
+    @ignore_fp_errors
     def __init__(self, settings: Settings, rows: Rows, notes: list[str]) -> None:
         self.settings, self.rows, self.shape, self.notes = settings, rows, rows.shape, notes
-        model = BUILT_IN[settings.choice("model", BUILT_IN)].read(settings)
-        bayesian = read_bayesian_rule(settings, model)
-        analyst = read_beliefs(settings, model, with_prior=bayesian != "none")
-        if bayesian != "none":
-            analyst = analyst.replace(assumed_lambda=read_lambda_as_belief(settings))
+        reader = Reader(settings)
+        model = choose_model(reader).read(reader)
+        bayesian = choose_bayesian(reader, model, by_threshold=True)
+        self.analyst = read_analyst(reader, model, with_prior=bool(bayesian.verdicts))
+        if self.analyst.has_prior:
+            self.analyst = self.analyst.replace(assumed_lambda=read_lambda_as_belief(reader))
         else:
-            settings.ignored |= dict.fromkeys(("lambda", "assumed_lambda"), "a `prior` and a Bayesian rule")
-        self.analyst = read_rules(settings, analyst, bayesian, every_rule=True)
-        _, value, to_x = read_observation(settings, self.analyst, "")
-        self.x = to_x(value) + np.zeros(settings.size)
-        settings.require(
-            np.abs(self.x) < 1e50, "mean", "the data are too many standard errors from H0: check their units"
-        )
+            for key in (LAMBDA, ASSUMED_LAMBDA):
+                reader.ignore(key, "a `prior` and a Bayesian rule")
+        self.chosen = read_rules(reader, self.analyst, bayesian)
+        for rule in (self.chosen.frequentist, self.chosen.bayesian):
+            reader.require(
+                np.any(rule.applies()), *rule.why_not()
+            )  # among many sets of data, one fails alone
+        self.rules = {
+            name: rule
+            for name, rule in read_every_rule(reader, self.chosen).items()
+            if np.any(rule.applies())
+        }
+        self.alpha = read_alpha(reader, self.analyst)
+        self.observation = read_observation(reader, self.analyst, "")
+        self.x = self.observation.x + np.zeros(settings.size)
+        message = "the data are too many standard errors from H0: check their units"
+        reader.require(np.all(np.abs(np.atleast_2d(self.x)) < 1e50, axis=0), self.observation.key, message)
+        self.parameters = reader.parameters
+        for name in unused_keys(settings, reader.parameters, reader.ignored):
+            raise unused_key_error(name, settings, reader.parameters, reader.ignored)
         self.sampled: dict[str, Any] = {}
 
     def shaped(self, value: Real) -> Any:
@@ -159,17 +166,8 @@ class Evidence:
         return np.e * special.entr(np.minimum(self.analyst.raw_p_value(self.x), 1 / np.e))
 
     @cached_property
-    def _difference(self) -> Real:
-        used = self.settings.used
-        return None if self.data_unit is None else used["mean"] - used.get("mean2", 0.0)
-
-    @cached_property
     def _log_bf10(self) -> Real:
         return self.analyst.log_bf10(self.x)
-
-    @cached_property
-    def _has_margin(self) -> bool:
-        return "margin" in self.settings.used
 
     @_quantity
     def estimate(self) -> Real:
@@ -179,30 +177,20 @@ class Evidence:
     @_quantity
     def interval(self) -> tuple[Real, Real]:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
-        return self.analyst.model.interval(self.x, self.analyst.alpha)
-
-    @cached_property
-    def data_unit(self) -> Real:
-        """The (pooled) sd, if a t test was given means."""
-        model = self.analyst.model
-        return (
-            model.read_spread(self.settings, "")[1]
-            if isinstance(model, TTest) and self.settings.has("mean")
-            else None
-        )
+        return self.analyst.model.interval(self.x, self.alpha)
 
     @_quantity
-    def difference(self) -> Real:
-        """For the t models: the mean, or the difference of the means, in the data's units."""
-        return self._difference
+    def difference(self) -> Real | None:
+        """Where theta is standardised: the mean, or the difference of the means, in the data's units."""
+        units = self.observation.data_units
+        return units.difference if units else None
 
     @_quantity
     def difference_interval(self) -> tuple[Real, Real] | None:
-        model = self.analyst.model
-        if self.data_unit is None or not isinstance(model, TTest):
+        if not (units := self.observation.data_units):
             return None
-        reach = model.null_quantile(self.analyst.alpha / 2) * self.data_unit / model.precision
-        return self._difference - reach, self._difference + reach
+        reach = self.analyst.model.null_quantile(self.alpha / 2) * units.standard_error
+        return units.difference - reach, units.difference + reach
 
     @_quantity
     def statistic(self) -> Real:
@@ -248,83 +236,67 @@ class Evidence:
     @_bayesian_quantity
     def conflict_p_value(self) -> Real:
         """Small when the data are far from anything that the prior under H1 predicts."""
-        return None if isinstance(self.analyst.prior, LogRatio) else self.analyst.conflict_p_value(self.x)
-
-    @_bayesian_quantity
-    def lambda_flip(self) -> Real:
-        """The P(H0) at which the posterior equals `posterior_threshold`."""
-        return special.expit(self._log_bf10 + special.logit(self._as("posterior").posterior_threshold))
+        model = self.analyst.model
+        return (
+            model.conflict_p_value(self.x, self.analyst.prior) if model.can(Capability.PREDICTIONS) else None
+        )
 
     @_bayesian_quantity
     def prior_scale_flip(self) -> Real:
         """The nearest width of the prior at which the Bayesian verdict changes; NaN if none does."""
-        return self._where_it_applies(self.analyst.bayesian, sensitivity.flipping_width)
+        return self._where_it_applies(self.chosen.bayesian, sensitivity.flipping_width)
 
     @_quantity
-    def margin_alpha(self) -> Real:
+    def lambda_flip(self) -> Real | None:
+        """The P(H0) at which the posterior equals `posterior_threshold`."""
+        return self._from_a_rule("lambda_flip")
+
+    @_quantity
+    def margin_alpha(self) -> Real | None:
         """The level of the test that rejects when the estimate leaves the margin."""
-        if not self._has_margin:
-            return None
-        below, above = self.analyst.model.margin_tails(self.x, self.analyst.margin)
-        return {"two-sided": below + above, "greater": above, "less": below}[self.analyst.alternative]
+        return self._from_a_rule("margin_alpha")
 
     @_quantity
-    def tost_p_value(self) -> Real:
+    def tost_p_value(self) -> Real | None:
         """The larger p-value of the two one-sided tests against the ends of the margin."""
-        if not self._has_margin:
-            return None
-        (low, high), test = self.analyst.limits, self.analyst.model.one_sided_p
-        return self.analyst.adjusted(np.maximum(test(self.x, low, True), test(self.x, high, False)))
+        return self._from_a_rule("tost_p_value")
 
     @_quantity
-    def log_bf10_interval(self) -> Real:
+    def log_bf10_interval(self) -> Real | None:
         """For theta outside the margin against inside it."""
-        if not self._applies("interval"):
-            return None
-        return self._where_it_applies("interval", Analyst.log_bf10_interval)
+        return self._from_a_rule("log_bf10_interval")
 
-    def _where_it_applies(self, rule: str, compute: Callable[[Analyst, Real], Real]) -> Real:
-        """A result for each row. `interval` has none where the margin does not divide the prior."""
-        analyst, size = self._as(rule), self.settings.size
-        if rule != "interval":
-            return compute(analyst, self.x)
-        rows = np.flatnonzero(np.broadcast_to(straddles_margin(analyst), size))
-        return _spread(compute(analyst.take(rows), self.x[..., rows]), rows, size)
+    def _from_a_rule(self, name: str) -> Real | None:
+        """One of the rules' `further_results`; None if no rule in use gives it."""
+        for rule in self.rules.values():
+            if compute := rule.further_results().get(name):
+                return self._where_it_applies(rule, compute)
+        return None
 
-    def _applies(self, rule: str) -> bool:
-        if rule in BAYESIAN_RULES and self.analyst.bayesian == "none":
-            return False
-        if (rule in MARGIN_RULES and not self._has_margin) or (
-            rule in SPREAD_RULES and isinstance(self.analyst.prior, Point)
-        ):
-            return False
-        if rule == "directional":
-            return self.analyst.bayesian == rule
-        return rule != "interval" or bool(np.any(straddles_margin(self.analyst)))
-
-    def _as(self, rule: str) -> Any:
-        """The threshold of `directional` is not one for the posterior of H0."""
-        borrowed = rule == "posterior" and self.analyst.bayesian == "directional"
-        return self.analyst.replace(posterior_threshold=0.5) if borrowed else self.analyst
+    def _where_it_applies(self, rule: Rule, compute: Callable[[Rule, Floats], Real]) -> Real:
+        """A result for each row in which a rule has a meaning."""
+        rows = np.flatnonzero(np.broadcast_to(rule.applies(), self.settings.size))
+        if rows.size == self.settings.size:
+            return compute(rule, self.x)
+        return _spread(compute(rule.take(rows), self.x[..., rows]), rows, self.settings.size)
 
     @cached_property
-    @quietly
+    @ignore_fp_errors
     def verdicts(self) -> dict[str, Any]:
         """Of every rule that applies."""
-        rules_in_use = filter(self._applies, (*FREQUENTIST_RULES, *BAYESIAN_RULES))
-        return {rule: self.shaped(self._verdicts_of(rule)) for rule in rules_in_use}
-
-    def _verdicts_of(self, rule: str) -> Real:
-        words = np.array(rules.VERDICTS)
-        return self._where_it_applies(rule, lambda analyst, x: words[rules.verdicts(analyst, rule, x)])
+        words = np.array(VERDICTS)
+        return {
+            name: self.shaped(self._where_it_applies(rule, lambda rule, x: words[rule.judge(x)]))
+            for name, rule in self.rules.items()
+        }
 
     @property
     def frequentist(self) -> Any:
-        return self.verdicts[self.analyst.frequentist]
+        return self.verdicts[self.chosen.frequentist.name]
 
     @property
     def bayesian(self) -> Any:
-        return self.verdicts.get(self.analyst.bayesian)
+        return self.verdicts.get(self.chosen.bayesian.name)
 
     @property
     def sampled_posterior_null(self) -> Any:
@@ -335,13 +307,13 @@ class Evidence:
     def sampled_posterior_null_mcse(self) -> Any:
         return self.sampled.get("sampled_posterior_null_mcse")
 
-    @quietly
+    @ignore_fp_errors
     def posterior_surface(self) -> tuple[Real, Real, Real, str, tuple[float, float]]:
         """For plots: lambdas, prior widths (None if it has none), the posterior [width, lambda], what
         the width is called, and this analysis's own lambda and width."""
         if self.shape:
             raise InputError("a plot takes one set of data, not arrays")
-        if self.analyst.bayesian == "none":
+        if not self.analyst.has_prior:
             raise InputError("the plot is of the posterior, so it needs a `prior` and a Bayesian rule")
         analyst, lambdas, widths = self.analyst, np.linspace(0.005, 0.995, 100), None
         log_bf10, own = self._log_bf10, (float(analyst.assumed_lambda), np.nan)
@@ -353,8 +325,8 @@ class Evidence:
 
     def to_dict(self) -> dict[str, Any]:
         inputs = {
-            key.replace(".", "_"): v if isinstance(v, str) else self.shaped(v)
-            for key, v in self.settings.used.items()
+            key.column: value if isinstance(value, str) else self.shaped(value)
+            for key, value, _, _ in self.parameters.values()
         }
         found = {name: getattr(self, name) for name in (*QUANTITIES, "frequentist", "bayesian", "verdicts")}
         explanation = {} if self.shape else {"explanation": wording.explanation(self)}

@@ -10,10 +10,11 @@ import numpy as np
 from scipy import special
 
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
-from simlab.analysis.spreadsheet import Sheet, read_sheet
+from simlab.data.spreadsheet import Sheet, read_sheet
 from simlab.errors import InputError, suggestion
-from simlab.experiment.document import normal_word
-from simlab.numerics.batch import Real, quietly
+from simlab.keys.settings import normal_word
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import ignore_fp_errors
 from simlab.paths import user_path
 
 DEGREES_OF_FREEDOM = {"normal": np.inf, "student-t": 3.0, "cauchy": 1.0}
@@ -31,7 +32,7 @@ ESTIMATE_NAMES = (
     "yi",
 )
 ERROR_NAMES = ("se", "standarderror", "stderr", "stderror", "sei", "sem")
-LEAST_EXPERIMENTS, MOST_EXPERIMENTS = 10, 2_000_000
+MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
 WIDEST_LAMBDA = 0.5  # of an interval that still says something
 HEAVY_TAILS = 3.0  # the gain in log-likelihood at which the Student t is pointed out
 
@@ -128,14 +129,14 @@ def _read(data: Any, errors: Any, estimate: str | None, decimal: str | None) -> 
     if missing := int(np.isnan(values).any(axis=0).sum()):
         notes = [*notes, f"Experiments left out for a missing value: {missing:,}."]
     values = values[:, ~np.isnan(values).any(axis=0)]
-    if not LEAST_EXPERIMENTS <= values.shape[1] <= MOST_EXPERIMENTS:
+    if not MIN_EXPERIMENTS <= values.shape[1] <= MAX_EXPERIMENTS:
         raise InputError(
-            f"a fit takes {LEAST_EXPERIMENTS} to {MOST_EXPERIMENTS:,} experiments, not {values.shape[1]:,}"
+            f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {values.shape[1]:,}"
         )
     return values[0], values[1], notes
 
 
-@quietly
+@ignore_fp_errors
 def fit(
     data: Any,
     standard_errors: Any = None,

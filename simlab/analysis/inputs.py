@@ -3,68 +3,94 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from simlab.analysis.evidence import Evidence, Rows
-from simlab.decisions.analyst import RULE_KEYS
+from simlab.distributions.reading import PRIOR
 from simlab.errors import InputError, suggestion
-from simlab.experiment import keys, units
-from simlab.experiment.document import normal_key, normal_word, scalar
-from simlab.experiment.experiment import refuse_unused
-from simlab.models import BUILT_IN
+from simlab.keys.declaration import Key
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings, Value
+from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
+from simlab.models.observation import WINDOW
 from simlab.paths import user_path
-from simlab.settings import Settings
+from simlab.protocols.rejection import RejectionSampling
+from simlab.rules.analyst import LAMBDA
+from simlab.spec.catalogue import catalogue
+from simlab.spec.cells import CellBatch
+from simlab.spec.design import MODEL, REPLICATES, SEED, choose_model
+from simlab.spec.document import normal_key, scalar
 
-SAMPLING_KEYS = ("replicates", "window", "seed")
-KEYS = ("n", "lambda", *keys.ANALYST, *keys.MODEL_KEYS, *keys.OBSERVED, *SAMPLING_KEYS)
+SAMPLING_KEYS = (REPLICATES, WINDOW, SEED)
 
 
-def _sampled(found: Evidence, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The same data as an experiment with `observed`."""
-    from simlab.experiment.experiment import read_experiment
-    from simlab.runner.run import run_experiment
+def evidence_keys() -> dict[str, list[Key]]:
+    """The keys that `evidence` takes, each with its declarations. The data are at the top, not in `observed`."""
+    keys: dict[str, list[Key]] = {}
+    for key, section, _ in catalogue().declarations:
+        is_analysts = section in ("model", "analyst", "rule") or key.parent == PRIOR.parent
+        if section == "data":
+            key = replace(key, name=key.name.removeprefix(RejectionSampling.name + "."))
+        if section == "data" or key in (LAMBDA, *SAMPLING_KEYS) or (is_analysts and key is not MODEL):
+            keys.setdefault(key.name, []).append(key)
+    return keys
 
-    if found.shape:
-        raise InputError("`replicates` takes one set of data; for many, sweep `observed` in an experiment")
-    document: dict[str, Any] = dict(options)
-    for key, value in found.settings.values.items():
-        parent, _, child = (f"observed.{key}" if key in keys.OBSERVED else key).partition(".")
-        if parent not in RULE_KEYS:
-            document[parent] = document.get(parent, {}) | {child: value} if child else value
-    row = run_experiment(read_experiment(document)).arrow("summary").to_pylist()[0]
+
+def _data_names() -> list[str]:
+    return catalogue().children(RejectionSampling.name)
+
+
+def _sampled(found: Evidence, options: Mapping[str, Value]) -> dict[str, Any]:
+    """The same data as a cell with `observed`."""
+    from simlab.evaluation.evaluate import evaluate
+
+    if found.shape or any(map(np.ndim, options.values())):
+        raise InputError(
+            "`replicates` takes one set of data; for many, sweep `observed` in an experiment", REPLICATES.name
+        )
+    if not found.analyst.has_prior:
+        raise InputError(
+            "`replicates` samples the posterior, so it needs a `prior` and a Bayesian rule", REPLICATES.name
+        )
+    values = {
+        f"{RejectionSampling.name}.{name}" if name in _data_names() else name: value
+        for name, value in found.settings.values.items()
+    }
+    cells = CellBatch.read(replace(found.settings, values={**values, **options}))
+    evaluation = evaluate(cells)
+    (estimate,), (error,) = evaluation.estimate(SAMPLED_POSTERIOR)
+    (exact,) = evaluation.exact_value(SAMPLED_POSTERIOR)
+    name, is_known = SAMPLED_POSTERIOR.name, not np.isnan(estimate)
     return {
-        key: row[key]
-        for key in row
-        if key.startswith("sampled") or key in ("accepted", "window", "replicates")
+        WINDOW.name: np.ravel(cells.parameters[WINDOW.name].value).item(),
+        REPLICATES.name: evaluation.drawn.item(),
+        "accepted": int(evaluation.sample.total(*SAMPLED_POSTERIOR.accumulators).sum()),
+        name: float(estimate) if is_known else None,
+        f"{name}_mcse": float(error) if is_known else None,
+        f"{name}_exact": None if np.isnan(exact) else float(exact),
     }
 
 
-def _typed_values(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _typed_values(given: Mapping[str, Any], known: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Each dotted key with the value that was given for it."""
     for typed, value in given.items():
-        key = keys.dotted(normal_key(typed))
-        parent, _, child = key.partition(".")
-        if parent not in KEYS or (child and child not in keys.NESTED.get(parent, ())):
-            raise InputError(
-                f"unknown key {typed!r}: "
-                f"{suggestion(child or key, keys.NESTED.get(parent, KEYS) if child else KEYS)}"
-            )
+        name = catalogue().dotted(normal_key(typed))
         if isinstance(value, Mapping):
-            yield from _typed_values({f"{key}.{name}": item for name, item in value.items()})
+            yield from _typed_values({f"{name}.{child}": item for child, item in value.items()}, known)
+        elif name not in known and name != PRIOR.parent:
+            raise InputError(f"unknown key {typed!r}: {suggestion(name, known)}", name)
         elif value is not None:
-            is_family = (
-                key == "prior" and isinstance(value, str) and not isinstance(scalar(value, "").value, float)
-            )
-            yield "prior.family" if is_family else key, value
+            yield PRIOR.family.name if name == PRIOR.parent and isinstance(value, str) else name, value
 
 
 def _read_value(key: str, value: Any) -> Any:
     if isinstance(value, str):
         read = scalar(value, "").value
-        return read if isinstance(read, float) or "," in value else normal_word(value)
+        return read if isinstance(read, float) else value
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or not array.size:
         mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
@@ -72,17 +98,16 @@ def _read_value(key: str, value: Any) -> Any:
     return np.where(np.ma.getmask(value), np.nan, array.astype(float))
 
 
-def _read_keywords(model: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values by dotted key, in the units that the model reads."""
-    settings, percentages = Settings({"model": normal_word(str(model))}, {}), []
-    for key, value in _typed_values(given):
-        if key in settings.values:
-            raise InputError(f"`{key}` is given twice: keep one")
-        settings.values[key] = _read_value(key, value)
+def _read_keywords(model: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], frozenset[str]]:
+    """The values by dotted key, and the keys that were typed as percentages."""
+    values, percentages = {MODEL.name: str(model)}, set()
+    for name, value in _typed_values(given, evidence_keys()):
+        if name in values:
+            raise InputError(f"`{name}` is given twice: keep one", name)
+        values[name] = _read_value(name, value)
         if isinstance(value, str) and scalar(value, "").is_percentage:
-            percentages.append(key)
-    units.convert_percentages(settings, percentages)
-    return settings.values
+            percentages.add(name)
+    return values, frozenset(percentages)
 
 
 def _as_rows(values: Mapping[str, Any]) -> tuple[Settings, Rows]:
@@ -97,9 +122,8 @@ def _as_rows(values: Mapping[str, Any]) -> tuple[Settings, Rows]:
             columns[key] = value.item() if value.size == 1 else np.broadcast_to(value, shape).ravel()
             is_complete &= ~np.isnan(columns[key])
     rows = Rows(shape, np.flatnonzero(is_complete) if is_complete.any() else np.arange(is_complete.size))
-    settings = Settings(columns, {}, is_complete.size).take(rows.complete)
-    settings.row_name = rows.name
-    return settings, rows
+    settings = Settings(columns, size=is_complete.size, rows=np.arange(is_complete.size), row_name=rows.name)
+    return settings.take(rows.complete), rows
 
 
 def evidence(
@@ -120,16 +144,14 @@ def evidence(
     Numbers may be arrays, which are broadcast. `data` is a CSV file or a sample, in place of
     summaries. `replicates` adds the rejection-sampling estimate of the posterior.
     """
-    values = _read_keywords(model, given)
+    values, percentages = _read_keywords(model, given)
     notes: list[str] = []
-    if {"bf_threshold", "bf01_threshold"} & values.keys():
-        values.setdefault("bayesian", "bayes-factor")  # whoever sets its threshold means that rule
-    options = {key: values.pop(key) for key in SAMPLING_KEYS if key in values}
+    options = {key.name: values.pop(key.name) for key in SAMPLING_KEYS if key.name in values}
     if data is not None:
-        from simlab.analysis import raw_data
+        from simlab.data import raw_data
 
-        name = Settings(values, {}).choice("model", BUILT_IN)
-        for key in values.keys() & {"n", "n2", *keys.OBSERVED}:
+        name = choose_model(Reader(Settings(values))).name
+        for key in values.keys() & {"n", "n2", *_data_names()}:
             raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both")
         if isinstance(data, str | os.PathLike):
             chosen = [columns] if isinstance(columns, str) else columns
@@ -146,18 +168,7 @@ def evidence(
         raise InputError(f"`{next(iter(options))}` is never used: it needs `replicates`")
 
     settings, rows = _as_rows(values)
-    found = Evidence(settings, rows, notes + rows.notes())
-    for key in values:
-        if key not in settings.used or key in settings.ignored:
-            refuse_unused(settings, key)
-    if options and found.analyst.bayesian == "none":
-        raise InputError("`replicates` samples the posterior, so it needs a `prior` and a Bayesian rule")
+    found = Evidence(replace(settings, percentages=percentages), rows, notes + rows.notes())
     if options:
-        found.sampled = _sampled(
-            found,
-            {
-                key: float(value) if np.ndim(value) == 0 and not isinstance(value, str) else value
-                for key, value in options.items()
-            },
-        )
+        found.sampled = _sampled(found, options)
     return found

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 LAMBDA, LOC, LOG_SCALE = range(3)
 DROP = special.chdtri(1, 0.05) / 2  # of the log-likelihood, at the ends of a 95% interval
 CHUNK = 4096
-MOST_PEAKS, MOST_PEAKS_IN_A_SLICE = 8, 3
+MAX_PEAKS, MAX_PEAKS_IN_A_SLICE = 8, 3
 GRID_SHORTFALL = 3.0  # how far the grid's best point on a peak may lie below the top, in a small history
 CLOSE = 2e-3  # log-likelihoods that differ by less are the same
 
@@ -179,7 +179,7 @@ class Mixture:
     @cached_property
     def _summits(self) -> list[Summit]:
         # A ridge of ever smaller and commoner effects may rise again at lambda = 0, too gently for the grid.
-        return self._climb_from([*self._grid.peaks(MOST_PEAKS), *self._grid.peaks(1, LAMBDA, 0.0)])
+        return self._climb_from([*self._grid.peaks(MAX_PEAKS), *self._grid.peaks(1, LAMBDA, 0.0)])
 
     def maximum(self) -> Summit:
         """The greatest log-likelihood over that of lambda = 1, and where."""
@@ -200,7 +200,7 @@ class Mixture:
         """Follow one ridge towards the limit until it falls too low; go on if another is higher there."""
         level = self.maximum().height - DROP
         while (end := self._follow_ridge(which, inner, limit)) != limit:
-            others = self._climb_from(self._grid.peaks(MOST_PEAKS_IN_A_SLICE, which, end), which)
+            others = self._climb_from(self._grid.peaks(MAX_PEAKS_IN_A_SLICE, which, end), which)
             highest = max(others, key=lambda summit: summit.height)
             if highest.height < level + CLOSE or end == inner[which]:
                 break

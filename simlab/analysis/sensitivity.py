@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from simlab.decisions.analyst import Analyst, straddles_margin
-from simlab.decisions.rules import verdicts
-from simlab.distributions.base import Distribution
-from simlab.distributions.families import Beta, Gamma, Point, Uniform
+from simlab.distributions.base import LOG_NO_MASS, Distribution
+from simlab.distributions.families import Beta, Gamma, Uniform
 from simlab.distributions.reading import SHAPE
-from simlab.models.two_proportions import LogRatio
-from simlab.numerics.batch import Real, masked
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import masked
 from simlab.numerics.roots import crossing
+from simlab.parts import Capability
+from simlab.rules.analyst import Analyst
+from simlab.rules.base import Rule
 
 STEPS = np.sinh(np.linspace(0, np.arcsinh(90), 60))  # in the log of the factor: fine near 1, and up to 1e39
 NARROWEST = 0.01  # standard errors; a narrower prior cannot be told from H0
 
 
 def has_width(prior: Distribution) -> bool:
-    return not isinstance(prior, Point | LogRatio)
+    return prior.has_spread and prior.can_be_rescaled
 
 
 def width(prior: Distribution) -> Real:
@@ -41,7 +42,7 @@ def widened(analyst: Analyst, factor: Real) -> Analyst:
     else:
         start = prior.loc + prior.scale * (1 - factor) / 2 if isinstance(prior, Uniform) else prior.loc
         prior = prior.replace(loc=start, scale=prior.scale * factor)
-        if analyst.model.one_dimensional:
+        if analyst.model.can(Capability.EXACT_LAW):
             prior = prior.truncate(*analyst.model.support)
     return analyst.replace(whole_prior=prior, prior=prior.truncate(analyst.prior.low, analyst.prior.high))
 
@@ -50,31 +51,31 @@ def across_widths(analyst: Analyst, x: Real) -> tuple[Real, Real]:
     """Widths from a small part of a standard error to well past the prior's own, and log BF10 at each."""
     least = np.min(0.3 * analyst.model.standard_error(x) / width(analyst.whole_prior))
     factors = np.geomspace(min(least, 0.1), max(30, 100 * least), 80)
-    factors = factors[np.broadcast_to(widened(analyst, factors).prior.log_kept > -500, factors.shape)]
+    factors = factors[np.broadcast_to(widened(analyst, factors).prior.log_kept > LOG_NO_MASS, factors.shape)]
     others = widened(analyst, factors)
     widths, distinct = np.unique(width(others.whole_prior), return_index=True)
     return widths, others.log_bf10(x + np.zeros(factors.size))[distinct]
 
 
-def flipping_width(analyst: Analyst, x: Real) -> Real:
+def flipping_width(rule: Rule, x: Real) -> Real:
     """The nearest `width` at which the Bayesian verdict changes; NaN if there is none."""
-    size = x.shape[-1]
+    analyst, size = rule.analyst, x.shape[-1]
     found, nearest = np.full(size, np.nan), np.full(size, np.inf)
     if not has_width(analyst.whole_prior):
         return found
-    now = verdicts(analyst, analyst.bayesian, x)
+    now = rule.judge(x)
     least = np.log(NARROWEST * analyst.model.standard_error(x) / width(analyst.whole_prior)) + np.zeros(size)
 
     def differs(i: Real, log_factor: Real) -> Real:
-        changed = widened(analyst.take(i), np.exp(np.maximum(log_factor, np.minimum(least[i], 0))))
-        usable = np.broadcast_to(changed.prior.log_kept > -500, i.shape).copy()
-        if analyst.bayesian == "interval":
-            usable &= straddles_margin(changed) & (changed.prior.log_mass(*changed.limits) < -1e-12)
-        if usable.any():
-            chosen = np.flatnonzero(usable)
-            usable[chosen] = (
-                verdicts(changed.take(chosen), analyst.bayesian, x[..., i[chosen]]) != now[i[chosen]]
-            )
+        own = rule.take(i)
+        changed = own.replace(
+            analyst=widened(own.analyst, np.exp(np.maximum(log_factor, np.minimum(least[i], 0))))
+        )
+        usable = np.broadcast_to(
+            (changed.analyst.prior.log_kept > LOG_NO_MASS) & changed.suits_prior(), i.shape
+        ).copy()
+        if (chosen := np.flatnonzero(usable)).size:
+            usable[chosen] = changed.take(chosen).judge(x[..., i[chosen]]) != now[i[chosen]]
         return usable
 
     for sign in (1, -1):

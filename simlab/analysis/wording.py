@@ -7,8 +7,7 @@ import math
 import textwrap
 from typing import Any
 
-from simlab.decisions.analyst import FREQUENTIST_RULES
-from simlab.experiment.describe import number, rule_in_words
+from simlab.formatting import number
 
 Evidence = Any  # simlab.analysis.evidence.Evidence, which imports this file
 
@@ -40,38 +39,29 @@ def _estimate(value: float, interval: tuple[float, float], alpha: float) -> str:
 
 
 def rows(e: Evidence) -> list[tuple[str, str]]:
-    analyst, used = e.analyst, e.settings.used
+    analyst, used = e.analyst, {name: parameter.value for name, parameter in e.parameters.items()}
     sizes = " and ".join(number(size) for size in analyst.model.sizes)
-    order = {"two-sample-t": ", first minus second", "two-proportions": ", second over first"}.get(
-        used["model"], ""
-    )
+    order = f", {analyst.model.theta_order}" if analyst.model.theta_order else ""
     found = [
         (
             "model",
             f"{used['model']}, n = {sizes}, {analyst.alternative}, against {number(used.get('theta0', 0))}",
         ),
-        ("prior under H1", "none" if analyst.bayesian == "none" else analyst.prior.describe()),
+        ("prior under H1", analyst.prior.describe() if analyst.has_prior else "no prior"),
         (
             analyst.model.theta_name.removeprefix("the ") + order,
-            _estimate(e.estimate, e.interval, analyst.alpha),
+            _estimate(e.estimate, e.interval, e.alpha),
         ),
     ]
-    if used["model"] == "two-proportions":
-        found.insert(
-            1,
-            (
-                "rates",
-                f"{used['successes'] / used['n']:.4g} (control) and {used['successes2'] / used['n2']:.4g}",
-            ),
-        )
+    found[1:1] = analyst.model.describe_data(e.x)
     if e.difference is not None:
         label = "difference of the means" if "mean2" in used else "mean"
-        found.append((label, _estimate(e.difference, e.difference_interval, analyst.alpha)))
+        found.append((label, _estimate(e.difference, e.difference_interval, e.alpha)))
     found += [
         ("statistic", number(e.statistic)),
         ("p-value", _probability(e.p_value)),
     ]
-    if analyst.bayesian != "none":
+    if analyst.has_prior:
         found += [
             ("Bayes factor", f"BF10 = {from_log(e.log_bf10)}, BF01 = {from_log(e.log_bf01)}"),
             (
@@ -89,7 +79,7 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
             f"{number(e.sampled['window'])}"
         )
         found.append(("by rejection sampling", f"{value}; {kept}"))
-    if analyst.bayesian != "none" and not analyst.model.step and e.bf01 >= e.min_bf01 > 0:
+    if analyst.has_prior and not analyst.model.step and e.bf01 >= e.min_bf01 > 0:
         bounds = f"BF01 >= {e.min_bf01:.4g}, P(H0 | data) >= {e.min_posterior_null:.4g}"
         found.append(("-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"))
     if e.conflict_p_value is not None:
@@ -97,11 +87,11 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
     if e.margin_alpha is not None:
         in_units = (
             ""
-            if e.data_unit is None
-            else f", which is {analyst.margin * e.data_unit:.4g} in the data's units"
+            if e.observation.data_units is None
+            else f", which is {used['margin'] * e.observation.data_units.sd:.4g} in the data's units"
         )
         found += [
-            ("margin", f"{number(analyst.margin)} in {analyst.model.theta_name}{in_units}"),
+            ("margin", f"{number(used['margin'])} in {analyst.model.theta_name}{in_units}"),
             ("level the margin implies", _probability(e.margin_alpha)),
             ("equivalence (TOST) p", _probability(e.tost_p_value)),
         ]
@@ -112,14 +102,14 @@ def rows(e: Evidence) -> list[tuple[str, str]]:
                 f"BF10 = {from_log(e.log_bf10_interval)}, BF01 = {from_log(-e.log_bf10_interval)}",
             )
         )
-    if analyst.bayesian != "none":
+    if analyst.has_prior:
         found.append(("verdict flips at", _flips(e)))
-    for rule, verdict in e.verdicts.items():
-        text = rule_in_words(rule, lambda key, rule=rule: number(getattr(e._as(rule), key)))  # type: ignore[misc]
-        chosen = ", chosen" if rule in (analyst.frequentist, analyst.bayesian) else ""
-        if rule in FREQUENTIST_RULES and analyst.validity < 1:
+    for name, rule in e.rules.items():
+        text = rule.describe(lambda key, rule=rule: number(getattr(rule, key, used.get(key))))
+        if rule.school == "frequentist" and analyst.validity < 1:
             text += f"; its p-values are divided by {number(analyst.validity)}"
-        found.append((f"rule {rule}{chosen}", f"{verdict}  ({text})"))
+        chosen = ", chosen" if rule is e.chosen.of(rule.school) else ""
+        found.append((f"rule {name}{chosen}", f"{e.verdicts[name]}  ({text})"))
     return found
 
 
@@ -127,7 +117,7 @@ def _flips(e: Evidence) -> str:
     """Where the chosen Bayesian verdict changes. Only that of `posterior` depends on P(H0)."""
     has_flip = not math.isnan(e.prior_scale_flip)
     width = f"prior {width_name(e)} {e.prior_scale_flip:.4g}" if has_flip else "no prior width"
-    return f"P(H0) = {_probability(e.lambda_flip)}; {width}" if e.analyst.bayesian == "posterior" else width
+    return f"P(H0) = {_probability(e.lambda_flip)}; {width}" if e.chosen.bayesian.uses_lambda else width
 
 
 def width_name(e: Evidence) -> str:
@@ -136,8 +126,10 @@ def width_name(e: Evidence) -> str:
 
 def explanation(e: Evidence) -> str:
     analyst = e.analyst
-    if analyst.bayesian == "none":
-        return f"`{analyst.frequentist}` says {e.frequentist}. For a Bayes factor beside it, give a prior."
+    if not analyst.has_prior:
+        return (
+            f"`{e.chosen.frequentist.name}` says {e.frequentist}. For a Bayes factor beside it, give a prior."
+        )
     rejects, favours_h1 = e.frequentist == "reject", e.log_bf10 > 0
     ratio = (
         f"the data are {from_log(abs(e.log_bf10))} times as likely under "
@@ -145,15 +137,15 @@ def explanation(e: Evidence) -> str:
     )
     standard = (
         "at these prior odds and this threshold"
-        if analyst.bayesian == "posterior"
+        if e.chosen.bayesian.uses_lambda
         else "to reach the threshold"
     )
-    sharp = analyst.frequentist == "p" and analyst.bayesian in ("posterior", "bayes-factor")
+    sharp = e.chosen.frequentist.tests_sharp_null and e.chosen.bayesian.tests_sharp_null
     if not sharp:
         agreement = "agree" if e.frequentist == e.bayesian else "differ"
         said = [
-            f"The schools {agreement}: `{analyst.frequentist}` says {e.frequentist} and "
-            f"`{analyst.bayesian}` says {e.bayesian}.",
+            f"The schools {agreement}: `{e.chosen.frequentist.name}` says {e.frequentist} and "
+            f"`{e.chosen.bayesian.name}` says {e.bayesian}.",
             f"Against a sharp null, p is {_probability(e.p_value)} and {ratio}.",
         ]
     elif rejects and e.bayesian == "reject":
@@ -191,9 +183,9 @@ def explanation(e: Evidence) -> str:
         said.append(
             "The data point clearly the other way: the whole interval is on the side that H1 leaves out."
         )
-    if e.margin_alpha is not None and e.verdicts["p"] == "reject" and e.verdicts["tost"] == "accept":
+    if e.tost_p_value is not None and max(e.p_value, e.tost_p_value) <= e.alpha:
         said.append(
-            f"The effect is significant, yet surely inside the margin of {number(analyst.margin)} in "
+            f"The effect is significant, yet surely inside the margin of {number(e.parameters['margin'].value)} in "
             f"{analyst.model.theta_name}."
         )
     if e.conflict_p_value is not None and e.conflict_p_value <= 0.05:

@@ -11,7 +11,7 @@ from simlab.errors import InputError, SimlabError
 from simlab.paths import user_path
 
 if TYPE_CHECKING:
-    from simlab.experiment.experiment import Experiment
+    from simlab.spec.experiment import Experiment
 
 UNSOLVED_STATUS = 3
 
@@ -46,10 +46,10 @@ def _read(
     goal: dict[str, Any] | None = None,
 ) -> list["Experiment"]:
     """Every file is checked before any is run."""
-    from simlab.experiment.changes import Change, changes_in, combine
-    from simlab.experiment.document import parse
-    from simlab.experiment.experiment import read_experiment
-    from simlab.experiment.goal import goal_changes
+    from simlab.spec.changes import Change, changes_in, combine
+    from simlab.spec.document import parse
+    from simlab.spec.experiment import read_experiment
+    from simlab.spec.goal import goal_changes
 
     _load_plugins(plugins or [])
     given = []
@@ -66,14 +66,14 @@ def _read(
 
 
 def _load_plugins(plugins: list[Path]) -> None:
-    from simlab.models.registration import load_plugin, registered
+    from simlab.registration import load_plugin, registered_parts
 
     for plugin in plugins:
-        before = dict(registered)
+        before = registered_parts()
         load_plugin(plugin)
         for name, model in before.items():
-            if registered[name] is not model:
-                raise InputError(f"--plugin {plugin} would replace an earlier plugin's model `{name}`")
+            if registered_parts()[name] is not model:
+                raise InputError(f"--plugin {plugin} would replace an earlier plugin's {name}")
 
 
 def _bounds(option: str, pairs: list[str]) -> dict[str, str]:
@@ -98,13 +98,23 @@ def _run(
     fresh: bool,
 ) -> bool:
     """Run one experiment and print its results. Return whether every cell with a goal was solved."""
+    from simlab.calibration.solver import solver_of
     from simlab.runner.run import run_experiment
 
     try:
         with progress_display(out.name if out else "simlab") as progress:
-            results = run_experiment(experiment, out, jobs, scheduler, progress, fresh=fresh, file=file)
+            results = run_experiment(
+                experiment,
+                out,
+                jobs,
+                scheduler,
+                progress,
+                fresh=fresh,
+                file=file,
+                solver=solver_of(experiment),
+            )
     except KeyboardInterrupt:
-        print(f"Interrupted. {_how_to_resume(fresh)}" if out else "Interrupted.", file=sys.stderr)
+        print(f"Interrupted. {_how_to_resume(experiment, fresh)}" if out else "Interrupted.", file=sys.stderr)
         raise Exit(130) from None
     print(results)
     if out:
@@ -115,11 +125,9 @@ def _run(
     return experiment.goal is None or set(summary["calibration_status"].to_pylist()) == {"solved"}
 
 
-def _how_to_resume(fresh: bool) -> str:
-    from simlab.models.registration import registered
-
+def _how_to_resume(experiment: "Experiment", fresh: bool) -> str:
     command = "the same command without --fresh" if fresh else "the same command"
-    if all(plugin.is_reusable for plugin in registered.values()):
+    if all(batch.is_reusable for batch in experiment.batches):
         return f"Finished work is saved; {command} resumes."
     return f"The work of a plugin with no `version` is not saved; {command} resumes any other."
 
@@ -194,10 +202,11 @@ def run(
 def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plugins = None) -> None:
     """Validate experiments, put them in words, and estimate their time and size."""
     experiments = _read([*files], changes, plugins)
+    from simlab.calibration.solver import solver_of
     from simlab.runner.estimate import check_experiment
 
     for experiment in experiments:
-        print(check_experiment(experiment, jobs), end="\n\n")
+        print(check_experiment(experiment, jobs, solver_of(experiment)), end="\n\n")
 
 
 def calibrate(

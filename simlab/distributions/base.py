@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from simlab.numerics.batch import Batch, Index, Real, fill_gaps, masked, pick
+from simlab.numerics.arrays import Index, Real
+from simlab.numerics.batch import Batch, fill_gaps, masked, pick
 from simlab.numerics.quadrature import log_integral
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 LogFunction = Callable[[Index, Real], Real]  # (which members of the batch, theta) -> log f
 Tails = tuple[Real, Real]  # the masses below and above a point
 
+LOG_NO_MASS = -500.0  # a smaller log of a mass counts as no mass
 CANCELLED = 1e-6  # a difference of two tails that is this small a share of them has too few digits
 SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
@@ -40,6 +42,8 @@ class Distribution(Batch):
     family: ClassVar[str]
     standard_support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     symmetric_family: ClassVar[bool] = True
+    has_spread: ClassVar[bool] = True  # false for a point
+    can_be_rescaled: ClassVar[bool] = True  # by changing `loc` and `scale`
 
     def _warp(self, u: Real) -> Real:
         return u

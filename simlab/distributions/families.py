@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from simlab.distributions.base import Distribution, LogFunction
-from simlab.numerics.batch import Real, masked
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import masked
 from simlab.numerics.special import LOG_ROOT_TWO_PI, stirling_error
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Point(Distribution):
     """All the mass at `loc`."""
 
     family = "point"
+    has_spread = False
     standard_support = (0.0, 0.0)
 
     def describe(self) -> str:

@@ -7,15 +7,49 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simlab.numerics.batch import Batch, Real
-from simlab.settings import CORRELATION, PROBABILITY, Domain, Settings
+from simlab.keys.declaration import CORRELATION, PROBABILITY, Choices, Domain, Key
+from simlab.keys.reader import Reader
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import Batch
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 FAMILIES = ("ar1", "student-t", "lognormal", "contaminated")
-PARAMETERS = ("family", "share", "rho", "df", "scale", "fraction")
-MOST_OBSERVATIONS = 1e6
+MAX_OBSERVATIONS = 1e6
+
+FAMILY = Key(
+    "noise.family",
+    Choices(FAMILIES),
+    help="errors that are not independent and normal; all have mean 0 and sd 1",
+    role="world",
+)
+SHARE = Key("noise.share", PROBABILITY, 1.0, "the fraction of studies that have them", role="world")
+RHO = Key("noise.rho", CORRELATION, help="for `ar1`: the correlation of neighbours", role="world")
+DF = Key(
+    "noise.df",
+    Domain(2 + 1e-9, 1e12, "above 2, so that the variance is finite"),
+    help="for `student-t`: the degrees of freedom",
+    role="world",
+)
+LOG_SD = Key(
+    "noise.scale", Domain(1e-3, 3, "from 0.001 to 3"), 1.0, "for `lognormal`: the sd of the log", role="world"
+)
+WIDENING = Key(
+    "noise.scale",
+    Domain(1e-3, 1e3, "from 0.001 to 1000"),
+    3.0,
+    "for `contaminated`: how many times as wide some errors are",
+    role="world",
+)
+FRACTION = Key(
+    "noise.fraction",
+    PROBABILITY,
+    0.1,
+    "for `contaminated`: the fraction of errors that are so wide",
+    role="world",
+)
+NOISE_KEYS = (FAMILY, SHARE, RHO, DF, LOG_SD, WIDENING, FRACTION)
 
 
 def normal_squares(stream: Stream, steps: Real) -> Real:
@@ -35,22 +69,21 @@ class Noise(Batch):
     fraction: Real = 0.0
 
     @classmethod
-    def read(cls, settings: Settings) -> Noise:
-        family = settings.choice("noise.family", FAMILIES)
-        noise = cls(family, settings.number("noise.share", PROBABILITY, 1.0))
+    def read(cls, reader: Reader) -> Noise:
+        family = reader.word(FAMILY)
+        noise = cls(family, reader.number(SHARE))
         if family == "ar1":
-            return noise.replace(rho=settings.number("noise.rho", CORRELATION))
+            return noise.replace(rho=reader.number(RHO))
         if family == "student-t":
-            finite_variance = Domain(2 + 1e-9, 1e12, "above 2, so that the variance is finite")
-            return noise.replace(df=settings.number("noise.df", finite_variance))
+            return noise.replace(df=reader.number(DF))
         if family == "lognormal":
-            return noise.replace(
-                scale=settings.number("noise.scale", Domain(1e-3, 3, "from 0.001 to 3"), 1.0)
-            )
-        return noise.replace(
-            scale=settings.number("noise.scale", Domain(1e-3, 1e3, "from 0.001 to 1000"), 3.0),
-            fraction=settings.number("noise.fraction", PROBABILITY, 0.1),
-        )
+            return noise.replace(scale=reader.number(LOG_SD))
+        return noise.replace(scale=reader.number(WIDENING), fraction=reader.number(FRACTION))
+
+    @property
+    def nanoseconds(self) -> float:
+        """Roughly what one error costs."""
+        return 1 if self.family == "ar1" else 3
 
     def _shocks(self, stream: Stream, rows: int) -> Real:
         z = stream.normals(rows)

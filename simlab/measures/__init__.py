@@ -1,1 +1,29 @@
-"""From tallies to measures and their standard errors."""
+"""The measures: what each one counts, and how its estimate and standard error follow."""
+
+from simlab.measures import further, protocol_measures, verdict_rates
+from simlab.measures.base import Measure
+
+# Those that an experiment asks for with `measures`.
+FURTHER_MEASURES: dict[str, Measure] = {
+    measure.name: measure
+    for measure in (
+        further.WrongSignRate(),
+        further.FalseShipRate(),
+        further.BayesFalseShipRate(),
+        further.Exaggeration(),
+        further.ReplicationRate(),
+        further.PriorConflictRate(),
+    )
+}
+
+# Every measure, in the order of the summary's columns.
+MEASURES: dict[str, Measure] = {
+    measure.name: measure
+    for measure in (
+        *verdict_rates.VERDICT_RATES,
+        *protocol_measures.MEAN_SIZES,
+        protocol_measures.FAMILYWISE_ERROR,
+        *FURTHER_MEASURES.values(),
+        protocol_measures.SAMPLED_POSTERIOR,
+    )
+}

@@ -19,7 +19,7 @@ COVERING_ERRORS = 4
 FEW_EVENTS = 20
 WILSON_Z = 3.0
 UNSEEN_EVENTS = 3.0  # 4 sqrt(k + 3) reaches from a Poisson count k to its upper 0.999 limit
-LEAST_DISCOVERIES = 4  # Student's t has no variance with fewer
+MIN_DISCOVERIES = 4  # Student's t has no variance with fewer
 SKEW_ALLOWANCE = 8.0  # see `magnitude_error`
 
 
@@ -136,4 +136,4 @@ def magnitude_error(sums: Sums, events: Floats, can_occur: Array, weights: Float
     mean_y = (sums.y * (units > 0)).sum(axis=1) / total
     hidden_weight = np.max(units * can_occur * (in_strata < FEW_EVENTS), axis=1)
     hidden = np.sqrt(UNSEEN_EVENTS) * hidden_weight * mean_y / (units * sums.d).sum(axis=1)
-    return np.where(total >= LEAST_DISCOVERIES, np.maximum(error, hidden), np.nan)
+    return np.where(total >= MIN_DISCOVERIES, np.maximum(error, hidden), np.nan)

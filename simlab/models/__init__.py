@@ -7,7 +7,8 @@ from simlab.models.poisson import Poisson
 from simlab.models.t import TTest, TwoSampleT
 from simlab.models.two_proportions import TwoProportions
 from simlab.models.z import ZTest
+from simlab.parts import by_name
 
-BUILT_IN: dict[str, type[Model]] = {
-    model.name: model for model in (ZTest, Binomial, TTest, TwoSampleT, Correlation, TwoProportions, Poisson)
-}
+MODELS: dict[str, type[Model]] = by_name(
+    ZTest, TTest, TwoSampleT, Correlation, Binomial, Poisson, TwoProportions
+)

@@ -1,100 +1,179 @@
-"""What a model supplies: a sampler of its statistic x, the tails of x, and a likelihood ratio."""
+"""What a model is: a named generator and test, with the keys that they read."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
 from simlab.distributions.base import Distribution
-from simlab.distributions.families import Point
 from simlab.distributions.noise import Noise
-from simlab.distributions.reading import Defaults, fit_to_support, read_distribution
-from simlab.numerics.batch import Batch, Index, Real, fill_gaps, masked, pick
-from simlab.numerics.roots import TIE, Axis, crossing, excess_over
-from simlab.settings import REAL, Domain, Settings, whole
+from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_distribution
+from simlab.keys.declaration import MAX_N, Key, whole
+from simlab.keys.reader import Percentages, Reader
+from simlab.models.generator import Draws, Generator
+from simlab.models.observation import Observation
+from simlab.models.test import Test
+from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.batch import Batch
+from simlab.parts import Capability, Part, read_fields
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-MOST_N = 1e12
-FARTHEST = 1e9  # the largest statistic at which a cut point is sought
-OBSERVED_STATISTIC = Domain(-FARTHEST, FARTHEST, "a number from -1e9 to 1e9")
-LANDMARKS = (-12.0, -6.5, -3.0, 0.0, 3.0, 6.5, 12.0)  # in standard errors
+METHODS_REQUIRED_BY = {
+    Capability.EXACT_LAW: ("axis", "tails"),
+    Capability.INTERVALS: ("standard_error", "one_sided_p", "interval", "margin_tails"),
+    Capability.PREDICTIONS: ("predictive_tail",),
+    Capability.LOOKS: ("advance",),
+    Capability.REJECTION_SAMPLING: ("observe", "matching_draws"),
+}
 
 
-class Observation(NamedTuple):
-    """Data already seen: the value that was typed, its key, and the map from it to x."""
+def sample_size(least: int = 1) -> Key:
+    """The key `n`, for a test that needs at least so many observations."""
+    text = "the sample size; of the first group, if there are two"
+    return Key("n", whole(least, MAX_N), help=text, role="world", kind="size", hint="give the sample size")
 
-    key: str
-    value: Real
-    to_statistic: Callable[[Real], Real]
+
+def second_size(least: int = 1) -> Key:
+    """The key `n2`."""
+    return Key(
+        "n2",
+        whole(least, MAX_N),
+        help="the second group's size",
+        role="world",
+        kind="size",
+        default_text="`n`",
+    )
+
+
+class Matching(NamedTuple):
+    """How rejection sampling matches draws with observed data."""
+
+    model: Model  # what is drawn from
+    x: Real  # the data, as that model's statistic
+    edges: Floats  # rising [edge, cell]; every second interval is kept
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(Batch):
-    """A family of tests. x rises with theta, and is standard normal under H0 unless overridden.
+class Model(Generator, Test, Part, Batch, abstract=True):
+    """A family of tests of one parameter, theta. Subclass it as a frozen dataclass.
 
-    A model that is not `one_dimensional` has several rows in x.
+    Each field holds one number, or an array with one for each cell of a batch. Most models have one
+    statistic, and are far shorter as a `ScalarModel`. A subclass of this class must define `name`,
+    `theta_name`, `estimate`, `log_marginal`, either `advance` or `draw`, and the methods of each of its
+    `capabilities`.
+
+    Attributes
+    ----------
+    name
+        Its word in an experiment.
+    theta_name
+        What theta is, such as "the mean".
+    theta_order
+        For two groups, which way round they are compared.
+    size_key
+        The key `n`.
+    keys
+        Its further keys.
+    data_keys
+        The keys that `observe` may read.
+    capabilities
+        What it can do. A rule, protocol or measure that needs more is refused by name.
+    percentages
+        What 5% means in the units of theta: ``hundredths``, a ``lift``, or ``refused``.
+    n
+        The size of the study, or of the look.
+    null
+        theta under H0.
     """
 
     n: Real
-    null: Real = 0.0  # theta under H0
+    null: Real = 0.0
 
     name: ClassVar[str]
     theta_name: ClassVar[str]
-    keys: ClassVar[tuple[str, ...]] = ()  # its own, beyond `n`
-    least_n: ClassVar[int] = 1
-    whole_sizes: ClassVar[bool] = True  # False where n is a continuous exposure
-    percentages: ClassVar[Literal["hundredths", "lift", "refused"]] = "hundredths"  # what 5% of theta is
-    one_dimensional: ClassVar[bool] = True
-    takes_noise: ClassVar[bool] = False
-    step: ClassVar[float] = 0.0  # between neighbouring values of x
-    state_rows: ClassVar[int] = 1
-    nanoseconds: ClassVar[float] = 1.5  # roughly, for a replicate; it sizes the blocks
+    theta_order: ClassVar[str] = ""
+    size_key: ClassVar[Key] = sample_size()
+    data_keys: ClassVar[tuple[Key, ...]] = ()
+    capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
+    percentages: ClassVar[Percentages] = "hundredths"
+    required_attributes = ("name", "theta_name")
+
+    @classmethod
+    def missing_members(cls) -> list[str]:
+        promised = [
+            name for capability in cls.capabilities for name in METHODS_REQUIRED_BY.get(capability, ())
+        ]
+        if cls.draw is Model.draw:
+            promised.append("advance")
+        inherited = [
+            name
+            for name in promised
+            if inspect.getattr_static(cls, name) is inspect.getattr_static(Model, name)
+        ]
+        return super().missing_members() + sorted(set(inherited))
 
     # Reading
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        return cls(n=cls.read_n(settings))
-
-    @classmethod
-    def read_n(cls, settings: Settings, key: str = "n", default: Real = None) -> Real:
-        return settings.number(key, whole(cls.least_n, MOST_N), default, "give the sample size")
+    def read(cls, reader: Reader) -> Self:
+        """The model of some cells. By default each key is read into the field of the same name."""
+        return cls(**read_fields(reader, (cls.size_key, *cls.keys)))
 
     def prior_defaults(self) -> Defaults:
+        """What the keys of `prior` mean when they are left out."""
         return Defaults(loc=self.null)
 
-    def read_prior(self, settings: Settings) -> Distribution:
-        prior = read_distribution(settings, "prior", self.prior_defaults())
-        return fit_to_support(settings, "prior", prior, self.support, self.theta_name)
+    def has_default_prior(self) -> bool:
+        return self.prior_defaults().family is not None
 
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
-        """Read the data. Every continuous model takes `statistic` or `p`."""
-        if settings.has(prefix + "p") and not settings.has(prefix + "statistic"):
-            p = settings.number(prefix + "p", Domain(1e-300, 1, "above 0 and at most 1"))
-            if alternative != "two-sided":
-                settings.require(p < 1, prefix + "p", "a one-sided `p` must be below 1")
-            sides, sign = 2 if alternative == "two-sided" else 1, -1 if alternative == "less" else 1
-            return Observation("p", p, lambda p: sign * self.null_quantile(np.clip(p, 0, 1) / sides))
-        why = f"give the data as {self.data_keys()}, or `statistic`, or `p`"
-        value = settings.number(prefix + "statistic", OBSERVED_STATISTIC, why=why)
-        return Observation("statistic", value, lambda x: x)
+    def read_prior(self, reader: Reader) -> Distribution:
+        """The prior on theta under H1, before any cut to one side."""
+        prior = read_distribution(reader, PRIOR, self.prior_defaults())
+        return fit_to_support(reader, PRIOR.parent, prior, self.support, self.bounded_name)
 
-    def data_keys(self) -> str:
+    def check_alternative(self, reader: Reader, alternative: str) -> None:
+        """Refuse a side that the test does not have."""
+
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        """Read summaries of data from the `data_keys`, which are nested in `parent` unless that is empty."""
+        reader.fail("model", f"model `{self.name}` takes no summaries of data")
+
+    def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
+        """Read `window`, and say which draws count as the observed data."""
         raise NotImplementedError
 
-    def read_null(self, settings: Settings, domain: Domain = REAL, default: Real = 0.0) -> Self:
-        return self.replace(null=settings.number("theta0", domain, default))
+    # What it can do
 
-    def check_world(self, settings: Settings, first_look: Real) -> None:
-        """Refuse a design that this model cannot simulate faithfully."""
+    def can(self, capability: Capability) -> bool:
+        return capability in self.capabilities
 
-    # Geometry
+    def require(self, reader: Reader, needs: Collection[Capability], key: str, what: str) -> None:
+        """Refuse `what`, which was asked for by `key`, if it needs something that this model cannot do."""
+        for capability in needs:
+            if not self.can(capability):
+                reader.fail(
+                    key, f"{what} does not combine with {self.in_words()}: it needs {capability.value}"
+                )
+
+    def in_words(self) -> str:
+        """The model, and any variant of it that changes what it can do."""
+        return f"model `{self.name}`"
+
+    def describe_world(self) -> list[str]:
+        """Sentences on what it adds to the usual world."""
+        return []
+
+    def describe_data(self, x: Floats) -> list[tuple[str, str]]:
+        """Labelled lines on one set of data, for `evidence`."""
+        return []
+
+    # Its sizes and its theta
 
     @property
     def support(self) -> tuple[Real, Real]:
@@ -102,8 +181,9 @@ class Model(Batch):
         return -np.inf, np.inf
 
     @property
-    def axis(self) -> Axis:
-        return Axis(0.0, 1.0, -FARTHEST, FARTHEST, 0.0)
+    def bounded_name(self) -> str:
+        """What would leave its range if theta left its `support`."""
+        return self.theta_name
 
     @property
     def sizes(self) -> Sequence[Real]:
@@ -114,204 +194,12 @@ class Model(Batch):
         """The same study at an interim look."""
         return self.replace(n=n)
 
-    def estimate(self, x: Real) -> Real:
-        raise NotImplementedError
+    def typical_error(self) -> Real:
+        """Roughly the standard error of the estimate under H0."""
+        return 1 / np.sqrt(self.n)
 
-    def standard_error(self, x: Real) -> Real:
-        raise NotImplementedError
-
-    def statistic(self, x: Real) -> Real:
-        """The test statistic that is reported."""
-        return x
-
-    def score(self, x: Real) -> Real:
-        """The one number on which the p-value depends."""
-        return x
-
-    # The frequentist side
-
-    def null_tail(self, x: Real) -> Real:
-        """P(X >= x) under H0."""
-        return special.ndtr(-x)
-
-    def null_quantile(self, tail: Real) -> Real:
-        return -special.ndtri(tail)
-
-    def p_value(self, x: Real, alternative: str) -> Real:
-        score = self.score(x)
-        if alternative == "two-sided":
-            return 2 * self.null_tail(np.abs(score))
-        return self.null_tail(score if alternative == "greater" else -score)
-
-    def p_cuts(self, level: Real, alternative: str) -> tuple[Real, Real]:
-        """(low, high) such that p <= level just where the score is < low or >= high."""
-        level = np.minimum(level * (1 + TIE), 1)  # a score built from counts can land on a cut
-        cut = self.null_quantile(level / 2 if alternative == "two-sided" else level)
-        never = np.full(np.shape(cut), np.inf)
-        return -(never if alternative == "greater" else cut), never if alternative == "less" else cut
-
-    def extremeness(self, x: Real, alternative: str) -> Real:
-        """A number that rises as p falls, for studies of one size."""
-        score = self.score(x)
-        return (
-            np.abs(score) if alternative == "two-sided" else score * (1 if alternative == "greater" else -1)
-        )
-
-    def one_sided_p(self, x: Real, theta: Real, upward: bool) -> Real:
-        """P(X >= x), or P(X <= x), at any theta. Confidence intervals invert this."""
-        return self.tails(x if upward else x + self.step, Point(loc=theta))[upward]
-
-    def interval(self, x: Real, alpha: Real) -> tuple[Real, Real]:
-        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
-        estimate, error, level, low, high = np.broadcast_arrays(
-            self.estimate(x), self.standard_error(x), np.log(alpha / 2), *self.support
-        )
-
-        def end(sign: int) -> Real:
-            def excess(i: Real, errors: Real) -> Real:
-                theta = estimate[i] + sign * errors * error[i]
-                return level[i] - np.log(self.take(i).one_sided_p(x[i], theta, sign < 0))
-
-            room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
-            found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
-            return np.clip(estimate + sign * np.maximum(found, -1) * error, low, high)
-
-        return end(-1), end(1)
-
-    def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
-        """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
-        axis, null = self.axis, Point(loc=self.null)
-        start = axis.centre + np.zeros(x.size)
-
-        def first_past(end: Real, strict: bool) -> Real:
-            def excess(i: Index, x: Real) -> Real:
-                scale = pick(margin, i)  # so that ties are judged against the margin's own size
-                return excess_over(self.take(i).estimate(x) / scale, pick(end, i) / scale, strict)
-
-            return crossing(excess, start, axis.scale, axis.low, axis.high, axis.step)
-
-        first_inside, first_above = (
-            first_past(self.null - margin, False),
-            first_past(self.null + margin, True),
-        )
-        return self.tails(first_inside, null)[0], self.tails(first_above, null)[1]
-
-    def conflict_p_value(self, x: Real, prior: Distribution) -> Real:
-        """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
-        at_most, at_least = self.tails(x + self.step, prior)[0], self.tails(x, prior)[1]
-        return np.minimum(2 * np.minimum(at_most, at_least), 1)
-
-    def confidence(self, x: Real) -> Distribution:
-        """The distribution of W for which P(X >= x given theta) = P(W <= theta)."""
-        raise NotImplementedError
-
-    def tails(self, x: Real, theta: Distribution) -> tuple[Real, Real]:
-        """P(X < x) and P(X >= x) when theta is drawn from a distribution."""
-        x = x + np.zeros(max(self.batch_size(), theta.batch_size()))
-        upper = self.estimate(x) > theta.centre
-        low, high = (self.axis.low, self.axis.high) if self.step else (-np.inf, np.inf)
-        ended = (x <= low) | (x > high) | (x == np.inf)
-        upper = np.where(ended, x > low, upper)
-
-        def integrate(members: Index, gaps: Real) -> Real:
-            """Once for each distinct x; where all is symmetric, once for x and -x."""
-            even = pick(not self.step and theta.is_symmetric_about(self.null), members)
-            cases, places = np.unique(
-                members + 1j * np.where(even, np.abs(x[gaps]), x[gaps]), return_inverse=True
-            )
-            model, own, at = (
-                self.take(cases.real.astype(np.intp)),
-                theta.take(cases.real.astype(np.intp)),
-                cases.imag,
-            )
-            return model._integrated_tail(at, own, model.estimate(at) > own.centre)[places]
-
-        tail = fill_gaps(np.where(ended, 0.0, self._known_tail(x, theta, upper)), integrate)
-        return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
-
-    def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
-        """One side of `tails` where there is a shortcut, and NaN elsewhere."""
-        return np.nan
-
-    def _integrated_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
-        pivot = self.confidence(x)
-        if isinstance(theta, Point):
-            return np.where(upper, *pivot.tails(theta.loc))
-
-        def log_tail(i: Index, w: Real) -> Real:
-            below, above = theta.take(i).tails(w)
-            return np.log(np.where(pick(upper, i), above, below))
-
-        return np.minimum(np.exp(pivot.log_expectation(log_tail, theta.landmarks())), 1)
-
-    # The Bayesian side
-
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
-        """log f(x given theta) - log f(x given H0)."""
-        raise NotImplementedError
-
-    def landmarks(self, x: Real) -> Sequence[Real]:
-        """Values of theta that frame the likelihood."""
-        estimate, error = self.estimate(x), self.standard_error(x)
-        return [estimate + k * error for k in LANDMARKS]
-
-    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
-        """log BF10 and the posterior, both before truncation, if they have closed forms."""
-        return None
-
-    def log_marginal(self, x: Real, prior: Distribution, low: Real = -np.inf, high: Real = np.inf) -> Real:
-        """log of the integral of the likelihood ratio times the prior over [low, high].
-
-        Over the whole line this is log BF10.
-        """
-        low, high = np.maximum(low, prior.low), np.minimum(high, prior.high)
-        known = self._known_marginal(x, prior, low, high)
-        size = max(np.size(x), np.size(low), np.size(high), self.batch_size(), prior.batch_size())
-
-        def integrate(index: Index, gaps: Real) -> Real:
-            model, data = self.take(index), masked(x, gaps)
-            return prior.take(index).log_expectation(
-                lambda i, theta: model.take(i).log_likelihood_ratio(data[i], theta),
-                model.landmarks(data),
-                masked(low, gaps),
-                masked(high, gaps),
-            )
-
-        return fill_gaps(known if np.shape(known) == (size,) else np.full(size, known), integrate)
-
-    def _known_marginal(self, x: Real, prior: Distribution, low: Real, high: Real) -> Real:
-        """`log_marginal` where there is a shortcut, and NaN elsewhere."""
-        if (closed := self.conjugate(x, prior)) is None:
-            return np.nan
-        log_bf, posterior = closed
-        return log_bf + (posterior.log_whole_mass(low, high) - prior.log_kept)
-
-    # Sampling. These see one cell.
-
-    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Real:
-        """The state of studies with no data yet, one column each. Row 0 is theta."""
-        state = np.zeros((self.state_rows, stream.size))
-        state[0] = theta.draw(stream)
-        return state
-
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
-        """x[look, replicate] after `steps[group, look]` more observations; `n` holds the totals."""
-        raise NotImplementedError
-
-    def draw(
-        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
-    ) -> tuple[Real, Real]:
-        """x for studies of fixed size, and their theta if it is wanted."""
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """By default, one step from no data to the full size."""
         state = self.start(stream, theta, noise)
         steps = np.array(self.sizes, float).reshape(-1, 1)
-        return self.advance(stream.fork("data"), state, steps, noise)[..., 0, :], state[0]
-
-
-def running_totals(increments: Real, total: Real) -> Real:
-    """Turn rows of increments into totals, in place, carrying on from `total` and updating it."""
-    previous = total
-    for row in increments:
-        row += previous
-        previous = row
-    total[:] = previous
-    return increments
+        return Draws(self.advance(stream.fork("data"), state, steps, noise)[..., 0, :], state[0])

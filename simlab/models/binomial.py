@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,42 +11,54 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
 from simlab.distributions.reading import Defaults
-from simlab.models.base import MOST_N, Model, Observation
+from simlab.keys.declaration import MAX_N, Choices, Domain, Key, whole
+from simlab.keys.reader import Reader
+from simlab.models.base import Model
 from simlab.models.counts import CountModel
-from simlab.numerics.batch import Real
+from simlab.models.observation import Observation
+from simlab.numerics.arrays import Real
 from simlab.numerics.roots import Axis
-from simlab.settings import Domain, Settings, whole
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 PROPORTION = Domain(1e-15, 1 - 1e-15, "between 0 and 1, ends excluded")
+NULL_PROPORTION = Key("theta0", PROPORTION, 0.5, "the proportion under H0", role="world")
+TEST = Key(
+    "test",
+    Choices(("exact", "normal")),
+    "exact",
+    "`exact`, two-sided by minimum likelihood; or `normal`, the score test",
+)
+SUCCESSES = Key("successes", whole(0, MAX_N), help="the successes; of the control, if there are two groups")
 
 
-def read_successes(settings: Settings, key: str, n: Real) -> Real:
-    successes = settings.number(key, whole(0, MOST_N))
-    settings.require(successes <= n, key, lambda at: f"`{key}` cannot be more than the {at(n):.0f} trials")
+def read_successes(reader: Reader, key: Key, n: Real) -> Real:
+    successes = reader.number(key)
+    reader.require(successes <= n, key, lambda at: f"`{key.name}` cannot be more than the {at(n):.0f} trials")
     return successes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Binomial(CountModel):
-    score_test: bool = field(default=False, compare=False)
+    score_test: bool = False
 
     name = "binomial"
     theta_name = "the proportion"
-    keys = ("theta0", "test")
+    keys = (NULL_PROPORTION, TEST)
+    data_keys = (SUCCESSES,)
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        score_test = settings.choice("test", ("exact", "normal"), "exact") == "normal"
-        return cls(n=cls.read_n(settings), score_test=score_test).read_null(settings, PROPORTION, 0.5)
+    def read(cls, reader: Reader) -> Self:
+        n, null = reader.number(cls.size_key), reader.number(NULL_PROPORTION)
+        return cls(n=n, null=null, score_test=reader.word(TEST) == "normal")
 
     def prior_defaults(self) -> Defaults:
         return Defaults("beta", self.null, span=(0.0, 1.0))
 
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
-        return Observation("successes", read_successes(settings, prefix + "successes", self.n), lambda x: x)
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        key = SUCCESSES.under(parent)
+        return Observation(key, read_successes(reader, key, self.n), lambda x: x)
 
     @property
     def support(self) -> tuple[Real, Real]:

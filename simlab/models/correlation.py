@@ -12,16 +12,21 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
-from simlab.models.base import LANDMARKS, Observation, running_totals
+from simlab.keys.declaration import CORRELATION, Key
+from simlab.keys.reader import Reader
+from simlab.models.base import sample_size
+from simlab.models.generator import running_totals
+from simlab.models.observation import Observation
+from simlab.models.scalar import LANDMARKS, ScalarModel
 from simlab.models.student import StudentNull
-from simlab.numerics.batch import Real
+from simlab.numerics.arrays import Real
 from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_cosh
-from simlab.settings import CORRELATION, Settings
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 ALMOST_ONE = 1 - 2.0**-53
+PEARSON_R = Key("r", CORRELATION, help="Pearson's r")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +59,8 @@ class CorrelationPivot(Distribution):
 class Correlation(StudentNull):
     name = "correlation"
     theta_name = "the correlation"
-    least_n = 3
+    size_key = sample_size(3)
+    data_keys = (PEARSON_R, *ScalarModel.data_keys)
     state_rows = 4
     nanoseconds = 7.0
 
@@ -62,14 +68,13 @@ class Correlation(StudentNull):
         # A beta could mean (0, 1) or, stretched, (-1, 1), so its ends must be given.
         return Defaults("uniform", span=(-1.0, 1.0), beta_span=(None, None))
 
-    def data_keys(self) -> str:
-        return "`r`"
-
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
-        if not settings.has(prefix + "r"):
-            return super().observe(settings, prefix, alternative)
-        r = settings.number(prefix + "r", CORRELATION)
-        return Observation("r", r, lambda r: np.sqrt(self.df) * np.sinh(np.arctanh(np.clip(r, -1, 1))))
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        key = PEARSON_R.under(parent)
+        if not reader.has(key):
+            return super().observe(reader, parent, alternative)
+        return Observation(
+            key, reader.number(key), lambda r: np.sqrt(self.df) * np.sinh(np.arctanh(np.clip(r, -1, 1)))
+        )
 
     @property
     def df(self) -> Real:

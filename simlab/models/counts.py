@@ -10,8 +10,9 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
-from simlab.models.base import Model, running_totals
-from simlab.numerics.batch import Index, Real
+from simlab.models.generator import Draws, running_totals
+from simlab.models.scalar import ScalarModel
+from simlab.numerics.arrays import Index, Real
 from simlab.numerics.roots import Shape, crossing, cut_points, excess_over
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ EQUALLY_LIKELY = 1e-7  # the relative difference that R and SciPy allow
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountModel(Model):
+class CountModel(ScalarModel, abstract=True):
     step = 1.0
     state_rows = 2
     nanoseconds = 5.0
@@ -73,8 +74,6 @@ class CountModel(Model):
     def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
         return running_totals(self.counts(stream, steps[0], state[0]), state[1])
 
-    def draw(
-        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
-    ) -> tuple[Real, Real]:
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         drawn = theta.draw(stream)
-        return self.counts(stream.fork("data"), self.n, drawn)[0], drawn
+        return Draws(self.counts(stream.fork("data"), self.n, drawn)[0], drawn)

@@ -9,8 +9,9 @@ import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise, normal_squares
-from simlab.models.base import Model
-from simlab.numerics.batch import Real
+from simlab.models.scalar import ScalarModel
+from simlab.numerics.arrays import Real
+from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -19,9 +20,10 @@ SUMMARIES, NOISE_MEMORY = slice(1, 4), slice(4, 7)  # rows of the state
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeanModel(Model):
+class MeanModel(ScalarModel, abstract=True):
     studentised: ClassVar[bool]
-    takes_noise = True
+    capabilities = frozenset(Capability)
+    is_symmetric = True
 
     @property
     def error_sd(self) -> Real:

@@ -11,40 +11,52 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Gamma
 from simlab.distributions.reading import Defaults
-from simlab.models.base import MOST_N, Observation
+from simlab.keys.declaration import MAX_N, POSITIVE, Domain, Key, whole
+from simlab.keys.reader import Reader
 from simlab.models.counts import CountModel
-from simlab.numerics.batch import Real
+from simlab.models.observation import Observation
+from simlab.numerics.arrays import Real
 from simlab.numerics.roots import Axis
-from simlab.settings import POSITIVE, Domain, Settings, whole
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-MOST_COUNT = 1e15  # counts are held in doubles, which are exact to 9e15
+MAX_COUNT = 1e15  # counts are held in doubles, which are exact to 9e15
+
+EXPOSURE = Key(
+    "n",
+    Domain(1e-10, MAX_N, "an exposure above 0 and at most 1e12"),
+    help="the exposure: the count has mean `n` x theta",
+    role="world",
+    kind="size",
+)
+NULL_RATE = Key("theta0", POSITIVE, help="the rate under H0", role="world")
+COUNT = Key("count", whole(0, MAX_COUNT), help="the Poisson count")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Poisson(CountModel):
     name = "poisson"
     theta_name = "the rate"
-    keys = ("theta0",)
-    whole_sizes = False
+    size_key = EXPOSURE
+    keys = (NULL_RATE,)
+    data_keys = (COUNT,)
     percentages = "refused"
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        n = settings.number("n", Domain(1e-10, MOST_N, "an exposure above 0 and at most 1e12"))
-        model = cls(n=n).read_null(settings, POSITIVE, None)
-        settings.require(
-            n * model.null <= 1e13, "theta0", "`n` x `theta0`, the expected count, must be at most 1e13"
+    def read(cls, reader: Reader) -> Self:
+        n, null = reader.number(EXPOSURE), reader.number(NULL_RATE)
+        reader.require(
+            n * null <= 1e13, NULL_RATE, "`n` x `theta0`, the expected count, must be at most 1e13"
         )
-        return model
+        return cls(n=n, null=null)
 
     def prior_defaults(self) -> Defaults:
         return Defaults(loc=self.null, example="{family: gamma, a: 2, b: 1}")
 
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
-        return Observation("count", settings.number(prefix + "count", whole(0, MOST_COUNT)), lambda x: x)
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        key = COUNT.under(parent)
+        return Observation(key, reader.number(key), lambda x: x)
 
     @property
     def support(self) -> tuple[Real, Real]:
@@ -53,7 +65,7 @@ class Poisson(CountModel):
     @property
     def axis(self) -> Axis:
         mean = self.n * self.null
-        return Axis(np.floor(mean), np.sqrt(mean) + 0.1, 0.0, MOST_COUNT, 1.0)
+        return Axis(np.floor(mean), np.sqrt(mean) + 0.1, 0.0, MAX_COUNT, 1.0)
 
     def standard_error(self, x: Real) -> Real:
         return np.sqrt(x + 0.5) / self.n
@@ -78,4 +90,4 @@ class Poisson(CountModel):
 
     def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
         # A heavy-tailed effect can ask for more than a double counts; every rule rejects by then.
-        return stream.poisson(sizes, np.minimum(theta, MOST_COUNT / 2 / np.max(self.n)))
+        return stream.poisson(sizes, np.minimum(theta, MAX_COUNT / 2 / np.max(self.n)))

@@ -8,8 +8,8 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy import special
 
 from simlab.distributions.base import Distribution
-from simlab.models.base import Model
-from simlab.numerics.batch import Real
+from simlab.models.scalar import ScalarModel
+from simlab.numerics.arrays import Real
 from simlab.numerics.special import LOG_ROOT_TWO_PI, log_chi_tilt
 
 _NODES, _WEIGHTS = hermegauss(12)
@@ -17,8 +17,10 @@ _JZS_STEP, _JZS_CHUNK = 0.35, 512
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudentNull(Model):
+class StudentNull(ScalarModel, abstract=True):
     """A model whose statistic is Student's t under H0."""
+
+    is_symmetric = True
 
     @property
     def df(self) -> Real:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -12,60 +12,74 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Cauchy, Normal, Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
+from simlab.keys.declaration import REAL, Domain, Key
+from simlab.keys.reader import Reader
 from simlab.models import student
-from simlab.models.base import Observation
+from simlab.models.base import sample_size, second_size
+from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
-from simlab.numerics.batch import Real, masked
+from simlab.models.observation import MEAN, DataUnits, Observation
+from simlab.models.scalar import ScalarModel
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import masked
 from simlab.numerics.special import log_chi_tilt
-from simlab.settings import Domain, Settings
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-SD = Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)")
+NULL_MEAN = Key(
+    "theta0", REAL, 0.0, "the mean, or the difference, under H0; in the units of an observed `mean`"
+)
+SECOND_SIZE = second_size(2)
+SD = Key("sd", Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"), help="the sample sd")
+MEAN2 = Key("mean2", REAL, help="the second group's mean")
+FIRST_SD = Key("sd", Domain(0, 1e50, "0 or more"), help=SD.help)  # one of two groups may be flat
+SECOND_SD = Key("sd2", FIRST_SD.domain, help="the second group's sd")
 
 
-def _read_null_mean(settings: Settings) -> Real:
+def _read_null_mean(reader: Reader) -> Real:
     """`theta0` is in the data's units, so it bears on means alone: d and t are already measured from it."""
-    if not settings.has("mean") and not settings.has("observed.mean"):
-        settings.ignored["theta0"] = "an observed `mean`, as d and t are already measured from it"
-    return settings.number("theta0", default=0.0)
+    if not reader.has(MEAN) and not reader.has(MEAN.under("observed")):
+        reader.ignore(NULL_MEAN, "an observed `mean`, as d and t are already measured from it")
+    return reader.number(NULL_MEAN)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TTest(student.StudentNull, MeanModel):
     """One sample, or the differences of pairs."""
 
-    null_mean: Real = field(default=0.0, compare=False)
+    null_mean: Real = 0.0
 
     name = "t"
     theta_name = "Cohen's d"
-    keys: ClassVar[tuple[str, ...]] = ("theta0",)
-    least_n = 2
+    size_key = sample_size(2)
+    keys: ClassVar[tuple[Key, ...]] = (NULL_MEAN,)
+    data_keys = (MEAN, SD, *ScalarModel.data_keys)
     percentages = "refused"
     studentised = True
     nanoseconds = 3.5
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        return cls(n=cls.read_n(settings), null_mean=_read_null_mean(settings))
+    def read(cls, reader: Reader) -> Self:
+        return cls(n=reader.number(cls.size_key), null_mean=_read_null_mean(reader))
 
     def prior_defaults(self) -> Defaults:
         return Defaults("cauchy", 0.0, np.sqrt(0.5))
 
-    def data_keys(self) -> str:
-        return "`mean` and `sd`"
+    def read_spread(self, reader: Reader, parent: str) -> tuple[Real, Real]:
+        """What `mean` is measured from, apart from the null value; and the (pooled) sd."""
+        return 0.0, reader.number(SD.under(parent))
 
-    def read_spread(self, settings: Settings, prefix: str) -> tuple[Real, Real]:
-        """What `mean` is compared with under H0, and the (pooled) sd."""
-        return self.null_mean, settings.number(prefix + "sd", SD)
-
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
-        if not settings.has(prefix + "mean"):
-            return super().observe(settings, prefix, alternative)
-        mean = settings.number(prefix + "mean")
-        reference, sd = self.read_spread(settings, prefix)
-        return Observation("mean", mean, lambda mean: (mean - reference) / sd * self.precision)
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        mean_key = MEAN.under(parent)
+        if not reader.has(mean_key):
+            return super().observe(reader, parent, alternative)
+        mean = reader.number(mean_key)
+        other_mean, sd = self.read_spread(reader, parent)
+        reference, units = other_mean + self.null_mean, DataUnits(mean - other_mean, sd / self.precision, sd)
+        return Observation(
+            mean_key, mean, lambda mean: (mean - reference) / sd * self.precision, data_units=units
+        )
 
     @property
     def df(self) -> Real:
@@ -105,9 +119,7 @@ class TTest(student.StudentNull, MeanModel):
         known[centred] = student.log_jzs(*(masked(value, centred) for value in (x, self.df, spread)))
         return known
 
-    def draw(
-        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
-    ) -> tuple[Real, Real]:
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         if noise:
             return super().draw(stream, theta, noise, with_theta)
         if isinstance(theta, Point):
@@ -117,7 +129,7 @@ class TTest(student.StudentNull, MeanModel):
             x = stream.normal() + drawn * self.precision
         df = float(self.df)
         stream.studentise(x, stream.gamma(df / 2)[0], df)
-        return x, drawn
+        return Draws(x, drawn)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,24 +139,22 @@ class TwoSampleT(TTest):
     n2: Real
 
     name = "two-sample-t"
-    keys = ("n2", "theta0")
+    theta_order = "first minus second"
+    keys = (SECOND_SIZE, NULL_MEAN)
+    data_keys = (MEAN, FIRST_SD, MEAN2, SECOND_SD, *ScalarModel.data_keys)
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        n = cls.read_n(settings)
-        return cls(n=n, n2=cls.read_n(settings, "n2", n), null_mean=_read_null_mean(settings))
+    def read(cls, reader: Reader) -> Self:
+        n = reader.number(cls.size_key)
+        return cls(n=n, n2=reader.number(SECOND_SIZE, n), null_mean=_read_null_mean(reader))
 
-    def data_keys(self) -> str:
-        return "`mean`, `sd`, `mean2` and `sd2`"
-
-    def read_spread(self, settings: Settings, prefix: str) -> tuple[Real, Real]:
-        either_may_be_flat = Domain(0, 1e50, "0 or more")
-        sd, sd2 = (settings.number(prefix + key, either_may_be_flat) for key in ("sd", "sd2"))
+    def read_spread(self, reader: Reader, parent: str) -> tuple[Real, Real]:
+        sd, sd2 = reader.number(FIRST_SD.under(parent)), reader.number(SECOND_SD.under(parent))
         pooled = np.sqrt(((self.n - 1) * sd**2 + (self.n2 - 1) * sd2**2) / self.df)
-        settings.require(
-            pooled > 0, prefix + "sd", "both groups have no variance; a t test needs data that vary"
+        reader.require(
+            pooled > 0, FIRST_SD.under(parent), "both groups have no variance; a t test needs data that vary"
         )
-        return settings.number(prefix + "mean2") + self.null_mean, pooled
+        return reader.number(MEAN2.under(parent)), pooled
 
     @property
     def sizes(self) -> Sequence[Real]:

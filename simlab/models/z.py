@@ -12,16 +12,22 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Normal, Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
-from simlab.models.base import Observation
+from simlab.keys.declaration import POSITIVE, REAL, Key
+from simlab.keys.reader import Reader
+from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
-from simlab.numerics.batch import Real
+from simlab.models.observation import MEAN, Observation
+from simlab.models.scalar import ScalarModel
+from simlab.numerics.arrays import Real
 from simlab.numerics.special import bivariate_normal
-from simlab.settings import POSITIVE, Settings
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 FARTHEST_NULL = 1e12  # in standard errors; doubles there lie 1e-4 of one apart
+
+SIGMA = Key("sigma", POSITIVE, 1.0, "the known sd of one observation", role="world")
+NULL_MEAN = Key("theta0", REAL, 0.0, "the mean under H0", role="world")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,15 +36,16 @@ class ZTest(MeanModel):
 
     name = "z"
     theta_name = "the mean"
-    keys = ("sigma", "theta0")
+    keys = (SIGMA, NULL_MEAN)
+    data_keys = (MEAN, *ScalarModel.data_keys)
     studentised = False
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        model = cls(n=cls.read_n(settings), sigma=settings.number("sigma", POSITIVE, 1.0)).read_null(settings)
-        settings.require(
+    def read(cls, reader: Reader) -> Self:
+        model = cls(n=reader.number(cls.size_key), sigma=reader.number(SIGMA), null=reader.number(NULL_MEAN))
+        reader.require(
             np.abs(model.null) * model.precision <= FARTHEST_NULL,
-            "theta0",
+            NULL_MEAN,
             "`theta0` is over 1e12 standard errors from 0, so rounding would hide the effects: "
             "subtract it from the data and the prior, and use `theta0: 0`",
         )
@@ -47,16 +54,15 @@ class ZTest(MeanModel):
     def prior_defaults(self) -> Defaults:
         return Defaults("normal", self.null, self.sigma)
 
-    def data_keys(self) -> str:
-        return "`mean`"
-
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
         message = "the z test takes a known sd as `sigma`; for an sd from the sample, use model `t`"
-        settings.require(not settings.has(prefix + "sd"), prefix + "sd", message)
-        if not settings.has(prefix + "mean"):
-            return super().observe(settings, prefix, alternative)
-        mean = settings.number(prefix + "mean")
-        return Observation("mean", mean, lambda mean: (mean - self.null) * self.precision)
+        sd_name, mean_key = f"{parent}.sd".lstrip("."), MEAN.under(parent)
+        reader.require(not reader.has(sd_name), sd_name, message)
+        if not reader.has(mean_key):
+            return super().observe(reader, parent, alternative)
+        return Observation(
+            mean_key, reader.number(mean_key), lambda mean: (mean - self.null) * self.precision
+        )
 
     @property
     def error_sd(self) -> Real:
@@ -112,18 +118,16 @@ class ZTest(MeanModel):
         log_bf = 0.5 * (x * posterior_mean + mean * weight * (x - mean) + np.log(weight))
         return log_bf, Normal(loc=self.estimate(posterior_mean), scale=prior.scale * np.sqrt(weight))
 
-    def draw(
-        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
-    ) -> tuple[Real, Real]:
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         if noise:
             return super().draw(stream, theta, noise, with_theta)
         if not isinstance(theta, Point | Normal) or theta.is_truncated:
             drawn = theta.draw(stream)
-            return stream.normal() + (drawn - self.null) * self.precision, drawn
+            return Draws(stream.normal() + (drawn - self.null) * self.precision, drawn)
         # x is drawn from its marginal and theta given x, which saves a variate when theta is not wanted.
         mean, added = self._marginal(theta)
         x = stream.normal(mean, (1 + added) ** 0.5)
         if not with_theta:
-            return x, None
+            return Draws(x, None)
         closed = self.conjugate(x, theta)
-        return x, theta.draw(stream) if closed is None else closed[1].draw(stream)
+        return Draws(x, theta.draw(stream) if closed is None else closed[1].draw(stream))

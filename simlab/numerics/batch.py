@@ -5,26 +5,30 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
 from simlab.errors import SimlabError
-
-Real = Any  # one number for the whole batch, or an array with the batch along its last axis
-Index = Any  # a member's position, or an array of positions
+from simlab.numerics.arrays import Floats, Index, Integers, Mask, Real
 
 # Infinities are ordinary values in log space. NaN is not, and `no_nan` stops it at the exits.
-quietly = np.errstate(all="ignore")
+ignore_fp_errors = np.errstate(all="ignore")
 
 
-def pick(value: Any, index: Index) -> Any:
-    """The part of a value that belongs to some members of the batch."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        if value.ndim == 1:
-            return value[index if value.size > 1 else 0]
-        return value[..., np.atleast_1d(index)] if value.shape[-1] > 1 else value
-    return value.take(index) if isinstance(value, Batch) else value
+Member = TypeVar("Member")
+
+
+def pick(value: Member, index: Index) -> Member:
+    """The part of a value that belongs to some members of the batch. What they all share is left as it is."""
+    part: object = value
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        part = value[index if value.size > 1 else 0]
+    elif isinstance(value, np.ndarray) and value.ndim and value.shape[-1] > 1:
+        part = value[..., index if isinstance(index, slice) else np.atleast_1d(index)]
+    elif isinstance(value, Batch):
+        part = value.take(index)
+    return cast(Member, part)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,30 +53,22 @@ class Batch:
                 own[name] = pick(own[name], index)
         return part
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         return dataclasses.replace(self, **changes)
 
-    def contents(self) -> list[Any]:
-        """The class name and every field that takes part in comparisons, nested ones too."""
-        found: list[Any] = [type(self).__name__]
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if field.compare:
-                found += value.contents() if isinstance(value, Batch) else [value]
-        return found
-
     def batch_size(self) -> int:
-        arrays = (value for value in self.contents() if isinstance(value, np.ndarray))
-        return max((array.shape[-1] for array in arrays if array.ndim), default=1)
+        """How many members it has; 1 if every number is shared."""
+        values = [getattr(self, name) for name in self._varying]
+        return max((v.batch_size() if isinstance(v, Batch) else v.shape[-1] for v in values), default=1)
 
 
-def _varies(value: Any) -> bool:
+def _varies(value: object) -> bool:
     return (
         bool(value._varying) if isinstance(value, Batch) else isinstance(value, np.ndarray) and value.ndim > 0
     )
 
 
-def fill_gaps(values: Real, compute: Callable[[Index, Any], Real]) -> Real:
+def fill_gaps(values: Floats, compute: Callable[[Integers, Mask], Real]) -> Floats:
     """Replace each NaN, which marks where a shortcut does not hold, by the general method.
 
     `compute` gets the gaps' positions in the batch, and their mask.
@@ -86,7 +82,7 @@ def fill_gaps(values: Real, compute: Callable[[Index, Any], Real]) -> Real:
     return filled.reshape(np.shape(values))
 
 
-def masked(value: Real, mask: Any) -> Real:
+def masked(value: Real, mask: Mask) -> Floats:
     return np.broadcast_to(value, mask.shape)[mask]
 
 
@@ -100,8 +96,21 @@ class NumericalError(SimlabError):
         )
 
 
-def no_nan(values: Real, what: str) -> Real:
+def no_nan(values: Floats, what: str) -> Floats:
     """Return the values, or raise `NumericalError`, naming `what` they are, if any is NaN."""
     if np.isnan(values).any():
         raise NumericalError(f"{what} could not be computed")
     return values
+
+
+def distinct_columns(cases: Floats) -> tuple[Floats, Integers]:
+    """The distinct columns, and the place of each column among them.
+
+    `np.unique(axis=1)` compares columns as bytes, which is many times slower.
+    """
+    order = np.lexsort(cases)
+    ordered = cases[:, order]
+    is_first = np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)]
+    places = np.empty(order.size, np.intp)
+    places[order] = np.cumsum(is_first) - 1
+    return ordered[:, is_first], places

@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simlab.numerics.batch import Index, NumericalError, Real
+from simlab.numerics.arrays import Index, Real
+from simlab.numerics.batch import NumericalError
 
 LogIntegrand = Callable[[Index, Real], Real]  # (which integrals, where) -> log f
 
 TOLERANCE = 1e-7  # on the 9-point rule's error; the 17-point result is far closer
 CHUNK = 256
-MOST_ROUNDS, MOST_PANELS = 60, 600
+MAX_ROUNDS, MAX_PANELS = 60, 600
 MANY_PANELS = 60  # a smooth integrand needs fewer, so from here on rounding noise is looked for
 # Where a coarse panel is cut: evenly, or close to the end at which all its area lies.
 _CUTS = np.array([[0, 1 / 3, 2 / 3, 1], [0, 0.004, 0.06, 1], [0, 0.94, 0.996, 1]]).T
@@ -42,7 +43,7 @@ def log_integral(log_f: LogIntegrand, breaks: Real, log_nudged: LogIntegrand | N
     `log_nudged` is `log_f` with its parameter moved to the next double. Their difference is noise
     that finer panels cannot remove, so a panel whose error is no larger counts as converged.
 
-    Raises `NumericalError` if an integral has not converged within MOST_ROUNDS and MOST_PANELS.
+    Raises `NumericalError` if an integral has not converged within MAX_ROUNDS and MAX_PANELS.
     """
     breaks = np.sort(breaks, axis=0)
     starts = range(0, breaks.shape[1], CHUNK)
@@ -66,7 +67,7 @@ def _refine(log_f: LogIntegrand, log_nudged: LogIntegrand | None, breaks: Real, 
     low, high = breaks[place, owner], breaks[place + 1, owner]
     panels = np.empty((7, 0))
     panel_counts = np.zeros(size, np.intp)
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         nodes = _between(low, high, NODES[:, None])
         logs = log_f(owner + offset, nodes)
         peak = np.maximum(logs.max(axis=0), -1e300)
@@ -93,7 +94,7 @@ def _refine(log_f: LogIntegrand, log_nudged: LogIntegrand | None, breaks: Real, 
         if not coarse.any():
             return top + np.log(total)
         panel_counts = np.bincount(owner, minlength=size)
-        if panel_counts[owner[coarse]].max() > MOST_PANELS:
+        if panel_counts[owner[coarse]].max() > MAX_PANELS:
             break
         cuts = _between(low[coarse], high[coarse], _CUTS[:, lopsided[coarse].astype(np.intp)])
         owner, low, high = np.tile(owner[coarse], 3), cuts[:-1].ravel(), cuts[1:].ravel()

@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simlab.numerics.batch import Index, NumericalError, Real, no_nan
+from simlab.numerics.arrays import Index, Real
+from simlab.numerics.batch import NumericalError, no_nan
 
 Excess = Callable[[Index, Real], Real]  # (which functions, where) -> their values
 Shape = Literal["rising", "falling", "valley"]
 TIE = 1e-12
-MOST_STEPS = 2200  # halving or doubling crosses the whole range of doubles in fewer
+MAX_STEPS = 2200  # halving or doubling crosses the whole range of doubles in fewer
 
 
 def excess_over(value: Real, level: Real, strict: bool = False) -> Real:
@@ -51,7 +52,7 @@ def crossing(
     f_new = no_nan(np.array(excess(active, new), float), "a cut point")
     old, f_old, root = new.copy(), f_new.copy(), np.full(new.size, np.nan)
     growth = 2.0
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         downward = f_new[active] >= 0
         ended = np.where(downward, new[active] <= low[active], new[active] >= high[active])
         root[active[ended]] = np.where(downward[ended], -np.inf, np.inf)
@@ -87,7 +88,7 @@ def _narrow(
 ) -> Real:
     root, places = np.empty(a.size), np.arange(a.size)
     t = np.clip(np.nan_to_num(fa / (fa - fb), nan=0.5), 0.05, 0.95)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         least = step or precision * (np.abs(a) + unit)
         done = np.abs(b - a) <= (step or 2 * least)
         root[places[done]] = np.where(fa >= 0, a, b)[done]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from simlab.numerics.batch import NumericalError, Real, masked
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import NumericalError, masked
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
@@ -18,7 +19,7 @@ _LAPLACE = (
     (0, 0, 0, 0, 0, -189 / 2, 3041 / 4, -3415 / 2, 1130),
 )
 _LAPLACE_FROM = 40  # degrees of freedom; the expansion is within 1e-9 from here
-_SERIES_FROM, _MOST_TERMS = 25, 60  # from this c on, the series of 2F1 needs fewer terms even at z = 1
+_SERIES_FROM, _MAX_TERMS = 25, 60  # from this c on, the series of 2F1 needs fewer terms even at z = 1
 
 
 def _polynomial(x: Real, coefficients: Sequence[float]) -> Real:
@@ -101,7 +102,7 @@ def hypergeometric(a: float, b: float, c: Real, z: Real) -> Real:
     """2F1(a, b; c; z) for small a and b and 0 <= z <= 1. SciPy's overflows at large c."""
     shape = np.broadcast_shapes(np.shape(c), np.shape(z))
     term, total, large_c = np.ones(shape), np.ones(shape), np.maximum(c, _SERIES_FROM)
-    for j in range(_MOST_TERMS):
+    for j in range(_MAX_TERMS):
         term *= z * ((a + j) * (b + j) / ((large_c + j) * (j + 1)))
         total += term
         if not np.any(np.abs(term) > 1e-17):

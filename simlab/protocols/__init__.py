@@ -1,1 +1,1 @@
-"""How studies run: at a fixed size, with interim looks, or as the best of several."""
+"""How studies run: at a fixed size, with interim looks, as the best of several, or matched with data."""

@@ -1,109 +1,90 @@
-"""Everything that a batch of cells specifies: the world, the analyst and the run."""
+"""Everything that a batch of cells specifies: the world, the rules, the protocol and the effort."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from simlab.decisions.analyst import Analyst
-from simlab.distributions.base import Distribution
-from simlab.distributions.noise import Noise
-from simlab.measures.definitions import (
-    FAMILYWISE,
-    MEAN_N,
-    SAMPLED_POSTERIOR,
-    VERDICT_MEASURES,
-    verdicts_needed,
-)
-from simlab.models.base import Model
-from simlab.numerics.batch import Batch, Real
-from simlab.protocols.looks import Looks
+from simlab.measures.base import Measure
+from simlab.numerics.arrays import Floats, Real, Whole
+from simlab.numerics.batch import Batch
+from simlab.parts import Capability
+from simlab.protocols.base import Protocol
+from simlab.protocols.world import World
+from simlab.rules.analyst import Analyst
+from simlab.rules.choice import Rules
 
-
-@dataclass(frozen=True, kw_only=True)
-class World(Batch):
-    """What the sampler reads, and so what names a stream."""
-
-    model: Model
-    null: Distribution  # of theta when H0 is true
-    effect: Distribution  # of theta when it is false
-    noise: Noise | None = None
-    looks: Looks | None = None
-    best_of: int = 1
-    drawn_lambda: Real = 0.0  # lambda, if truths are drawn rather than stratified
-    seed: Real = 0.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Observed(Batch):
-    x: Real
-    p_value: Real
-    window: Real  # rising edges [edge, cell]; every second interval is kept
+JUDGING_NANOSECONDS = 8  # for a study that is judged by itself
 
 
 @dataclass(frozen=True, kw_only=True)
 class Precision(Batch):
+    """Draw until the standard errors are under `target`; or, of one measure, under that share of it."""
+
     target: Real
-    relative_to: str | None = None
+    relative_to: Measure | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Design(Batch):
+    """All that `evaluate` needs to know of some cells, but for the names of their streams."""
+
     world: World
-    analyst: Analyst
+    rules: Rules
+    protocol: Protocol
+    measures: tuple[Measure, ...]
     lambda_: Real
     replicates: Real
-    keep: Real
+    keep: Real = 0.0
     error_cost: Real = 1.0
-    observed: Observed | None = None
     precision: Precision | None = None
-    optional_measures: tuple[str, ...] = ()
-    selects: bool = False  # `best_of` was given, if only as 1
 
     @property
-    def is_plain(self) -> bool:
-        """One study of fixed size, as the model assumes it: its exact probabilities are known."""
-        world = self.world
-        return world.model.one_dimensional and not (world.noise or world.looks or world.best_of > 1)
+    def analyst(self) -> Analyst:
+        return self.rules.analyst
 
     @property
-    def is_fast(self) -> bool:
-        """Counts between cut points give every measure."""
-        return self.is_plain and not self.optional_measures
+    def has_exact_values(self) -> bool:
+        """Whether the probabilities of its verdicts are known: one study, as the model assumes it."""
+        return (
+            self.protocol.counts_intervals
+            and self.world.model.can(Capability.EXACT_LAW)
+            and not self.world.noise
+        )
 
     @property
-    def measures(self) -> tuple[str, ...]:
-        if self.observed:
-            return (SAMPLED_POSTERIOR,)
-        sequential, selective = MEAN_N if self.world.looks else (), (FAMILYWISE,) if self.selects else ()
-        names = (*VERDICT_MEASURES, *sequential, *selective, *self.optional_measures)
-        if self.analyst.bayesian == "none":
-            return tuple(name for name in names if "bayesian" not in verdicts_needed(name))
-        return names
+    def counts_intervals(self) -> bool:
+        """Whether counts between cut points give every measure, so that no study is judged by itself."""
+        return self.has_exact_values and not any(measure.judges_each_study for measure in self.measures)
 
-    def measure_needs(self, name: str) -> str:
-        """What these cells lack, in words, for a measure that is not among theirs."""
-        if self.observed:
-            return "a run without `observed`"
-        needs = dict.fromkeys(MEAN_N, "`looks`") | {FAMILYWISE: "`best_of`", SAMPLED_POSTERIOR: "`observed`"}
-        return needs.get(name, "a `prior`, and a `bayesian` rule other than `none`")
+    @property
+    def needs_second_study(self) -> bool:
+        return any(measure.needs_second_study for measure in self.measures)
 
-    def look_counts(self) -> Real:
-        return self.world.looks.counts(self.world.model.n) if self.world.looks else 1
+    def measure(self, name: str) -> Measure | None:
+        """One of its measures; None if these cells lack it."""
+        return next((measure for measure in self.measures if measure.name == name), None)
+
+    def with_lambda(self, lambda_: Real) -> Self:
+        """The same analyst, in a world where H0 is true with another probability."""
+        return self.replace(lambda_=lambda_, protocol=self.protocol.with_lambda(lambda_))
+
+    def look_counts(self) -> Whole:
+        return self.protocol.look_counts(self.world.model.n)
 
     def nanoseconds(self) -> Real:
         """A rough cost of one replicate, which sizes blocks and moves the progress bar."""
-        world = self.world
-        looks = self.look_counts()
-        cost = world.model.nanoseconds * np.minimum(looks, 3 * np.sqrt(looks))  # most studies stop early
-        if world.noise:
-            cost = cost + (1 if world.noise.family == "ar1" else 3) * sum(world.model.sizes)
-        if not self.is_fast:
-            cost = (cost + 8) * (world.best_of + ("replication_rate" in self.optional_measures))
-        return cost
+        model, noise, looks = self.world.model, self.world.noise, self.look_counts()
+        cost: Real = model.nanoseconds * np.minimum(looks, 3 * np.sqrt(looks))  # most studies stop early
+        if noise:
+            cost = cost + noise.nanoseconds * sum(model.sizes)
+        if self.counts_intervals:
+            return cost
+        return (cost + JUDGING_NANOSECONDS) * (self.protocol.studies + self.needs_second_study)
 
-    def weights(self, size: int) -> Real:
-        """[cell, truth], or None if the truths are drawn."""
+    def weights(self, size: int) -> Floats | None:
+        """[cell, truth]: lambda and 1 - lambda; None if the truths are drawn."""
         lambda_ = np.broadcast_to(self.lambda_, size)
-        return None if self.world.best_of > 1 else np.array([lambda_, 1 - lambda_]).T
+        return None if self.protocol.studies > 1 else np.array([lambda_, 1 - lambda_]).T

@@ -1,60 +1,79 @@
-"""The fast path: draw the statistic of fixed-size studies, and count it between cut points."""
+"""One study of a fixed size."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simlab.decisions.partition import Partition
-from simlab.numerics.batch import Real, quietly
-from simlab.protocols import intervals
-from simlab.protocols.design import Design
-from simlab.protocols.strata import strata
-from simlab.sampling import tally
+from simlab.distributions.base import Distribution
+from simlab.measures import tallies as column
+from simlab.measures.base import Measure
+from simlab.measures.tallies import Layout
+from simlab.measures.verdict_rates import VERDICT_RATES
+from simlab.numerics.arrays import Floats
+from simlab.protocols.base import Protocol, interval_masses
+from simlab.protocols.simulator import Endings, Simulator
+from simlab.protocols.world import World
+from simlab.rules.analyst import Analyst
+from simlab.rules.classifier import Classifier
+from simlab.rules.partition import BIN_LEVELS, Partition
+from simlab.verdicts import VERDICTS
 
-CHUNK = 1 << 18  # long calls, so that threads seldom wait for the GIL between them
-FEW_EDGES = 8
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
 
 
-@dataclass(frozen=True)
-class FixedCounter:
-    """Neighbouring cells with the same stream are counted on one set of draws."""
+class FixedSizeSimulator(Simulator):
+    def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
+        x, drawn_theta = self.world.model.draw(stream, theta, self.world.noise, with_theta)
+        return Endings(drawn_theta, 0, x)
 
-    design: Design
-    cuts: Partition
-    streams: list[bytes]
 
-    @quietly
-    def count(self, start: int, stop: int) -> Real:
-        size = len(self.streams)
-        if self.design.observed:
-            edges = intervals.window_edges(self.design, size)
-        else:
-            edges = intervals.verdict_edges(self.cuts)
-            if self.cuts.p_bins is not None:
-                edges = np.concatenate([edges, self.cuts.p_bins], axis=1)
-        below = self._count_below(edges - self.design.world.model.step / 2, start, stop)
-        totals = np.array([(stop + 1) // 2 - (start + 1) // 2, stop // 2 - start // 2], float)
+@dataclass(frozen=True, kw_only=True)
+class FixedSize(Protocol):
+    """Its edges are both rules' cut points, and then those of the p-value bins if they are wanted."""
 
-        def between(part: Real) -> Real:
-            return np.diff(part, axis=2, prepend=0.0, append=np.broadcast_to(totals[:, None], (size, 2, 1)))
+    measures: tuple[Measure, ...] = VERDICT_RATES
 
-        if self.design.observed:
-            return intervals.from_window(between(below))
-        by_bin = None if self.cuts.p_bins is None else between(below[..., 8:])
-        return intervals.from_intervals(self.cuts, between(below[..., :8]), by_bin)
+    name = "n"
+    counts_intervals = True
 
-    def _count_below(self, edges: Real, start: int, stop: int) -> Real:
-        """[cell, truth, edge]: how many statistics fall below each edge."""
-        below = np.empty((len(edges), 2, edges.shape[1]))
-        firsts = [i for i, stream in enumerate(self.streams) if i == 0 or stream != self.streams[i - 1]]
-        for first, end in pairwise([*firsts, len(edges)]):
-            world, own = self.design.world.take(first), edges[first:end]
-            merged = np.sort(own[0]) if end == first + 1 else np.unique(own)
-            add = tally.tally if merged.size > FEW_EDGES else tally.tally_window
-            counts = np.zeros((2, merged.size + 1))
-            for truth, stream in strata(self.streams[first], start, stop, CHUNK):
-                x = world.model.draw(stream, world.effect if truth else world.null, None, False)[0]
-                add(x, merged, counts[truth])
-            tally.count_below(counts, merged, own, below[first:end])
-        return below
+    def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
+        return FixedSizeSimulator(world, classifier, key)
+
+    def edge_sets(self, cuts: Partition, size: int) -> list[Floats]:
+        return [_verdict_edges(cuts)] if cuts.p_bins is None else [_verdict_edges(cuts), cuts.p_bins]
+
+    def tallies_from_masses(self, cuts: Partition, masses: list[Floats], layout: Layout) -> Floats:
+        assert cuts.frequentist and cuts.bayesian
+        by_verdict, *by_bin = masses
+        tallies, cells = layout.empty(len(by_verdict)), np.arange(len(by_verdict))
+        lower_ends = np.pad(_verdict_edges(cuts), ((0, 0), (1, 0)), constant_values=-np.inf).T
+        pairs = len(VERDICTS) * cuts.frequentist.classify(lower_ends) + cuts.bayesian.classify(lower_ends)
+        for interval, pair in enumerate(pairs):
+            tallies[cells, :, pair] += by_verdict[:, :, interval]
+        tallies[..., column.STUDIES] = by_verdict.sum(axis=2)
+        if by_bin:  # the intervals run through the bins and back again
+            bins = tallies[..., column.P_BINS]
+            bins[:] = by_bin[0][..., : BIN_LEVELS.size + 1]
+            bins[..., :-1] += by_bin[0][..., : BIN_LEVELS.size : -1]
+        return tallies
+
+    def exact_masses(self, world: World, analyst: Analyst, edge_sets: list[Floats]) -> list[Floats]:
+        """A continuous p-value is uniform under a sharp null, which saves half the work on the bins."""
+        is_uniform = not world.model.step and np.all(world.has_sharp_null) and np.all(analyst.validity == 1)
+        if len(edge_sets) == 1 or not is_uniform:
+            return super().exact_masses(world, analyst, edge_sets)
+        under_effect = interval_masses(world.model, world.effect, edge_sets[1])
+        uniform = np.broadcast_to(np.pad(np.diff(column.P_EDGES), (0, BIN_LEVELS.size)), under_effect.shape)
+        return [
+            *super().exact_masses(world, analyst, edge_sets[:1]),
+            np.stack([uniform, under_effect], axis=1),
+        ]
+
+
+def _verdict_edges(cuts: Partition) -> Floats:
+    assert cuts.frequentist and cuts.bayesian
+    return np.sort(np.stack([*cuts.frequentist, *cuts.bayesian], axis=1), axis=1)

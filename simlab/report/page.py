@@ -17,7 +17,7 @@ from simlab.results import overview
 from simlab.results.ownership import replace_report
 from simlab.results.reading import Results, load
 
-MOST_ROWS, MOST_EMBEDDED_BYTES = 120, 20_000_000
+MAX_ROWS, MAX_EMBEDDED_BYTES = 120, 20_000_000
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -97,7 +97,7 @@ def write_report(folder: str | Path | Results) -> Path:
                 "png": base64.b64encode(files[f"figures/{name}.png"]).decode(),
             }
         )
-    small = len(files["summary.csv"]) <= MOST_EMBEDDED_BYTES
+    small = len(files["summary.csv"]) <= MAX_EMBEDDED_BYTES
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simlab.report", "."), autoescape=True, trim_blocks=True
     )
@@ -106,7 +106,7 @@ def write_report(folder: str | Path | Results) -> Path:
         .render(
             details=details,
             figures=shown,
-            views=overview.views(details, results.arrow("summary"), MOST_ROWS),
+            views=overview.views(details, results.arrow("summary"), MAX_ROWS),
             methods=methods(results),
             csv=f"data:text/csv;base64,{base64.b64encode(files['summary.csv']).decode()}"
             if small

@@ -10,7 +10,7 @@ from simlab.errors import InputError, suggestion
 from simlab.report.style import short
 from simlab.results.reading import Results
 
-MOST_LINES = 8
+MAX_LINES = 8
 EQUALS = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
 DISTRIBUTIONS = ("effect", "null_effect")
 

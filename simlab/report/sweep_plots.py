@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 
 from simlab.errors import InputError
 from simlab.report.style import COLOURS, HEAT, MARKERS, MEANINGS, finish, is_wide, new_axes, short, wrapped
-from simlab.report.sweep import MOST_LINES, Sweep, best_known, numbers
+from simlab.report.sweep import MAX_LINES, Sweep, best_known, numbers
 from simlab.results.overview import headline_measures
 from simlab.results.reading import Results
 
 Where = Mapping[str, Any] | None
-MOST_MARKERS, MOST_TICKS = 40, 8
+MAX_MARKERS, MAX_TICKS = 40, 8
 
 
 def _words(values: pd.Series) -> pd.Series:
@@ -24,9 +24,7 @@ def _words(values: pd.Series) -> pd.Series:
 def _set_ticks(axis: Any, names: list[str], offset: float = 0.0) -> None:
     """As many of the names as have room."""
     most = (
-        12
-        if axis.axis_name == "y"
-        else int(np.clip(60 // (min(max(map(len, names)), 14) + 2), 3, MOST_TICKS))
+        12 if axis.axis_name == "y" else int(np.clip(60 // (min(max(map(len, names)), 14) + 2), 3, MAX_TICKS))
     )
     places = np.arange(0, len(names), -(-len(names) // most))
     axis.set_ticks(places + offset, [wrapped(names[i], 14, 2) for i in places], parse_math=False)
@@ -48,7 +46,7 @@ def rates(
     sweep, ax = Sweep(results, where), new_axes(ax)
     sweep.require_measure(measure)
     x = sweep.dimension(x) if x else sweep.main_axis() or "n"
-    lines, held = sweep.lines([x], MOST_LINES)
+    lines, held = sweep.lines([x], MAX_LINES)
     numeric = sweep.is_numeric(x)
     names = [] if numeric else list(dict.fromkeys(_words(pd.concat([part[x] for _, part in lines]))))
     for number, (label, part) in enumerate(lines):
@@ -86,7 +84,7 @@ def _draw_line(
     marks: dict[str, Any] = {
         "marker": MARKERS[number],
         "markersize": 4.5,
-        "markevery": -(-len(at) // MOST_MARKERS),
+        "markevery": -(-len(at) // MAX_MARKERS),
     }
     if joined:
         ax.fill_between(at, value - 2 * error, value + 2 * error, alpha=0.2, linewidth=0, **look)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from simlab.results.manifest import Manifest
 
-MOST_ROWS, WIDTH = 24, 120
+MAX_ROWS, WIDTH = 24, 120
 HEADLINES = (
     "type1_error",
     "power",
@@ -96,7 +96,7 @@ def _marks(rows: list[list[str]]) -> str:
     return meaning
 
 
-def views(manifest: Manifest, summary: pa.Table, most_rows: int = MOST_ROWS) -> list[View]:
+def views(manifest: Manifest, summary: pa.Table, most_rows: int = MAX_ROWS) -> list[View]:
     chosen = np.unique(np.linspace(0, summary.num_rows - 1, most_rows).round().astype(int))
     rows = summary.take(chosen).to_pylist()
 

@@ -9,17 +9,18 @@ from typing import Any
 import joblib
 import numpy as np
 
-from simlab.experiment.describe import describe
-from simlab.experiment.experiment import WAVE_CELLS, Cells, Experiment
-from simlab.protocols.plan import Plan
-from simlab.runner.calibration import plain_runs
-from simlab.runner.drawing import FIRST_CHECK, Drawing, Workshop
-from simlab.runner.pools import LocalPool
-from simlab.runner.precision import error_over_target
+from simlab.evaluation.plan import Plan
+from simlab.evaluation.pools import LocalPool
+from simlab.evaluation.precision import error_over_target
+from simlab.evaluation.scheduler import FIRST_CHECK, BlockScheduler, RunContext
 from simlab.runner.run import run_experiment
+from simlab.runner.solver import Solver
+from simlab.spec.cells import CellBatch
+from simlab.spec.describe import describe
+from simlab.spec.experiment import WAVE_CELLS, Experiment
 
 START_UP_SECONDS = 0.7
-MOST_GROUPS, MOST_CELLS, MOST_ROWS = 6, 256, 100_000
+MAX_GROUPS, MAX_CELLS, MAX_ROWS = 6, 256, 100_000
 PILOT_SECONDS = 0.02
 
 
@@ -57,13 +58,17 @@ def _spread(size: int, most: int) -> Any:
     return np.unique(((np.arange(most) + 0.5) * size / most).astype(int))
 
 
-def _pace(group: Cells) -> float:
+def _pace(group: CellBatch) -> float:
     """Seconds for each nominal nanosecond of the group's sampling."""
     design, streams, paces = group.design, group.streams(), []
     nominal = np.broadcast_to(design.nanoseconds(), len(group))
     shares = np.cumsum(nominal * design.replicates)
     for cell in np.unique(np.searchsorted(shares, (np.arange(3) + 0.5) / 3 * shares[-1])):
-        counter, count, seconds = Plan(design.take([cell]), [streams[cell]]).counter([0]), 1, 0.0
+        counter, count, seconds = (
+            Plan(design.take(np.array([cell])), [streams[cell]]).counter(np.arange(1)),
+            1,
+            0.0,
+        )
         while seconds < PILOT_SECONDS:
             count *= 4
             counter.count(0, count)  # this compiles, and finds any cut points that are found on demand
@@ -74,66 +79,78 @@ def _pace(group: Cells) -> float:
     return float(np.mean(paces))
 
 
-def _likely_replicates(group: Cells, pilot: int) -> Any:
+def _likely_replicates(group: CellBatch, pilot: int) -> Any:
     """With `precision`: from the errors that exact values, or else a pilot run, lead one to expect."""
     caps = np.broadcast_to(group.design.replicates, len(group))
     if not group.design.precision:
         return caps
     some = group.take(_spread(len(group), 8))
     plan = Plan(some.design, some.streams().tolist())
-    if (sample := plan.exact()) and not some.design.optional_measures:
+    if (sample := plan.exact()) and some.design.counts_intervals:
         pilot = 10**12
         sample = plan.sample(sample.tallies * pilot / 2)
     else:
-        (drawing := Drawing(plan, Workshop(LocalPool(1)))).reach(np.full(len(some), pilot))
+        (drawing := BlockScheduler(plan, RunContext(LocalPool(1)))).reach(np.full(len(some), pilot))
         sample = plan.sample(drawing.tallies)
     needed = pilot * np.minimum(error_over_target(some.design, sample), 1e20) ** 2
     reached = FIRST_CHECK * 2 ** np.ceil(np.log2(np.maximum(needed / FIRST_CHECK, 1)))
     return np.minimum(caps, np.minimum(reached, some.design.replicates).mean())
 
 
-def _trial(experiment: Experiment, group: Cells, cells: int, replicates: float, keep: float = 0) -> Any:
+def _trial(
+    experiment: Experiment,
+    solver: Solver | None,
+    group: CellBatch,
+    cells: int,
+    replicates: float,
+    keep: float = 0,
+) -> Any:
     """The seconds and the bytes of a run of a few cells."""
     part = group.take(_spread(len(group), cells))
-    part.order = np.arange(len(part))
-    part.design = part.design.replace(
+    design = part.design.replace(
         replicates=np.minimum(part.design.replicates, replicates), keep=keep, precision=None
     )
-    goal = experiment.goal if plain_runs(group, experiment.goal) == 1 else None
+    part = replace(part, design=design, settings=replace(part.settings, rows=np.arange(len(part))))
+    solver = solver if solver and solver.plain_runs(group) == 1 else None
+    goal = experiment.goal if solver else None
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        run_experiment(replace(experiment, groups=[part], goal=goal), Path(folder), jobs=1)
+        run_experiment(replace(experiment, batches=[part], goal=goal), Path(folder), jobs=1, solver=solver)
         seconds = time.perf_counter() - started
         return np.array(
             [seconds, sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())]
         )
 
 
-def _group_cost(experiment: Experiment, group: Cells, jobs: int) -> Any:
+def _group_cost(experiment: Experiment, solver: Solver | None, group: CellBatch, jobs: int) -> Any:
     size, design = len(group), group.design
     each_replicate = np.broadcast_to(design.nanoseconds(), size) * (
         _pace(group) if np.any(design.replicates) else 1e-9
     )
     pace = each_replicate.mean()
-    few = np.clip(0.03 / min(size, MOST_CELLS) / pace, 2, 1e5) // 1
+    few = np.clip(0.03 / min(size, MAX_CELLS) / pace, 2, 1e5) // 1
     remaining = (
         np.maximum(_likely_replicates(group, int(np.clip(0.05 / pace, 100, 1e6))) - few, 0) * each_replicate
     )
-    drawn = np.unique(group.streams(), return_index=True)[1] if design.is_fast else slice(None)
+    drawn = np.unique(group.streams(), return_index=True)[1] if design.counts_intervals else slice(None)
     sampling = remaining[drawn].sum()
-    _trial(experiment, group, 1, few)
-    one = _trial(experiment, group, 1, few)
-    cells = int(min(size, MOST_CELLS, max(4 / one[0], 2)))
-    each = np.maximum(_trial(experiment, group, cells, few) - one, 0) / (cells - 1) if cells > 1 else one * 0
+    _trial(experiment, solver, group, 1, few)
+    one = _trial(experiment, solver, group, 1, few)
+    cells = int(min(size, MAX_CELLS, max(4 / one[0], 2)))
+    each = (
+        np.maximum(_trial(experiment, solver, group, cells, few) - one, 0) / (cells - 1)
+        if cells > 1
+        else one * 0
+    )
     cost = one + each * (size - 1) + [one[0] * (size // WAVE_CELLS), 0]
     if rows := float(np.sum(np.broadcast_to(design.keep, size))):
-        kept = float(np.clip(min(0.05 / pace, MOST_ROWS), 2, np.max(design.keep)) // 1)
-        cost += np.maximum(_trial(experiment, group, 1, kept, kept) - one, 0) * rows / kept
-    return cost + [sampling * plain_runs(group, experiment.goal) / jobs, 0]
+        kept = float(np.clip(min(0.05 / pace, MAX_ROWS), 2, np.max(design.keep)) // 1)
+        cost += np.maximum(_trial(experiment, solver, group, 1, kept, kept) - one, 0) * rows / kept
+    return cost + [sampling * (solver.plain_runs(group) if solver else 1) / jobs, 0]
 
 
-def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
-    groups = experiment.groups
+def check_experiment(experiment: Experiment, jobs: int | None, solver: Solver | None) -> Check:
+    groups = experiment.batches
     cores = min(joblib.effective_n_jobs(LocalPool(jobs).jobs), joblib.cpu_count())
     replicates = [float(np.sum(np.broadcast_to(group.design.replicates, len(group)))) for group in groups]
     weights = np.array(
@@ -142,21 +159,22 @@ def check_experiment(experiment: Experiment, jobs: int | None) -> Check:
             for g, r in zip(groups, replicates, strict=True)
         ]
     )
-    if len(groups) <= MOST_GROUPS:
-        total = sum(_group_cost(experiment, group, cores) for group in groups)
+    if len(groups) <= MAX_GROUPS:
+        total = sum(_group_cost(experiment, solver, group, cores) for group in groups)
     else:  # groups are tried in proportion to their likely cost
         tried = np.searchsorted(
-            np.cumsum(weights), (np.arange(MOST_GROUPS) + 0.5) / MOST_GROUPS * weights.sum()
+            np.cumsum(weights), (np.arange(MAX_GROUPS) + 0.5) / MAX_GROUPS * weights.sum()
         )
         costs = {
-            index: _group_cost(experiment, groups[index], cores) / weights[index] for index in set(tried)
+            index: _group_cost(experiment, solver, groups[index], cores) / weights[index]
+            for index in set(tried)
         }
-        total = sum(costs[index] for index in tried) * weights.sum() / MOST_GROUPS
+        total = sum(costs[index] for index in tried) * weights.sum() / MAX_GROUPS
     seconds, size = np.ravel(total)
     goal = experiment.goal.in_words if experiment.goal else None
     return Check(
         experiment.title,
-        **describe(experiment),
+        *describe(experiment),
         goal=goal,
         cells=experiment.size,
         replicates=int(sum(replicates)),

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from simlab.evaluation.plan import Plan
 from simlab.measures.tallies import TRUTHS
-from simlab.protocols.plan import Plan
 from simlab.results.schemas import with_size_type
 from simlab.results.writing import Memory
 from simlab.runner.tables import as_table, words
@@ -43,7 +43,9 @@ def _parts(kept: Any) -> Iterator[list[Piece]]:
 
 
 def _table(plan: Plan, ids: Any, pieces: list[Piece], size_type: pa.DataType) -> pa.Table:
-    parts = [plan.cell(cell).rows(start, stop, kept) for cell, start, stop, kept in pieces]
+    parts = [
+        plan.replicate_counter(cell).rows(start, stop, kept)._asdict() for cell, start, stop, kept in pieces
+    ]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     cells = np.repeat(np.arange(len(pieces)), [stop - start for _, start, stop, _ in pieces])
     columns |= {

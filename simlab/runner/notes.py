@@ -1,24 +1,17 @@
 """What a user should know before trusting a run: thin measures, missed precision and failures."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from simlab.decisions.analyst import Analyst
-from simlab.decisions.rules import ACCEPT, REJECT, RULES, SCHOOLS, UNDECIDED, School
-from simlab.experiment.experiment import Cells
-from simlab.measures import tallies as column
-from simlab.measures.definitions import Sample, can_occur
+from simlab.evaluation.evaluate import Evaluation
 from simlab.measures.estimator import FEW_EVENTS
-from simlab.models.plugin import PluginModel
-from simlab.numerics.batch import quietly
+from simlab.measures.tallies import Sample
+from simlab.numerics.batch import ignore_fp_errors
 from simlab.protocols.design import Design
-from simlab.runner.drawing import Drawing
-from simlab.runner.precision import knowing_the_null
+from simlab.spec.cells import CellBatch
 
 OUT_OF_REACH = 1e-9  # of a rate this rare, the exact value is the only useful one
-MOST_REASONS = 5
+MAX_REASONS = 5
 
 
 class Notes:
@@ -31,34 +24,35 @@ class Notes:
         self.first_failure = ""
         self.unreachable: list[str] = []
 
-    @quietly
-    def add(self, cells: Cells, drawing: Drawing, sample: Sample, exact: Sample | None) -> None:
-        design, drawn = cells.design, drawing.drawn
+    @ignore_fp_errors
+    def add(self, cells: CellBatch, found: Evaluation) -> None:
+        design, drawn = cells.design, found.drawn
         if drawn.any():
-            self._add_thin_measures(design, drawn, knowing_the_null(design, sample), exact)
-        if isinstance(design.world.model, PluginModel):
-            self.cautions |= dict.fromkeys(design.world.model.plugin.cautions())
+            self._add_thin_measures(design, drawn, found.sample, found.exact)
+        self.cautions |= dict.fromkeys(caution for part in cells.parts for caution in part.cautions())
         if design.precision:
-            self.imprecise += int(np.sum(~drawing.is_precise() & (drawn > 0)))
-        failures = sample.tallies[..., column.FAILURES].sum(axis=1)
+            self.imprecise += int(np.sum(~found.is_precise() & (drawn > 0)))
+        failures = found.sample.failures.sum(axis=1)
         if failures.any() and not self.failures:
-            self.first_failure = _first_failure(cells, drawing, int(np.argmax(failures)))
+            self.first_failure = _first_failure(cells, found, int(np.argmax(failures)))
         self.failures += int(failures.sum())
 
     def _add_thin_measures(
         self, design: Design, drawn: NDArray[np.int64], sample: Sample, exact: Sample | None
     ) -> None:
         """Note the measures with few events, and the replicates that would give them enough."""
-        verdicts = [_possible_verdicts(design.analyst, school) for school in SCHOOLS]
-        has_results = sample.tallies[..., column.STUDIES].any(axis=1)
+        verdicts = [
+            rule.verdicts or ("undecided",) for rule in (design.rules.frequentist, design.rules.bayesian)
+        ]
+        has_results = sample.studies.any(axis=1)
         any_thin = np.zeros(len(drawn), bool)
-        for name in design.measures:
-            if not can_occur(name, *verdicts):
+        for measure in design.measures:
+            if not measure.can_occur(*verdicts):
                 continue
-            events = sample.events(name)
-            thin = (events < FEW_EVENTS) & has_results & sample.can_have_events(name)
-            if exact and name not in design.optional_measures:
-                share = exact.events(name) / 2
+            name, events = measure.name, measure.events(sample)
+            thin = (events < FEW_EVENTS) & has_results & measure.can_have_events(sample)
+            if exact and not measure.judges_each_study:
+                share = measure.events(exact) / 2
                 thin &= share > OUT_OF_REACH
             else:
                 share = np.maximum(events, 0.5) / drawn
@@ -69,8 +63,8 @@ class Notes:
         self.thin_cells += int(any_thin.sum())
 
     def lines(self) -> list[str]:
-        lines = [*self.cautions, *(f"Unsolved: {reason}" for reason in self.unreachable[:MOST_REASONS])]
-        if more := self.unreachable[MOST_REASONS:]:
+        lines = [*self.cautions, *(f"Unsolved: {reason}" for reason in self.unreachable[:MAX_REASONS])]
+        if more := self.unreachable[MAX_REASONS:]:
             lines.append(f"Unsolved: {len(more):,} more cells; `calibration_note` says why for each.")
         if self.failures:
             lines.insert(
@@ -97,20 +91,12 @@ def _power(count: float) -> str:
     return f"{count:.0e}".replace("e+0", "e").replace("e+", "e")
 
 
-def _possible_verdicts(analyst: Analyst, school: School) -> set[int]:
-    rule = RULES[getattr(analyst, school)](analyst)
-    verdicts = {REJECT} if rule.reject else set()
-    if rule.bars_acceptance is None:
-        return verdicts | {UNDECIDED}
-    return verdicts | ({ACCEPT, UNDECIDED} if rule.bars_acceptance else {ACCEPT})
-
-
-def _first_failure(cells: Cells, drawing: Drawing, index: int) -> str:
+def _first_failure(cells: CellBatch, found: Evaluation, index: int) -> str:
     start, stop = 0, 2
-    cell, drawn = drawing.plan.cell(index), int(drawing.drawn[index])
+    cell, drawn = found.plan.replicate_counter(index), int(found.drawn[index])
     while start < drawn:
-        rows: dict[str, Any] = cell.rows(start, min(stop, drawn))
-        if (failed := rows["replicate"][np.isnan(rows["p_value"])]).size:
+        rows = cell.rows(start, min(stop, drawn))
+        if (failed := rows.replicate[np.isnan(rows.p_value)]).size:
             replicate, cause = int(failed[0]), "its p-value or Bayes factor was not a valid number"
             try:
                 cell.rows(replicate, replicate + 1, replaying=True)

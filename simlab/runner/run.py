@@ -12,20 +12,21 @@ import numpy as np
 import pyarrow as pa
 
 from simlab.errors import InputError
-from simlab.experiment.describe import describe
-from simlab.experiment.experiment import Cells, Experiment
-from simlab.experiment.identity import STREAM_VERSION
-from simlab.protocols.plan import Plan
+from simlab.evaluation.evaluate import evaluate
+from simlab.evaluation.pools import open_pool
+from simlab.evaluation.scheduler import RunContext
 from simlab.results.manifest import Manifest, numerics_digest, processor, versions
 from simlab.results.ownership import source_id
 from simlab.results.reading import Results
 from simlab.results.writing import Memory, destination
 from simlab.runner import tables
-from simlab.runner.calibration import calibrated_fields, plain_runs, solve
-from simlab.runner.drawing import Drawing, Workshop
 from simlab.runner.kept import keep_rows
 from simlab.runner.notes import Notes
-from simlab.runner.pools import open_pool
+from simlab.runner.solver import Solver
+from simlab.spec.cells import CellBatch
+from simlab.spec.describe import describe
+from simlab.spec.experiment import Experiment
+from simlab.spec.identity import STREAM_VERSION
 
 Progress = Callable[[float], None]  # told the share of the work that is done
 
@@ -39,6 +40,7 @@ def run_experiment(
     *,
     fresh: bool = False,
     file: Path | None = None,
+    solver: Solver | None = None,
 ) -> Results:
     """Run or resume an experiment, and say what was reused.
 
@@ -53,8 +55,8 @@ def run_experiment(
     with open_pool(jobs, scheduler) as pool, destination(out, fresh) as sink:
         results = sink.finished(manifest.run)
         if results is None:
-            shop = Workshop(pool, sink.work, _meter(experiment, progress))
-            results = _run_waves(experiment, manifest, shop, sink)
+            context = RunContext(pool, sink.work, _meter(experiment, solver, progress))
+            results = _run_waves(experiment, solver, manifest, context, sink)
     if results.reused:
         # Python shows a logged warning even where logging has not been set up.
         logging.getLogger("simlab").warning(
@@ -63,48 +65,50 @@ def run_experiment(
     return results
 
 
-def _run_waves(experiment: Experiment, manifest: Manifest, shop: Workshop, sink: Memory) -> Results:
+def _run_waves(
+    experiment: Experiment, solver: Solver | None, manifest: Manifest, context: RunContext, sink: Memory
+) -> Results:
     notes = Notes()
-    schema = tables.summary_schema(experiment, calibrated_fields(experiment))
+    schema = tables.summary_schema(experiment, solver.fields() if solver else {})
     for wave in experiment.waves():
         summaries = []
         for cells in wave:
             further: tables.Columns = {}
-            if experiment.goal:
-                cells, further = solve(cells, experiment.goal, shop)
+            if solver:
+                cells, further = solver.solve(cells, context)
                 notes.unreachable += filter(None, further["calibration_note"].to_pylist())
             summaries.append(
                 tables.as_table(
-                    _run_cells(cells, shop, sink, notes, schema.field("n").type) | further, schema, len(cells)
+                    _run_cells(cells, context, sink, notes, schema.field("n").type) | further,
+                    schema,
+                    len(cells),
                 )
             )
-        order = np.argsort(np.concatenate([cells.order for cells in wave]))
+        order = np.argsort(np.concatenate([cells.rows for cells in wave]))
         sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
     manifest.notes, manifest.columns = notes.lines(), schema.names
     return sink.publish(manifest)
 
 
 def _run_cells(
-    cells: Cells, shop: Workshop, sink: Memory, notes: Notes, size_type: pa.DataType
+    cells: CellBatch, context: RunContext, sink: Memory, notes: Notes, size_type: pa.DataType
 ) -> tables.Columns:
-    streams = cells.streams()
-    plan = Plan(cells.design, streams.tolist())
-    keys = cells.work_keys() if shop.work or np.any(cells.design.keep) else None
-    drawing = Drawing(plan, shop, keys)
-    drawing.complete()
-    sample, exact = plan.sample(drawing.tallies), plan.exact()
-    notes.add(cells, drawing, sample, exact)
-    for name, table in tables.long_tables(cells, plan.looks, sample, exact, size_type).items():
+    found = evaluate(cells, context)
+    notes.add(cells, found)
+    for name, table in tables.long_tables(cells, found, size_type).items():
         sink.append(name, table)
-    keep_rows(plan, cells.ids, keys, drawing.drawn, sink, size_type)
-    return tables.summary_columns(cells, streams, drawing.drawn, sample, exact)
+    if np.any(cells.design.keep):
+        keep_rows(found.plan, cells.ids, cells.work_keys(), found.drawn, sink, size_type)
+    return tables.summary_columns(cells, found)
 
 
-def _meter(experiment: Experiment, progress: Progress | None) -> Callable[[float], None]:
+def _meter(
+    experiment: Experiment, solver: Solver | None, progress: Progress | None
+) -> Callable[[float], None]:
     total, done = 1.0, 0.0
-    for group in experiment.groups:
+    for group in experiment.batches:
         cost = np.broadcast_to(group.design.replicates * group.design.nanoseconds(), len(group))
-        total += cost.sum() * plain_runs(group, experiment.goal)
+        total += cost.sum() * (solver.plain_runs(group) if solver else 1)
 
     def advance(nanoseconds: float) -> None:
         nonlocal done
@@ -116,7 +120,7 @@ def _meter(experiment: Experiment, progress: Progress | None) -> Callable[[float
 
 
 def _manifest(experiment: Experiment) -> Manifest:
-    code = sorted({group.code_version() for group in experiment.groups})
+    code = sorted({group.code_version() for group in experiment.batches})
     decisive = experiment.title, experiment.document, code, numerics_digest()
     described = describe(experiment)
     return Manifest(
@@ -124,10 +128,10 @@ def _manifest(experiment: Experiment) -> Manifest:
         run=sha256(repr(decisive).encode()).hexdigest()[:16],
         title=experiment.title,
         experiment=experiment.document,
-        world=described["world"],
-        analyst=described["analyst"],
+        world=described.world,
+        analyst=described.analyst,
         parameters=list(tables.parameter_fields(experiment)),
-        swept=[tables.column_name(key) for key in experiment.swept() if key != "measures"],
+        swept=[tables.column_name(key) for key in experiment.swept()],
         measures=tables.measure_names(experiment),
         goal=experiment.goal.in_words if experiment.goal else None,
         solved=tables.column_name(experiment.goal.solve) if experiment.goal else None,
@@ -141,14 +145,11 @@ def replay_replicate(experiment: Experiment, cell: str, replicate: int) -> dict[
         raise InputError(
             "replay takes a replicate from 0 up, and no `calibrate`: put the solved value in the file"
         )
-    for group in experiment.groups:
+    for group in experiment.batches:
         for index in np.flatnonzero(group.ids == cell.encode()):
             cells = group.take([index])
-            rows = (
-                Plan(cells.design, cells.streams().tolist())
-                .cell(0)
-                .rows(replicate, replicate + 1, replaying=True)
-            )
+            counter = evaluate(cells, replicates=0, streams=cells.streams()).plan.replicate_counter(0)
+            rows = counter.rows(replicate, replicate + 1, replaying=True)._asdict()
             return {name: values.item() for name, values in rows.items() if name != "weight"} | {
                 "truth": f"H{rows['truth'][0]}"
             }

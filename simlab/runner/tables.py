@@ -5,25 +5,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simlab.decisions.rules import UNDECIDED, VERDICTS
-from simlab.experiment import keys
-from simlab.experiment.experiment import Cells, Experiment
+from simlab.evaluation.evaluate import Evaluation
+from simlab.measures import MEASURES
 from simlab.measures import tallies as column
-from simlab.measures.definitions import ALL_MEASURES, VERDICT_MEASURES, Sample
 from simlab.measures.estimator import replicate_weights
-from simlab.models.plugin import PluginModel
-from simlab.numerics.batch import quietly
+from simlab.measures.tallies import Sample
+from simlab.numerics.batch import ignore_fp_errors
+from simlab.protocols.rejection import OBSERVED_COLUMNS
 from simlab.results.schemas import SCHEMAS, WORD, with_size_type
-from simlab.runner.precision import knowing_the_null
+from simlab.spec.catalogue import catalogue
+from simlab.spec.cells import CellBatch
+from simlab.spec.design import REPLICATES, WANTED_MEASURES
+from simlab.spec.experiment import Experiment
+from simlab.verdicts import UNDECIDED, VERDICTS
 
 Columns = dict[str, Any]
 WIDENING = (pa.int64(), pa.float64(), pa.string())  # each can hold the values of those before it
-OBSERVED_COLUMNS = {
-    "accepted": pa.int64(),
-    "p_value": pa.float64(),
-    "log_bf10": pa.float64(),
-    "posterior_null": pa.float64(),
-}
 
 
 def column_name(key: str) -> str:
@@ -32,45 +29,31 @@ def column_name(key: str) -> str:
 
 def parameter_fields(experiment: Experiment) -> dict[str, pa.DataType]:
     types: dict[str, pa.DataType] = {}
-    for group in experiment.groups:
-        for key, value in group.settings.used.items():
-            domain = group.settings.domains.get(key)
+    for batch in experiment.batches:
+        for name, (key, value, _, _) in batch.parameters.items():
             kind = (
                 pa.string()
                 if isinstance(value, str | tuple)
                 else pa.int64()
-                if domain and domain.whole
+                if key.is_whole
                 else pa.float64()
             )
-            types[key] = max(kind, types.get(key, kind), key=WIDENING.index)
-    rank = {
-        key: place
-        for place, key in enumerate(
-            dict.fromkeys(
-                (
-                    "model",
-                    "n",
-                    *keys.MODEL_KEYS,
-                    *keys.plugin_keys(),
-                    *keys.WORLD[2:],
-                    *keys.ANALYST,
-                    *keys.RUN,
-                )
-            )
-        )
+            types[name] = max(kind, types.get(name, kind), key=WIDENING.index)
+    ordered = sorted(types, key=lambda name: catalogue().top_level.index(name.partition(".")[0]))
+    return {
+        column_name(name): types[name]
+        for name in ordered
+        if name not in (REPLICATES.name, WANTED_MEASURES.name)
     }
-    ordered = sorted(types, key=lambda key: rank[key.partition(".")[0]])
-    return {column_name(key): types[key] for key in ordered if key not in ("replicates", "measures")}
 
 
 def measure_names(experiment: Experiment) -> list[str]:
-    return [
-        name for name in ALL_MEASURES if any(name in group.design.measures for group in experiment.groups)
-    ]
+    present = {measure.name for batch in experiment.batches for measure in batch.design.measures}
+    return [name for name in MEASURES if name in present]
 
 
 def summary_schema(experiment: Experiment, further: dict[str, pa.DataType]) -> pa.Schema:
-    designs = [group.design for group in experiment.groups]
+    designs = [batch.design for batch in experiment.batches]
     fields = {
         "cell": pa.string(),
         "stream": pa.string(),
@@ -78,45 +61,33 @@ def summary_schema(experiment: Experiment, further: dict[str, pa.DataType]) -> p
         **further,
         "replicates": pa.int64(),
     }
-    if any(isinstance(design.world.model, PluginModel) for design in designs):
+    if any(design.world.model.can_fail for design in designs):
         fields["failures"] = pa.int64()
-    if any(design.observed for design in designs):
-        fields |= OBSERVED_COLUMNS
-    present = set(measure_names(experiment))
-    if not all(design.observed for design in designs):  # without a Bayesian side, its columns are null
-        present |= set(VERDICT_MEASURES)
-    names = [name for name in ALL_MEASURES if name in present]
+    if not all(design.protocol.reaches_verdicts for design in designs):
+        fields |= dict.fromkeys(OBSERVED_COLUMNS, pa.float64()) | {"accepted": pa.int64()}
+    # Without a Bayesian side, its columns are there, and null.
+    present = {
+        measure.name for design in designs for measure in (*design.protocol.measures, *design.measures)
+    }
+    names = [name for name in MEASURES if name in present]
     return pa.schema(fields | {name + end: pa.float64() for name in names for end in ("", "_mcse", "_exact")})
 
 
-@quietly
-def summary_columns(cells: Cells, streams: Any, drawn: Any, sample: Sample, exact: Sample | None) -> Columns:
+@ignore_fp_errors
+def summary_columns(cells: CellBatch, found: Evaluation) -> Columns:
     design = cells.design
     columns: Columns = {
-        column_name(key): ", ".join(f"{item:.15g}" for item in value) if key == "looks.at" else value
-        for key, value in cells.settings.used.items()
+        key.column: ", ".join(f"{item:.15g}" for item in value) if isinstance(value, tuple) else value
+        for key, value, _, _ in cells.parameters.values()
+        if key is not WANTED_MEASURES
     }
-    failures = sample.tallies[..., column.FAILURES].sum(axis=1)
-    columns |= {"cell": cells.ids, "stream": streams, "replicates": drawn, "failures": failures}
-    sample = knowing_the_null(design, sample)
-    for name in design.measures:
-        if drawn.any():
-            estimate, error = sample.estimate(name), sample.standard_error(name)
-            unknown = np.isnan(estimate) | np.isnan(error)  # neither is reported without the other
-            columns[name] = np.where(unknown, np.nan, estimate)
-            columns[name + "_mcse"] = np.where(unknown, np.nan, error)
-        if exact and name not in design.optional_measures:
-            columns[name + "_exact"] = np.minimum(exact.estimate(name), 1)
-    if design.observed:
-        x = np.broadcast_to(design.observed.x, len(cells))
-        log_bf10 = design.analyst.log_bf10(x)
-        columns |= {
-            "accepted": sample.tallies[..., column.IN_WINDOW].sum(axis=1),
-            "p_value": design.observed.p_value,
-            "log_bf10": log_bf10,
-            "posterior_null": design.analyst.posterior_null(log_bf10),
-        }
-    return columns
+    failures, streams = found.sample.failures.sum(axis=1), np.array(found.plan.streams)
+    columns |= {"cell": cells.ids, "stream": streams, "replicates": found.drawn, "failures": failures}
+    for measure in design.measures:
+        if found.drawn.any():
+            columns[measure.name], columns[measure.name + "_mcse"] = found.estimate(measure)
+        columns[measure.name + "_exact"] = found.exact_value(measure)
+    return columns | design.protocol.summary_columns(design.analyst, found.sample)
 
 
 def as_table(columns: Columns, schema: pa.Schema, size: int) -> pa.Table:
@@ -145,7 +116,7 @@ def words(codes: Any, names: Any) -> pa.Array:
     )
 
 
-@quietly
+@ignore_fp_errors
 def _probabilities(sample: Sample, columns: slice) -> Any:
     """Weighted by lambda, and given that the replicate did not fail, so that they sum to 1 over a cell."""
     unit = replicate_weights(sample.drawn, sample.weights)
@@ -172,10 +143,9 @@ def _long_table(
     return as_table(columns | {"probability": probability.ravel(), **labels}, schema, counts.size)
 
 
-def long_tables(
-    cells: Cells, looks: Any, sample: Sample, exact: Sample | None, size_type: pa.DataType
-) -> dict[str, pa.Table]:
-    if cells.design.observed:
+def long_tables(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> dict[str, pa.Table]:
+    looks, sample, exact = found.plan.looks, found.sample, found.exact
+    if not cells.design.protocol.reaches_verdicts:
         return {name: SCHEMAS[name].empty_table() for name in ("verdicts", "pvalues")}
     rows = 2 * len(cells)
     frequentist, bayesian = (words(np.tile(codes, rows), VERDICTS) for codes in np.divmod(np.arange(9), 3))
@@ -191,15 +161,15 @@ def long_tables(
         ),
         "pvalues": _long_table(SCHEMAS["pvalues"], cells.ids, sample, exact, column.P_BINS, bins),
     }
-    if cells.design.analyst.bayesian == "none":  # its studies were counted as undecided
+    if not cells.design.rules.bayesian.is_applied:  # its studies were counted as undecided
         kept = tables["verdicts"].filter(np.tile(np.arange(9) % 3 == UNDECIDED, rows))
         place = kept.schema.get_field_index("bayesian")
         tables["verdicts"] = kept.set_column(place, "bayesian", pa.nulls(len(kept), WORD))
-    if cells.design.world.looks:
+    if cells.design.protocol.stop_on:
         cell, _, look, verdict = np.indices((len(cells), 2, looks.max(), 3)).reshape(4, -1)
         labels = {"n": sample.look_sizes[cell, look], "verdict": words(verdict, VERDICTS)}
         stopping = _long_table(
-            with_size_type("stopping", size_type), cells.ids, sample, None, slice(column.STOPS, None), labels
+            with_size_type("stopping", size_type), cells.ids, sample, None, sample.layout.stops, labels
         )
         tables["stopping"] = stopping.filter(look < looks[cell])
     return tables

@@ -10,7 +10,8 @@ import numpy as np
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
 from simlab.models.two_proportions.table import Floats, Table
-from simlab.numerics.batch import Index, Real, fill_gaps, pick
+from simlab.numerics.arrays import Index, Real
+from simlab.numerics.batch import fill_gaps, pick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class LogRatio(Distribution):
     first: Beta
     second: Beta
     family = "beta"
+    can_be_rescaled = False
 
     def describe(self) -> str:
         side = ", the second above" if self.low == 0 else ", the second below" if self.high == 0 else ""

@@ -23,7 +23,7 @@ WIDEST_PEAK = 1.5
 # Under a normal prior: the least count in every cell for a fixed rule over theta, and that rule.
 FIXED_RULE_FROM = 10
 _LEGENDRE_NODES, _LEGENDRE_WEIGHTS = np.polynomial.legendre.leggauss(36)
-PLANNED_FALL, LEAST_FALL, MOST_FALL = 28.0, 17.0, 60.0  # of the log integrand, from its top to an end
+PLANNED_FALL, MIN_FALL, MAX_FALL = 28.0, 17.0, 60.0  # of the log integrand, from its top to an end
 
 
 class Peak:
@@ -132,7 +132,7 @@ def log_marginal_under_normal(table: Table, prior: Distribution, low: Floats, hi
     area = half * np.einsum("k,km->m", _LEGENDRE_WEIGHTS, np.exp(logs - top))
 
     falls = top - logs[0], top - logs[-1]
-    covered = ((first == low) | (falls[0] > LEAST_FALL)) & ((last == high) | (falls[1] > LEAST_FALL))
-    resolved = (np.maximum(*falls) < MOST_FALL) & (half > 1e-9 * np.abs(first))
+    covered = ((first == low) | (falls[0] > MIN_FALL)) & ((last == high) | (falls[1] > MIN_FALL))
+    resolved = (np.maximum(*falls) < MAX_FALL) & (half > 1e-9 * np.abs(first))
     log_marginal = top + np.log(area / (prior.scale * np.sqrt(2 * np.pi))) - prior.log_kept
     return np.where(high > low, np.where(covered & resolved, log_marginal, np.nan), -np.inf)

@@ -6,7 +6,7 @@ theta is the log of the second rate over the first.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,20 +15,38 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta, Normal, Point
 from simlab.distributions.noise import Noise
-from simlab.distributions.reading import SHAPE, read_distribution
-from simlab.models.base import LANDMARKS, Model, Observation, running_totals
-from simlab.models.binomial import PROPORTION, read_successes
+from simlab.distributions.reading import PRIOR, read_distribution
+from simlab.keys.declaration import Domain, Key
+from simlab.keys.reader import Reader
+from simlab.models.base import Matching, Model, second_size
+from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
+from simlab.models.generator import running_totals
+from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
+from simlab.models.scalar import LANDMARKS
+from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_proportions import likelihood, tails
 from simlab.models.two_proportions.beta_rates import LogRatio
 from simlab.models.two_proportions.table import FARTHEST_RATIO, Floats, Table
-from simlab.numerics.batch import Index, Real, fill_gaps, pick
+from simlab.numerics.arrays import Index, Real, Whole
+from simlab.numerics.batch import fill_gaps, pick
 from simlab.numerics.quadrature import CHUNK
 from simlab.numerics.roots import crossing
+from simlab.parts import Capability
 from simlab.sampling.formulas import pooled_score
-from simlab.settings import Settings
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
+
+SECOND_SIZE = second_size()
+BASELINE = Key(
+    "baseline",
+    PROPORTION,
+    help="the control's true rate",
+    role="world",
+    hint="give the control rate, such as 0.03",
+)
+SECOND_SUCCESSES = replace(SUCCESSES, name="successes2", help="the successes of the treated group")
+RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,53 +54,90 @@ class TwoProportions(Model):
     n2: Real
     baseline: Real = np.nan  # the control rate of the simulated world
     drawn_rates: Beta | None = None  # in place of the baseline, when the world follows a beta prior
-    beta_prior: bool = field(default=False, compare=False)  # on each rate, in place of a prior on theta
+    beta_prior: bool = False  # on each rate, in place of a prior on theta
 
     name = "two-proportions"
     percentages = "lift"
     theta_name = "the log ratio of the rates"
-    keys = ("n2", "baseline")
-    one_dimensional = False
+    theta_order = "second over first"
+    keys = (SECOND_SIZE, BASELINE)
+    data_keys = (SUCCESSES, SECOND_SUCCESSES)
+    capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
+    statistic_rows = 2
     state_rows = 5
     nanoseconds = 20.0
+    max_looks = 2_000
 
     @classmethod
-    def read(cls, settings: Settings) -> Self:
-        n = cls.read_n(settings)
-        beta_prior = settings.says("prior.family", "beta")
-        model = cls(n=n, n2=cls.read_n(settings, "n2", n), beta_prior=beta_prior)
-        if beta_prior and settings.says("effect", "prior"):
-            settings.ignore("baseline", "an `effect` other than `prior`, which draws the control rate too")
-            return model.replace(drawn_rates=model._read_rates(settings))
-        if settings.has("effect") and not settings.has("observed"):
-            why = "give the control rate, such as 0.03"
-            return model.replace(baseline=settings.number("baseline", PROPORTION, why=why))
+    def read(cls, reader: Reader) -> Self:
+        n = reader.number(cls.size_key)
+        beta_prior = reader.settings.says(PRIOR.family.name, Beta.family)
+        model = cls(n=n, n2=reader.number(SECOND_SIZE, n), beta_prior=beta_prior)
+        if beta_prior and reader.settings.says("effect", "prior"):
+            if reader.has("null_effect"):
+                reader.fail(
+                    "null_effect", "`null_effect` does not combine with `effect: prior` under a beta prior"
+                )
+            reader.show(BASELINE, np.nan)
+            reader.ignore(BASELINE, "an `effect` other than `prior`, which draws the control rate too")
+            return model.replace(drawn_rates=_read_rates(reader))
+        if reader.has("effect") and not reader.has("observed"):
+            return model.replace(baseline=reader.number(BASELINE))
         return model
 
-    def _read_rates(self, settings: Settings) -> Beta:
-        settings.choice("prior.family", ("beta",))
-        return Beta(a=settings.number("prior.a", SHAPE, 1.0), b=settings.number("prior.b", SHAPE, 1.0))
+    def can(self, capability: Capability) -> bool:
+        """Beta rates are no prior on theta alone, and rates that are drawn cannot be had again from theta."""
+        if self.beta_prior and capability in (Capability.PREDICTIONS, Capability.REJECTION_SAMPLING):
+            return False
+        return super().can(capability) and not (self.drawn_rates and capability is Capability.REPLICATION)
 
-    def read_prior(self, settings: Settings) -> Distribution:
+    def in_words(self) -> str:
+        if self.drawn_rates:
+            return f"{super().in_words()} with both rates drawn from a beta prior"
+        return super().in_words() + (" under a beta prior" if self.beta_prior else "")
+
+    def describe_world(self) -> list[str]:
+        return ["The control rate is drawn from that prior too."] if self.drawn_rates else []
+
+    def describe_data(self, x: Floats) -> list[tuple[str, str]]:
+        control, treated = x.ravel() / np.ravel(self.sizes)
+        return [("rates", f"{control:.4g} (control) and {treated:.4g}")]
+
+    def read_prior(self, reader: Reader) -> Distribution:
         if not self.beta_prior:
-            return read_distribution(settings, "prior", self.prior_defaults())
-        rates = self._read_rates(settings)
+            return read_distribution(reader, PRIOR, self.prior_defaults())
+        rates = _read_rates(reader)
         return LogRatio(first=rates, second=rates)
 
-    def observe(self, settings: Settings, prefix: str, alternative: str) -> Observation:
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        key = SUCCESSES.under(parent)
         counts = (
-            read_successes(settings, prefix + "successes", self.n),
-            read_successes(settings, prefix + "successes2", self.n2),
+            read_successes(reader, key, self.n),
+            read_successes(reader, SECOND_SUCCESSES.under(parent), self.n2),
         )
-        return Observation(
-            "successes", np.array(np.broadcast_arrays(*counts, np.zeros(settings.size))[:2]), lambda x: x
+        x = np.array([np.broadcast_to(count, reader.settings.size) for count in counts])
+        return Observation(key, x, lambda x: x)
+
+    def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
+        """One group's count is held. The other's is kept if it moves the log ratio by at most `window`."""
+        from simlab.models.two_proportions.one_count import OneCount
+
+        reader.require(
+            np.sum(observation.x, axis=0) > 0,
+            observation.key,
+            "with no successes at all there is no rate to draw from: BF10 is 1, and P(H0) stays as it was",
+        )
+        reader.add_to_world(observation.key.parent)
+        model, x = OneCount.given(self, observation.x)
+        window = reader.number(RATIO_WINDOW, rounded_window(WINDOW_ERRORS * model.standard_error(x)))
+        factor = np.exp(np.minimum(window, 100))
+        return Matching(
+            model, x, np.array([np.ceil(x / factor), np.minimum(np.floor(x * factor), model.trials) + 1])
         )
 
-    def check_world(self, settings: Settings, first_look: Real) -> None:
-        if self.drawn_rates and settings.has("null_effect"):
-            settings.fail(
-                "null_effect", "`null_effect` does not combine with `effect: prior` under a beta prior"
-            )
+    @property
+    def bounded_name(self) -> str:
+        return "a rate"
 
     @property
     def support(self) -> tuple[Real, Real]:
@@ -99,6 +154,18 @@ class TwoProportions(Model):
         return pooled_score(x[0], x[1], self.n, self.n2)
 
     statistic = score
+
+    def score_at(self, look: Whole, x: Floats) -> Floats:
+        from simlab.sampling import pooled
+
+        score = np.empty(x.shape[1])
+        pooled.fill_scores(x[0], x[1], pick(self.n, look), pick(self.n2, look), score)
+        return score
+
+    def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup:
+        from simlab.models.two_proportions.verdict_table import VerdictTable
+
+        return VerdictTable(self, looks, search, judge)
 
     def from_score(self, score: Real, log_odds: Real) -> Real:
         """The counts, not always whole, with this score and these log odds of success in both groups."""
@@ -150,10 +217,6 @@ class TwoProportions(Model):
 
     def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
         return tails.predictive_tail(self.table(x), prior, upward)
-
-    def conflict_p_value(self, x: Floats, prior: Distribution) -> Real:
-        down, up = (self.predictive_tail(x, prior, upward) for upward in (False, True))
-        return np.minimum(2 * np.minimum(down, up), 1)
 
     def landmarks(self, x: Floats) -> Sequence[Floats]:
         table = self.table(x)
@@ -209,3 +272,8 @@ class TwoProportions(Model):
         return np.array(
             [running_totals(stream.binomial(steps[g], state[1 + g]), state[3 + g]) for g in (0, 1)]
         )
+
+
+def _read_rates(reader: Reader) -> Beta:
+    reader.word(PRIOR.family)
+    return Beta(a=reader.number(PRIOR.a, 1.0), b=reader.number(PRIOR.b, 1.0))

@@ -14,7 +14,9 @@ from simlab.models.base import Model
 from simlab.models.two_proportions.model import TwoProportions
 from simlab.models.two_proportions.table import Floats
 from simlab.models.two_proportions.tails import ratio_tail
-from simlab.numerics.batch import Real
+from simlab.numerics.arrays import Real
+from simlab.numerics.roots import Axis
+from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -36,6 +38,7 @@ class OneCount(Model):
 
     name = TwoProportions.name
     theta_name = TwoProportions.theta_name
+    capabilities = frozenset({Capability.EXACT_LAW, Capability.PRIOR})
     step = 1.0
     nanoseconds = 30.0
 
@@ -62,6 +65,10 @@ class OneCount(Model):
     def _counts(self, x: Floats) -> Floats:
         counts = np.array(np.broadcast_arrays(self.held, np.minimum(x, self.trials)))
         return np.where(self.holds_control, counts, counts[::-1])
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.trials / 2, np.sqrt(self.trials), 0.0, self.trials + 1, self.step)
 
     def estimate(self, x: Floats) -> Floats:
         return self._both.estimate(self._counts(x))

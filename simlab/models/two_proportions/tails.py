@@ -7,15 +7,16 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta, Point
-from simlab.models.base import LANDMARKS
+from simlab.models.scalar import LANDMARKS
 from simlab.models.two_proportions.likelihood import log_likelihood_ratio
 from simlab.models.two_proportions.table import Floats, Table
-from simlab.numerics.batch import Index, Real, pick
+from simlab.numerics.arrays import Index, Real
+from simlab.numerics.batch import pick
 from simlab.numerics.quadrature import log_integral
 from simlab.numerics.roots import TIE
 
 REACH = 40.0  # in standard errors; beyond it a normal tail underflows, and an exponential one is 1e-14
-MOST_TERMS = 8000  # in a sum over one group's count
+MAX_TERMS = 8000  # in a sum over one group's count
 
 
 def ratio_tail(first: Beta, second: Beta, theta: Distribution, theta_above: bool) -> Floats:
@@ -117,7 +118,7 @@ def _likely_counts(n: float, rate: float) -> tuple[Floats, float]:
     """Evenly spaced counts that cover a binomial distribution, and their step."""
     reach = REACH * (np.sqrt(n * rate * (1 - rate)) + 5)
     first, last = max(np.floor(n * rate - reach), 0), min(np.ceil(n * rate + reach), n)
-    step = np.ceil((last - first) / MOST_TERMS)
+    step = np.ceil((last - first) / MAX_TERMS)
     return np.arange(first, last + 1, step), step
 
 

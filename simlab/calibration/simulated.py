@@ -1,0 +1,35 @@
+"""Calibration on fixed draws, one cell at a time."""
+
+import numpy as np
+
+from simlab.calibration.boundary import find_boundary
+from simlab.calibration.minimum import find_minimum
+from simlab.calibration.outcome import TOO_NOISY, Found, Solutions
+from simlab.calibration.probe import Probe
+from simlab.calibration.scale import Scale
+from simlab.calibration.trials import Trials
+
+PILOT_REPLICATES = 1 << 15
+
+
+def solve_by_simulation(probe: Probe, scale: Scale) -> Solutions:
+    caps = np.broadcast_to(probe.cells.design.replicates, len(probe.cells))
+    found, replicates = zip(*(_solve(probe, scale, cell, cap) for cell, cap in enumerate(caps)), strict=True)
+    value, error, status, flat_from, flat_to = np.array(found).T
+    return Solutions(value, error, status.astype(np.intp), flat_from, flat_to, np.array(replicates))
+
+
+def _solve(probe: Probe, scale: Scale, cell: int, cap: float) -> tuple[Found, float]:
+    """One cell's solution and the replicates behind it. With `precision`, a pilot shows how many it needs."""
+    search = find_minimum if probe.goal.minimize else find_boundary
+    replicates = min(cap, PILOT_REPLICATES) if probe.cells.design.precision else cap
+    while True:
+        found = search(Trials(probe, scale, cell, replicates))
+        wanted = replicates
+        if replicates < cap:
+            wanted = (
+                16 * replicates if found.status == TOO_NOISY else probe.replicates_needed(cell, found.value)
+            )
+        if wanted <= replicates:
+            return found, replicates
+        replicates = min(wanted, cap)

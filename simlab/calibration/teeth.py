@@ -1,0 +1,60 @@
+"""The measures of a discrete test are a saw in n, so a goal that is met can be lost again."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from simlab.calibration.outcome import Floats, Mask
+from simlab.models.base import Model
+
+MAX_WINDOWS = 40
+SIZES_PER_TOOTH, SIZES_PER_EXPOSURE = 16, 64
+
+
+class Teeth(NamedTuple):
+    """The saw near some size. A tooth is about one expected count wide."""
+
+    spacing: float  # between sizes that resolve the teeth
+    span: float  # of sizes, over which the trend outgrows the teeth
+
+    @classmethod
+    def near(cls, model: Model, n: float, is_whole: bool) -> Self:
+        rate = min(model.null, 1 - model.null) if is_whole else model.null  # of the rarer outcome
+        span = 3 * np.sqrt(n / rate) + 3 / rate
+        if is_whole:
+            return cls(1.0, np.round(span + 20))
+        return cls(min(1 / (SIZES_PER_TOOTH * rate), n / SIZES_PER_EXPOSURE), span + 2 / rate)
+
+    def sizes(self, after: float, last: float, points: int) -> Floats:
+        """Every size in (after, last] at this spacing; or, if those are too many, more of the near ones."""
+        count = np.ceil((last - after) / self.spacing)
+        steps = np.arange(min(count, points))
+        skipped = np.round((count - steps.size) * (steps / (points - 1)) ** 4)
+        return np.asarray(np.minimum(after + self.spacing * (1 + steps + skipped), last))
+
+
+def first_stable_n(
+    model: Model, n: float, max_n: float, is_whole: bool, misses: Callable[[Floats], Mask], points: int
+) -> float:
+    """The least size from n up that is followed by a whole span of teeth which meet the goal, or NaN.
+
+    `misses` says which of some rising sizes miss the goal; it is given at most `points` at a time.
+    An exposure is found to within `Teeth.spacing`.
+    """
+    checked = n - Teeth.near(model, n, is_whole).spacing
+    for _ in range(MAX_WINDOWS):
+        teeth = Teeth.near(model, n, is_whole)
+        last = min(n + teeth.span, max_n)
+        if last <= checked:
+            return n
+        sizes = teeth.sizes(checked, last, points)
+        missed = sizes[misses(sizes)]
+        if not missed.size:
+            return n
+        if missed[-1] >= max_n:
+            break
+        n = min(missed[-1] + teeth.spacing, max_n)
+        has_gaps = np.any(np.diff(sizes[sizes >= missed[-1]]) > 1.5 * teeth.spacing)
+        checked = missed[-1] if has_gaps else last  # sizes just past the miss must not be skipped
+    return np.nan

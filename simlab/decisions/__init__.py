@@ -1,1 +1,0 @@
-"""From evidence to verdicts, directly or through cut points."""

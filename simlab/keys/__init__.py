@@ -1,0 +1,1 @@
+"""Keys: how a part declares them, and how their values are read and checked."""

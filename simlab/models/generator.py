@@ -1,0 +1,93 @@
+"""The half of a model that makes data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.noise import Noise
+from simlab.numerics.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+
+class Draws(NamedTuple):
+    """The statistic of each replicate, and its true theta if that was drawn."""
+
+    x: Floats
+    theta: Floats | None
+
+
+class Generator(ABC):
+    """Draws the statistic x of one cell, one column for each replicate of a stream.
+
+    Attributes
+    ----------
+    statistic_rows
+        How many numbers x is. With one, x has no axis for them.
+    state_rows
+        How many numbers a running study carries from look to look. Row 0 is theta.
+    nanoseconds
+        Roughly what a replicate costs. It sizes the blocks of work, and changes no result.
+    max_looks
+        More are refused.
+    runs_python
+        Whether drawing holds Python's lock, so that it needs processes, and its cost is unknown.
+    can_fail
+        Whether a replicate may give no result. Its x is then NaN.
+    """
+
+    statistic_rows: ClassVar[int] = 1
+    state_rows: ClassVar[int] = 1
+    nanoseconds: ClassVar[float] = 1.5
+    max_looks: ClassVar[int] = 100_000
+    runs_python: ClassVar[bool] = False
+    can_fail: ClassVar[bool] = False
+
+    @abstractmethod
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """Studies of the full size. Their theta may be left out unless `with_theta`."""
+
+    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
+        """The state [row, replicate] of studies with no data yet."""
+        state = np.zeros((self.state_rows, stream.size))
+        state[0] = theta.draw(stream)
+        return state
+
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """x[look, replicate] after `steps[group, look]` more observations. It updates the state in place.
+
+        The model's `n` then holds the total at each of those looks. `Capability.LOOKS` requires this.
+        """
+        raise NotImplementedError
+
+    @property
+    def batch_length(self) -> int:
+        """How many neighbouring replicates are always drawn together."""
+        return 1
+
+    def failed(self, x: Floats) -> Mask | None:
+        """Which replicates gave no result; None for a model that cannot fail."""
+        return np.isnan(np.atleast_2d(x)[0]) if self.can_fail else None
+
+
+def running_totals(increments: Floats, total: Floats) -> Floats:
+    """Turn rows of increments into totals, in place.
+
+    Parameters
+    ----------
+    increments
+        [look, replicate].
+    total
+        Each replicate's total so far, such as a row of the state. It is updated.
+    """
+    previous = total
+    for row in increments:
+        row += previous
+        previous = row
+    total[:] = previous
+    return increments

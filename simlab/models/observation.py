@@ -1,0 +1,53 @@
+"""Data already seen, as a user gives them in summaries."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from simlab.keys.declaration import REAL, Domain, Key
+from simlab.numerics.arrays import Floats, Real
+
+FARTHEST = 1e9  # the largest statistic at which a cut point is sought
+WINDOW_ERRORS = 0.02  # the default window, in standard errors
+
+STATISTIC = Key(
+    "statistic", Domain(-FARTHEST, FARTHEST, "a number from -1e9 to 1e9"), help="z or t, in place of means"
+)
+P_VALUE = Key("p", Domain(1e-300, 1, "above 0 and at most 1"), help="the p-value, in place of means")
+MEAN = Key("mean", REAL, help="the sample mean")
+WINDOW = Key(
+    "window",
+    Domain(1e-300, 1e50, "a positive number"),
+    help="keep the draws this near the observed value, in its units; for two proportions, in theta",
+    default_text=f"{WINDOW_ERRORS} standard errors",
+    solvable=False,
+)
+
+
+class DataUnits(NamedTuple):
+    """For a model whose theta is standardised: the estimate in the data's own units."""
+
+    difference: Real
+    standard_error: Real
+    sd: Real  # what one unit of theta is
+
+
+class Observation(NamedTuple):
+    """The value that was typed, its key, and the map from it to the model's x."""
+
+    key: Key
+    value: Real
+    to_statistic: Callable[[Real], Real]
+    is_unsigned: bool = False  # it does not say which way the data point
+    data_units: DataUnits | None = None
+
+    @property
+    def x(self) -> Real:
+        return self.to_statistic(self.value)
+
+
+def rounded_window(window: Real) -> Floats:
+    """A default window, to four digits."""
+    unit = 10 ** np.floor(np.log10(window) - 3)
+    return np.round(window / unit) * unit

@@ -1,0 +1,1 @@
+"""Users' own models, given as a sampler and an analysis."""

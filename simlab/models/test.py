@@ -1,0 +1,148 @@
+"""The half of a model that judges data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, Protocol
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.numerics.arrays import Codes, Floats, Integers, Real, Whole, floats
+from simlab.numerics.roots import TIE, Axis
+from simlab.verdicts import CutPoints
+
+ALTERNATIVES = ("two-sided", "greater", "less")
+
+AxisToData = Callable[[Integers, Floats], Floats]  # (which members, a point of the searched axis) -> x
+SearchCuts = Callable[[Integers, Axis, AxisToData], CutPoints]  # for some looks, along an axis
+JudgeDirectly = Callable[[Integers, Floats], Codes]  # (looks, x) -> verdicts
+
+
+class VerdictLookup(Protocol):
+    """A model's own quick way to one rule's verdicts, where x is more than one number."""
+
+    def verdicts(self, look: Whole, x: Floats, score: Floats) -> Codes: ...
+
+
+class Test(ABC):
+    """Both schools' evidence in the statistic x. Every method works on a whole batch of cells at once.
+
+    Attributes
+    ----------
+    has_score
+        Whether the p-value depends on one number, the `score`. Unless `null_tail` and `null_quantile`
+        say otherwise, that is standard normal under H0.
+    step
+        The distance between neighbouring values of x: 1 for a count, and 0 if it is continuous.
+    is_symmetric
+        Whether -x has the law of x when theta is mirrored about the null value. That halves some work.
+    """
+
+    __test__ = False  # pytest would collect a user's subclass
+
+    has_score: ClassVar[bool] = True
+    step: ClassVar[float] = 0.0
+    is_symmetric: ClassVar[bool] = False
+
+    @abstractmethod
+    def estimate(self, x: Floats) -> Floats:
+        """The estimate of theta."""
+
+    @abstractmethod
+    def log_marginal(
+        self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
+    ) -> Floats:
+        """The log of the integral of the likelihood ratio times the prior, from `low` to `high`.
+
+        Over the whole line this is log BF10.
+        """
+
+    def statistic(self, x: Floats) -> Floats:
+        """The test statistic that is reported."""
+        return x
+
+    # The p-value
+
+    def score(self, x: Floats) -> Floats:
+        """The one number on which the p-value depends."""
+        return x
+
+    def score_at(self, look: Whole, x: Floats) -> Floats:
+        """What cut points cut in simulated studies, for a model with a member for each look."""
+        return x
+
+    def null_tail(self, x: Real) -> Floats:
+        """P(score >= x) under H0."""
+        return floats(special.ndtr(-x))
+
+    def null_quantile(self, tail: Real) -> Floats:
+        """The inverse of `null_tail`."""
+        return floats(-special.ndtri(tail))
+
+    def p_value(self, x: Floats, alternative: str) -> Floats:
+        """The tail beyond the score under H0; two-sided, twice that beyond its size."""
+        score = self.score(x)
+        if alternative == "two-sided":
+            return 2 * self.null_tail(np.abs(score))
+        return self.null_tail(score if alternative == "greater" else -score)
+
+    def p_cuts(self, level: Real, alternative: str) -> tuple[Floats, Floats]:
+        """(low, high) such that p <= level just where the score is < low or >= high."""
+        level = np.minimum(level * (1 + TIE), 1)  # a score built from counts can land on a cut
+        cut = self.null_quantile(level / 2 if alternative == "two-sided" else level)
+        never = np.full(np.shape(cut), np.inf)
+        return -(never if alternative == "greater" else cut), never if alternative == "less" else cut
+
+    def extremeness(self, x: Floats, alternative: str) -> Floats:
+        """A number that rises as p falls, for studies of one size."""
+        score = self.score(x)
+        if alternative == "two-sided":
+            return np.abs(score)
+        return score if alternative == "greater" else -score
+
+    def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup | None:
+        """A shortcut for a rule with no cut points on the score. Without one, each study is judged directly."""
+        return None
+
+    # Capability.INTERVALS
+
+    def standard_error(self, x: Floats) -> Real:
+        """Roughly the sd of the estimate. It sets the scale of searches and integrals, and no result."""
+        raise NotImplementedError
+
+    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
+        """The p-value of any theta, against a truth above it (`upward`) or below it."""
+        raise NotImplementedError
+
+    def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
+        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
+        raise NotImplementedError
+
+    def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
+        """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
+        raise NotImplementedError
+
+    # Capability.EXACT_LAW
+
+    @property
+    def axis(self) -> Axis:
+        """Where x lives."""
+        raise NotImplementedError
+
+    def tails(self, x: Floats, theta: Distribution) -> tuple[Floats, Floats]:
+        """P(X < x) and P(X >= x) when theta is drawn from a distribution."""
+        raise NotImplementedError
+
+    # Capability.PREDICTIONS
+
+    def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
+        """The chance under the prior of data at least as high as x (`upward`), or as low."""
+        raise NotImplementedError
+
+    def conflict_p_value(self, x: Floats, prior: Distribution) -> Floats:
+        """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
+        down, up = (self.predictive_tail(x, prior, upward) for upward in (False, True))
+        return np.minimum(2 * np.minimum(down, up), 1)

@@ -1,0 +1,159 @@
+"""Selection: several studies are run, and the most significant is reported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from simlab import sampling
+from simlab.distributions.base import Distribution
+from simlab.keys.declaration import Choices, Key, whole
+from simlab.keys.reader import Reader
+from simlab.measures.protocol_measures import FAMILYWISE_ERROR, FAMILYWISE_ERROR_OF_ONE
+from simlab.numerics.arrays import Floats, Integers, Real, Whole
+from simlab.parts import Show
+from simlab.protocols.base import Protocol
+from simlab.protocols.simulator import Endings, Outcomes, Simulator
+from simlab.protocols.world import World
+from simlab.rules.analyst import CORRECTIONS, LAMBDA, Analyst
+from simlab.rules.choice import Rules
+from simlab.rules.classifier import Classifier
+from simlab.verdicts import School
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+STUDIES = Key(
+    "best_of",
+    whole(1, 1e4),
+    1.0,
+    "run so many studies, each null with probability `lambda`, and report the most significant",
+    role="world",
+    splits_batches=True,
+)
+CORRECTION = Key(
+    "correction", Choices(CORRECTIONS), CORRECTIONS[0], "corrects the frequentist's p-values for that"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestOf(Protocol):
+    """Each study follows the `inner` protocol, and has its own truth."""
+
+    inner: Protocol
+    count: int
+    correction: str
+    lambda_: Real
+
+    name = STUDIES.name
+    keys = (STUDIES, CORRECTION)
+
+    @classmethod
+    def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Protocol:
+        count, correction = int(reader.number(STUDIES)), reader.word(CORRECTION)
+        if count == 1:
+            return inner.replace(measures=(*inner.measures, FAMILYWISE_ERROR_OF_ONE))
+        reader.add_to_world(LAMBDA.name)
+        measures = (*inner.measures, FAMILYWISE_ERROR)
+        return cls(measures=measures, inner=inner, count=count, correction=correction, lambda_=lambda_)
+
+    def describe(self, show: Show) -> list[str]:
+        own = (
+            f"The most significant of {self.count:,} studies is reported, with correction {self.correction}."
+        )
+        return [*self.inner.describe(show), own]
+
+    @property
+    def stop_on(self) -> School | None:
+        return self.inner.stop_on
+
+    def look_counts(self, n: Real) -> Whole:
+        return self.inner.look_counts(n)
+
+    def size_at(self, look: Whole, n: Real) -> Real:
+        return self.inner.size_at(look, n)
+
+    @property
+    def looks_grow_with_n(self) -> bool:
+        return self.inner.looks_grow_with_n
+
+    def rules_at(self, look: Whole, rules: Rules) -> Rules:
+        corrected = rules.analyst.replace(correction=self.correction, tests=self.count)
+        return self.inner.rules_at(look, rules.with_analyst(corrected))
+
+    @property
+    def studies(self) -> int:
+        return self.count
+
+    def with_lambda(self, lambda_: Real) -> Self:
+        return self.replace(lambda_=lambda_)
+
+    def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
+        return BestOfSimulator(self.inner.simulator(world, classifier, key), self)
+
+
+class BestOfSimulator(Simulator):
+    """Reports the study with the smallest p-value, and the first of equals. One failure fails the replicate."""
+
+    def __init__(self, inner: Simulator, protocol: BestOf) -> None:
+        super().__init__(inner.world, inner.classifier, inner.key)
+        self.inner, self.protocol, self.chunk = inner, protocol, inner.chunk
+        self.sizes_differ = protocol.stop_on is not None
+
+    def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
+        return self.inner.run(stream, theta, with_theta)
+
+    def numbers(self, outcomes: Outcomes) -> Integers:
+        return outcomes.stream.ids
+
+    def outcomes(
+        self, start: int, stop: int, with_theta: bool, replaying: bool = False
+    ) -> Iterator[Outcomes]:
+        for at in range(start, stop, self.chunk):
+            replicates = range(at, min(at + self.chunk, stop))
+            yield self._best(sampling.stream.Stream(self.key, replicates, replaying), with_theta)
+
+    def _best(self, stream: Stream, with_theta: bool) -> Outcomes:
+        size, rows = stream.size, self.world.model.statistic_rows
+        truths, thetas, looks = np.zeros(size, np.intp), np.zeros(size), np.zeros(size, np.intp)
+        xs = np.empty(size if rows == 1 else (rows, size))
+        best_p, best_extremeness = np.full(size, np.inf), np.full(size, -np.inf)
+        any_null_rejected = np.zeros(size, bool)
+        for truth, places, ended in self._studies(stream, with_theta):
+            if truth == 0:
+                any_null_rejected[places[self.rejects(ended)]] = True
+            extremeness = self._extremeness(ended)
+            is_better = extremeness > best_extremeness[places]
+            if self.sizes_differ:  # only p compares studies of different sizes, unless it rounds to a tie
+                p = self.classifier.evaluate(Analyst.raw_p_value, ended.look, ended.x)
+                is_better = (p < best_p[places]) | ((p == best_p[places]) & is_better)
+                best_p[places[is_better]] = p[is_better]
+            better = np.flatnonzero(is_better)
+            winners, won = places[better], ended.take(better)
+            best_extremeness[winners], truths[winners], xs[..., winners] = extremeness[better], truth, won.x
+            if self.sizes_differ:
+                looks[winners] = won.look
+            if with_theta:
+                thetas[winners] = won.theta
+        return Outcomes(
+            stream, truths, Endings(thetas, looks if self.sizes_differ else 0, xs), any_null_rejected
+        )
+
+    def _studies(self, stream: Stream, with_theta: bool) -> Iterator[tuple[int, Integers, Endings]]:
+        """For each study in turn and each truth: the replicates in which it has that truth, and its endings."""
+        for number in range(self.protocol.count):
+            is_null = stream.fork(number).uniform() < self.protocol.lambda_
+            for truth, places in enumerate((np.flatnonzero(is_null), np.flatnonzero(~is_null))):
+                if places.size:
+                    own_stream = stream.fork(f"{number}/H{truth}", places)
+                    yield truth, places, self.run(own_stream, self.world.theta(truth), with_theta)
+
+    def _extremeness(self, ended: Endings) -> Floats:
+        """A study that failed beats every other, so that its replicate fails."""
+        analyst = self.classifier.analyst
+        extremeness = analyst.model.take(ended.look).extremeness(ended.x, analyst.alternative)
+        failed = analyst.model.failed(ended.x)
+        return extremeness if failed is None else np.where(failed, np.inf, extremeness)

@@ -1,0 +1,174 @@
+"""Interim looks: a study grows until one school's verdict ends it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from simlab import sampling
+from simlab.distributions.base import Distribution
+from simlab.keys.declaration import Choices, Domain, Key
+from simlab.keys.reader import Reader
+from simlab.measures.protocol_measures import MEAN_SIZES
+from simlab.models.base import Model
+from simlab.numerics.arrays import Floats, Real, Whole
+from simlab.parts import Capability, Show
+from simlab.protocols.base import Protocol
+from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
+from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
+from simlab.protocols.simulator import Endings, Simulator
+from simlab.protocols.world import World
+from simlab.rules.choice import Rules
+from simlab.rules.classifier import Classifier
+from simlab.verdicts import SCHOOLS, UNDECIDED, School
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+MAX_CHUNK = 65536  # each replicate holds a row for every look of a block
+
+STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study")
+STOP_WHEN = Key(
+    "stop_when",
+    Choices(("decided", "reject")),
+    "decided",
+    "which verdicts end it; a rule that is never undecided needs `reject`",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequential(Protocol):
+    """Both schools' verdicts are read at the look where the study stops."""
+
+    schedule: Schedule
+    boundary: Boundary
+    school: School
+    on_any_verdict: bool
+
+    name = "looks"
+    keys = (*SCHEDULE_KEYS, STOP_ON, STOP_WHEN, BOUNDARY)
+    needs = frozenset({Capability.LOOKS})
+
+    @classmethod
+    def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Self:
+        """It takes the place of `inner`, the study of a fixed size."""
+        model, school = rules.analyst.model, SCHOOLS[SCHOOLS.index(reader.word(STOP_ON))]
+        rule, on_any_verdict = rules.of(school), reader.word(STOP_WHEN) == "decided"
+        if not rule.is_applied:
+            reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
+        if on_any_verdict and not rule.gives(UNDECIDED):
+            reader.fail(
+                STOP_WHEN if reader.has(STOP_WHEN) else STOP_ON,
+                f"`stop_when: decided` does not combine with the rule `{rule.name}`, which is never undecided, so "
+                "every study would stop at its first look: write `stop_when: reject`, or choose another rule",
+            )
+        boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
+        _check_sizes(reader, schedule, model)
+        return cls(
+            measures=(*inner.measures, *MEAN_SIZES),
+            schedule=schedule,
+            boundary=boundary,
+            school=school,
+            on_any_verdict=on_any_verdict,
+        )
+
+    def describe(self, show: Show) -> list[str]:
+        ending = "decides" if self.on_any_verdict else "rejects"
+        return [
+            f"A study has looks {show(self.name)} and stops once the {self.school} rule {ending}; the boundary "
+            f"is {show(BOUNDARY.name)}."
+        ]
+
+    @property
+    def stop_on(self) -> School:
+        return self.school
+
+    def look_counts(self, n: Real) -> Whole:
+        return self.schedule.counts(n)
+
+    def size_at(self, look: Whole, n: Real) -> Real:
+        return self.schedule.size_at(look, n)
+
+    @property
+    def looks_grow_with_n(self) -> bool:
+        return self.schedule.grows_with_n
+
+    def rules_at(self, look: Whole, rules: Rules) -> Rules:
+        """The boundary moves the rule that stops the study, and no other."""
+        full = rules.analyst.model
+        n = self.size_at(look, full.n)
+        rules = rules.with_analyst(rules.analyst.replace(model=full.at(n)))
+        return rules.with_rule(self.school, self.boundary.rule_at(rules.of(self.school), n, full.n))
+
+    def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
+        return SequentialSimulator(world, classifier, key, self.school, self.on_any_verdict)
+
+
+def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
+    counts, domain = schedule.counts(model.n), model.size_key.domain
+    assert isinstance(domain, Domain)
+    reader.require(
+        counts <= model.max_looks,
+        Sequential.name,
+        lambda at: f"{at(counts):,} looks are past the limit of {model.max_looks:,}: look less often",
+    )
+    smallest_group = np.minimum.reduce(np.broadcast_arrays(*model.at(schedule.size_at(0, model.n)).sizes))
+    reader.require(
+        (smallest_group >= domain.low) | (counts == 1),
+        Sequential.name,
+        f"the first look needs at least {domain.low:g} observations in each group: start later",
+    )
+
+
+class LookBlock(NamedTuple):
+    """Some neighbouring looks, which are drawn together."""
+
+    first: int
+    model: Model  # with a member for each of them
+    steps: Floats  # [group, look]: the observations that each adds
+
+
+def _look_slices(looks: int) -> Iterator[slice]:
+    """Looks are drawn a few at a time: more of them later on, when studies stop more rarely."""
+    start, length = 0, 1
+    while start < looks:
+        yield slice(start, min(start + length, looks))
+        start += length
+        length = 4 if start == 1 else min(max(start // 12 * 2, 8), 32)
+
+
+class SequentialSimulator(Simulator):
+    """Draws the increments between looks, and only for the studies that are still running."""
+
+    def __init__(
+        self, world: World, classifier: Classifier, key: bytes, school: School, on_any_verdict: bool
+    ) -> None:
+        super().__init__(world, classifier, key)
+        self.school, self.on_any_verdict = school, on_any_verdict
+        self.chunk = min(self.chunk, MAX_CHUNK)
+        at_looks = classifier.analyst.model
+        sizes = np.array(np.broadcast_arrays(*at_looks.sizes), float).reshape(len(at_looks.sizes), -1)
+        steps = np.diff(sizes, prepend=0)
+        self.blocks = [
+            LookBlock(looks.start, at_looks.take(looks), steps[:, looks].copy())
+            for looks in _look_slices(steps.shape[1])
+        ]
+
+    def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
+        model, noise = self.world.model, self.world.noise
+        state = model.start(stream, theta, noise)
+        drawn_theta, running = state[0], np.arange(stream.size)
+        last_look, last_x = np.empty(stream.size, np.intp), np.empty((model.statistic_rows, stream.size))
+        for block in self.blocks:
+            x = block.model.advance(stream.fork(block.first, running), state, block.steps, noise)
+            stops = self.classifier.first_stop(self.school, self.on_any_verdict, block.first, x)
+            if block is self.blocks[-1]:  # every study ends at the last look
+                stops = np.minimum(stops, block.steps.shape[1] - 1)
+            x = x.reshape(model.statistic_rows, -1, running.size)
+            running, state = sampling.tally.retire(stops, block.first, x, running, state, last_look, last_x)
+            if not running.size:
+                break
+        return Endings(drawn_theta, last_look, last_x[0] if model.statistic_rows == 1 else last_x)

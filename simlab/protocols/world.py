@@ -1,0 +1,29 @@
+"""What makes the data."""
+
+from dataclasses import dataclass
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.noise import Noise
+from simlab.models.base import Model
+from simlab.numerics.arrays import Flags
+from simlab.numerics.batch import Batch
+
+
+@dataclass(frozen=True, kw_only=True)
+class World(Batch):
+    """A model at its full size, the true theta under each hypothesis, and the true errors."""
+
+    model: Model
+    null: Distribution  # of theta when H0 is true
+    effect: Distribution  # of theta when it is false
+    noise: Noise | None = None
+
+    def theta(self, truth: int) -> Distribution:
+        """The distribution of theta under H0 (0) or H1 (1)."""
+        return self.effect if truth else self.null
+
+    @property
+    def has_sharp_null(self) -> Flags:
+        """Whether theta is exactly the null value under H0."""
+        low, high = self.null.support
+        return (low == high) & (low == self.model.null)

@@ -1,0 +1,123 @@
+"""Choosing each school's rule, and refusing one that does not suit the model or the prior."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from simlab.keys.declaration import Choices, Key
+from simlab.keys.reader import Reader
+from simlab.models.base import Model
+from simlab.numerics.batch import Batch
+from simlab.rules import RULES
+from simlab.rules.analyst import Analyst
+from simlab.rules.base import Rule
+from simlab.rules.bayes_factor import BayesFactor
+from simlab.rules.no_rule import NoRule
+from simlab.rules.p_value import PValue
+from simlab.rules.posterior import Posterior
+from simlab.verdicts import School
+
+
+@dataclass(frozen=True)
+class _NamesOfSchool(Collection[str]):
+    """The names of one school's rules, with those that are registered later."""
+
+    school: School
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, rule in RULES.items() if rule.school == self.school)
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(iter(self))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+FREQUENTIST = Key(
+    "frequentist", Choices(_NamesOfSchool("frequentist")), PValue.name, "the frequentist's rule"
+)
+BAYESIAN = Key(
+    "bayesian",
+    Choices(_NamesOfSchool("bayesian")),
+    help="the Bayesian's rule; `none` leaves that school out, and its columns null",
+    default_text=f"`{Posterior.name}`; `{NoRule.name}` if there is no prior",
+)
+
+
+@dataclass(frozen=True)
+class Rules(Batch):
+    """The rule of each school, and any check of the prior. All have the same analyst."""
+
+    frequentist: Rule
+    bayesian: Rule
+    conflict: Rule | None = None
+
+    @classmethod
+    def none(cls, analyst: Analyst) -> Rules:
+        """For cells that reach no verdicts."""
+        return cls(NoRule(analyst=analyst), NoRule(analyst=analyst))
+
+    @property
+    def analyst(self) -> Analyst:
+        return self.frequentist.analyst
+
+    def of(self, school: School) -> Rule:
+        return self.frequentist if school == "frequentist" else self.bayesian
+
+    def with_rule(self, school: School, rule: Rule) -> Rules:
+        return self.replace(**{school: rule})
+
+    def without(self, school: School) -> Rules:
+        """The same with one school left out, which saves finding its cut points."""
+        return self.with_rule(school, NoRule(analyst=self.analyst))
+
+    def with_analyst(self, analyst: Analyst) -> Rules:
+        conflict = self.conflict.replace(analyst=analyst) if self.conflict else None
+        return Rules(
+            self.frequentist.replace(analyst=analyst), self.bayesian.replace(analyst=analyst), conflict
+        )
+
+
+def choose_bayesian(reader: Reader, model: Model, by_threshold: bool = False) -> type[Rule]:
+    """The Bayesian's rule. With `by_threshold`, whoever sets a Bayes factor's threshold means that rule."""
+    default: type[Rule] = Posterior if reader.has("prior") or model.has_default_prior() else NoRule
+    if by_threshold and any(map(reader.has, BayesFactor.keys)):
+        default = BayesFactor
+    return RULES[reader.word(BAYESIAN, default.name)]
+
+
+def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
+    """Both schools' rules, with their thresholds."""
+    chosen = RULES[reader.word(FREQUENTIST)], bayesian
+    for rule in chosen:
+        analyst.model.require(reader, rule.needs, rule.school, f"the rule `{rule.name}`")
+        if rule.divides_prior and not analyst.whole_prior.has_spread:
+            message = f"the rule `{rule.name}` does not combine with a `point` prior: give one with a spread"
+            reader.fail(rule.school, message)
+    return Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
+
+
+def read_every_rule(reader: Reader, chosen: Rules) -> dict[str, Rule]:
+    """The chosen rules, and each other that can judge the same data with no further keys."""
+    analyst, found = chosen.analyst, {}
+    for name, rule in RULES.items():
+        own = chosen.of(rule.school)
+        suits = all(map(analyst.model.can, rule.needs)) and (
+            analyst.whole_prior.has_spread or not rule.divides_prior
+        )
+        if name == own.name and own.is_applied:
+            found[name] = own
+        elif own.is_applied and suits and rule.is_shown_unasked(reader):
+            found[name] = _read_beside(reader, rule, own)
+    return found
+
+
+def _read_beside(reader: Reader, rule: type[Rule], chosen: Rule) -> Rule:
+    """A key that means something else to the chosen rule is not borrowed: the other rule takes its default."""
+    taken = {key.name for key in chosen.keys if key not in rule.keys} & {key.name for key in rule.keys}
+    if not taken:
+        return rule.read(reader, chosen.analyst)
+    values = {name: value for name, value in reader.settings.values.items() if name not in taken}
+    return rule.read(Reader(replace(reader.settings, values=values)), chosen.analyst)

@@ -1,0 +1,117 @@
+"""The world and the analyst in words, so that a mistyped experiment is seen before it is believed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simlab.distributions.reading import PRIOR
+from simlab.formatting import number
+from simlab.keys.declaration import Key
+from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, VALIDITY
+from simlab.spec.cells import CellBatch
+from simlab.spec.design import EFFECT, EFFECT_LIFT, FROM_PRIOR, NULL_EFFECT
+from simlab.spec.experiment import Experiment
+
+MAX_BATCHES, MAX_DESCRIBED, MAX_LISTED = 200, 6, 4
+
+
+class Description(NamedTuple):
+    """The distinct worlds and analysts of an experiment, up to a few of each."""
+
+    world: list[str]
+    analyst: list[str]
+
+
+def describe(experiment: Experiment) -> Description:
+    writers = [_Writer(batch) for batch in experiment.batches[:MAX_BATCHES]]
+    return Description(
+        _few([writer.world() for writer in writers]), _few([writer.analyst() for writer in writers])
+    )
+
+
+def _few(texts: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(texts))
+    more = ["And more; the summary has every cell's parameters."] if len(distinct) > MAX_DESCRIBED else []
+    return distinct[:MAX_DESCRIBED] + more
+
+
+class _Writer:
+    """Puts one batch in words. Each part words itself, and is given `show` for the values of its keys."""
+
+    def __init__(self, cells: CellBatch) -> None:
+        self.settings, self.parameters, self.design = cells.settings, cells.parameters, cells.design
+        self.ignored = cells.ignored
+
+    def show(self, name: str) -> str:
+        """A key's values in the batch; or, for a parent, the values of the keys nested in it."""
+        if name not in self.parameters:
+            return self._nested(name)
+        key, value, _, _ = self.parameters[name]
+        if self._is_solved(key):
+            return "[solved for]"
+        if isinstance(value, str):
+            return value
+        values = np.unique(value)
+        if values.size > MAX_LISTED:
+            return f"{number(values[0])} to {number(values[-1])} ({values.size:,} values)"
+        *others, last = map(number, values)
+        return f"{', '.join(others)} or {last}" if others else last
+
+    def _is_solved(self, key: Key) -> bool:
+        """A key that is left out is solved for too, if its default is the solved key."""
+        solved = self.settings.solving
+        return key.name == solved or (
+            key.default_text == f"`{solved}`" and key.name not in self.settings.values
+        )
+
+    def _nested(self, parent: str) -> str:
+        family = f"{parent}.family"
+        names = [name for name in self.parameters if name.startswith(parent + ".") and name != family]
+        parts = ", ".join(f"{name.removeprefix(parent + '.')} {self.show(name)}" for name in names)
+        return f"{self.show(family) if family in self.parameters else ''}({parts})"
+
+    def _effect(self, key: Key) -> str:
+        if key is EFFECT and EFFECT_LIFT.name in self.parameters:
+            return f"{self.show(key.name)}, which multiplies by 1 + {self.show(EFFECT_LIFT.name)}"
+        if f"{key.name}.family" not in self.parameters:
+            return self.show(key.name)
+        is_prior = self.show(f"{key.name}.family") == FROM_PRIOR
+        return "drawn from the analyst's prior" if is_prior else f"drawn from {self._nested(key.name)}"
+
+    def world(self) -> str:
+        model = self.design.world.model
+        own = [
+            key.name
+            for key in (model.size_key, *model.keys)
+            if key.name in self.parameters.keys() - self.ignored
+        ]
+        sentences = [f"Model {model.name}, with {', '.join(f'{name} {self.show(name)}' for name in own)}."]
+        if EFFECT.name in self.parameters:
+            sentences.append(
+                f"H0 is true with probability {self.show(LAMBDA.name)}, and the effect on {model.theta_name} is "
+                f"then {self._effect(NULL_EFFECT)}; otherwise it is {self._effect(EFFECT)}."
+            )
+        sentences += model.describe_world()
+        if self.design.world.noise:
+            sentences.append(f"The errors are really {self.show('noise')}.")
+        return " ".join([*sentences, *self.design.protocol.describe(self.show)])
+
+    def analyst(self) -> str:
+        analyst, rules, beliefs = self.design.analyst, self.design.rules, []
+        if PRIOR.family.name in self.parameters:
+            beliefs.append(f"under H1 the prior on {analyst.model.theta_name} is {self.show(PRIOR.parent)}")
+        elif analyst.has_prior:
+            beliefs.append("the prior is the model's own")
+        if ASSUMED_LAMBDA.name not in self.ignored:
+            beliefs.append(f"P(H0) is taken as {self.show(ASSUMED_LAMBDA.name)}")
+        beliefs.append(
+            f"the test is {analyst.alternative if analyst.tails == 2 else f'one-sided ({analyst.alternative})'}."
+        )
+        opening = "; ".join(beliefs)
+        sentences = [opening[0].upper() + opening[1:]]
+        if self.design.protocol.reaches_verdicts:
+            sentences.append(f"The frequentist {rules.frequentist.describe(self.show)}.")
+            sentences.append(f"The Bayesian {rules.bayesian.describe(self.show)}.")
+        if np.any(analyst.validity < 1):
+            sentences.append(f"The frequentist's p-values are divided by {self.show(VALIDITY.name)}.")
+        return " ".join(sentences)

@@ -1,0 +1,255 @@
+"""From a batch's settings to its design. Each part reads its own keys; this file says in which order."""
+
+import numpy as np
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families import Point
+from simlab.distributions.noise import MAX_OBSERVATIONS, Noise
+from simlab.distributions.reading import PRIOR, Defaults, DistributionKeys, fit_to_support, read_distribution
+from simlab.errors import suggestion
+from simlab.keys.declaration import POSITIVE, REAL, Choices, Key, PlainList, whole
+from simlab.keys.reader import Reader, ThetaUnits
+from simlab.keys.settings import normal_word
+from simlab.measures import FURTHER_MEASURES, MEASURES
+from simlab.measures.base import Measure
+from simlab.measures.verdict_rates import ERROR_COST
+from simlab.models import MODELS
+from simlab.models.base import Model
+from simlab.numerics.arrays import Real
+from simlab.numerics.batch import ignore_fp_errors
+from simlab.parts import Capability
+from simlab.protocols.base import Protocol
+from simlab.protocols.best_of import BestOf
+from simlab.protocols.design import Design, Precision
+from simlab.protocols.fixed import FixedSize
+from simlab.protocols.rejection import RejectionSampling
+from simlab.protocols.sequential import Sequential
+from simlab.protocols.world import World
+from simlab.rules.analyst import (
+    ALTERNATIVE,
+    ASSUMED_LAMBDA,
+    LAMBDA,
+    Analyst,
+    read_analyst,
+    read_lambda_as_belief,
+)
+from simlab.rules.choice import Rules, choose_bayesian, read_rules
+from simlab.rules.conflict import PriorConflict
+
+MAX_KEPT = 1e9
+FROM_PRIOR = PRIOR.parent  # the word in `effect: prior`
+
+# Each is chosen by its key, and wraps or replaces those before it.
+STUDY_PROTOCOLS = (Sequential, BestOf)
+
+MODEL = Key("model", Choices(MODELS), help="the test", role="world")
+EFFECT = Key(
+    "effect",
+    REAL,
+    help="theta - theta0 when H0 is false: a number, a distribution, or `prior`. Only `prior` is cut by `alternative`",
+    role="world",
+    kind="theta",
+    hint="give theta - theta0 under H1 as a number, a distribution or `prior`",
+)
+NULL_EFFECT = Key("null_effect", REAL, 0.0, 'the same when H0 is "true"', role="world", kind="theta")
+EFFECT_LIFT = Key("effect.lift", REAL)  # a column, not a key: the effect as it was typed
+DRAWN_EFFECT = DistributionKeys.of(EFFECT.name, "world", "the distribution of the effect")
+DRAWN_NULL_EFFECT = DistributionKeys.of(NULL_EFFECT.name, "world", "the distribution of the effect under H0")
+
+REPLICATES = Key(
+    "replicates", whole(0, 1e13), 1e6, "studies for each cell; 0 gives the exact values alone", role="effort"
+)
+PRECISION = Key(
+    "precision",
+    POSITIVE,
+    help="draw until the standard errors are this small",
+    role="effort",
+    default_text="none",
+)
+RELATIVE_PRECISION = Key(
+    "precision.relative", POSITIVE, help="or until one measure's is this share of it", role="effort"
+)
+PRECISION_OF = Key("precision.of", Choices(MEASURES), help="that measure", role="effort")
+WANTED_MEASURES = Key("measures", PlainList(), help="further measures", role="effort", default_text="none")
+KEEP = Key(
+    "keep", whole(0, MAX_KEPT), 0.0, "store this many replicates of each cell row by row", role="effort"
+)
+SEED = Key("seed", whole(0, 9e15), 0.0, "the root seed", role="world", solvable=False)
+
+
+def choose_model(reader: Reader) -> type[Model]:
+    """The model's class, which says what a percentage of theta means from here on."""
+    model = MODELS[reader.word(MODEL)]
+    reader.theta_units = ThetaUnits(model.theta_name, model.percentages)
+    return model
+
+
+@ignore_fp_errors
+def read_design(reader: Reader) -> Design:
+    """The design of a batch of cells. Whatever does not combine is refused by name."""
+    model = choose_model(reader).read(reader)
+    replicates = reader.number(REPLICATES)
+    reader.require(replicates != 1, REPLICATES, "`replicates` must be 0, or at least 2: one for each truth")
+    read = _read_rejection_sampling if reader.has(RejectionSampling.name) else _read_studies
+    design = read(reader, model, replicates).replace(keep=np.minimum(reader.number(KEEP), replicates))
+    reader.number(SEED)  # it only names the stream
+    if not design.counts_intervals:
+        message = (
+            "`replicates: 0` asks for exact values alone, and this design has measures with none: draw some"
+        )
+        reader.require(replicates > 0, REPLICATES, message)
+    if reader.has(PRECISION):
+        design = design.replace(precision=_read_precision(reader, design))
+    if not np.any(replicates):
+        for key in (KEEP, PRECISION, RELATIVE_PRECISION):
+            reader.ignore(key, "`replicates` above 0")
+    return design
+
+
+def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
+    lambda_, further = reader.number(LAMBDA), _read_further_measures(reader, model)
+    rules = _read_rules(reader, model, lambda_, checks_prior=any(measure.checks_prior for measure in further))
+    world = _read_world(reader, rules.analyst)
+    protocol: Protocol = FixedSize()
+    for wrapper in STUDY_PROTOCOLS:
+        if reader.has(wrapper.name):
+            model.require(reader, wrapper.needs, wrapper.name, f"`{wrapper.name}`")
+            protocol = wrapper.read(reader, protocol, rules, lambda_)
+    measures = [
+        measure
+        for measure in (*protocol.measures, *further)
+        if all(rules.of(school).is_applied for school in measure.schools)
+    ]
+    return Design(
+        world=world,
+        rules=rules,
+        protocol=protocol,
+        measures=tuple(measures),
+        lambda_=lambda_,
+        replicates=replicates,
+        error_cost=reader.number(ERROR_COST),
+    )
+
+
+def _read_rejection_sampling(reader: Reader, model: Model, replicates: Real) -> Design:
+    """The world is the analyst's own beliefs, and no rule is applied."""
+    name = RejectionSampling.name
+    of_other_worlds = (
+        EFFECT.name,
+        NULL_EFFECT.name,
+        "noise",
+        *(other.name for other in STUDY_PROTOCOLS),
+        WANTED_MEASURES.name,
+    )
+    for other in filter(reader.has, of_other_worlds):
+        reader.fail(
+            other,
+            f"`{other}` does not combine with `{name}`, which draws from the analyst's own prior: remove it",
+        )
+    model.require(reader, RejectionSampling.needs, name, f"`{name}`")
+    lambda_ = read_lambda_as_belief(reader)
+    analyst = read_analyst(reader, model, with_prior=True).replace(assumed_lambda=lambda_)
+    reader.add_to_world(PRIOR.parent, ALTERNATIVE.name)
+    analyst, protocol = RejectionSampling.read(reader, analyst)
+    return Design(
+        world=World(model=analyst.model, null=Point(loc=analyst.model.null), effect=analyst.prior),
+        rules=Rules.none(analyst),
+        protocol=protocol,
+        measures=protocol.measures,
+        lambda_=lambda_,
+        replicates=replicates,
+    )
+
+
+def _read_rules(reader: Reader, model: Model, lambda_: Real, checks_prior: bool) -> Rules:
+    bayesian = choose_bayesian(reader, model)
+    is_applied = bool(bayesian.verdicts)
+    analyst = read_analyst(
+        reader, model, is_applied or checks_prior or reader.settings.says(EFFECT.name, FROM_PRIOR)
+    )
+    analyst = analyst.replace(has_prior=is_applied)
+    if bayesian.uses_lambda or (is_applied and reader.has(KEEP)):  # kept rows have P(H0 given data)
+        analyst = analyst.replace(assumed_lambda=reader.number(ASSUMED_LAMBDA, lambda_))
+    else:
+        reader.show(ASSUMED_LAMBDA, np.nan)
+        reader.ignore(ASSUMED_LAMBDA, "a rule on P(H0 given data), such as the default, or kept rows")
+    rules = read_rules(reader, analyst, bayesian)
+    for rule in (rules.frequentist, rules.bayesian):
+        reader.require(rule.applies(), *rule.why_not())
+    return rules.replace(conflict=PriorConflict.read(reader, analyst)) if checks_prior else rules
+
+
+def _read_world(reader: Reader, analyst: Analyst) -> World:
+    model = analyst.model
+    null = _read_theta(reader, NULL_EFFECT, DRAWN_NULL_EFFECT, model)
+    if reader.settings.says(EFFECT.name, FROM_PRIOR):
+        effect = _effect_from_prior(reader, analyst)
+    else:
+        effect = _read_theta(reader, EFFECT, DRAWN_EFFECT, model)
+    if EFFECT.name in reader.settings.percentages and model.percentages == "lift":
+        reader.show(EFFECT_LIFT, reader.settings.values[EFFECT.name])
+    return World(
+        model=model,
+        null=null,
+        effect=effect,
+        noise=_read_noise(reader, model) if reader.has("noise") else None,
+    )
+
+
+def _read_theta(reader: Reader, key: Key, nested: DistributionKeys, model: Model) -> Distribution:
+    """The true theta, from an effect that is a number or a distribution."""
+    if any(map(reader.has, nested)) and key.name not in reader.settings.values:
+        reader.show(key, np.nan)
+        theta = read_distribution(reader, nested, Defaults()).shift(model.null)
+    else:
+        theta = Point(loc=model.null + reader.number(key))
+    return fit_to_support(reader, key.name, theta, model.support, model.bounded_name, model.null)
+
+
+def _effect_from_prior(reader: Reader, analyst: Analyst) -> Distribution:
+    model = analyst.model
+    if not model.can(Capability.PRIOR):
+        reader.fail(
+            EFFECT, f"the prior of `{model.name}` is inside its analysis: give `effect` as a distribution"
+        )
+    reader.show(EFFECT, np.nan)
+    reader.record(DRAWN_EFFECT.family, FROM_PRIOR)
+    reader.add_to_world(PRIOR.parent, ALTERNATIVE.name)
+    return fit_to_support(reader, EFFECT.name, analyst.prior, model.support, model.bounded_name, model.null)
+
+
+def _read_noise(reader: Reader, model: Model) -> Noise:
+    model.require(reader, [Capability.NOISE], "noise", "`noise`")
+    largest_group = np.maximum.reduce(np.broadcast_arrays(*model.sizes))
+    message = f"with `noise` every observation is drawn, so a group may have at most {MAX_OBSERVATIONS:,.0f}"
+    reader.require(largest_group <= MAX_OBSERVATIONS, model.size_key, message)
+    return Noise.read(reader)
+
+
+def measure_name(typed: object) -> str:
+    """A measure's name, however it was spelt."""
+    return normal_word(str(typed)).replace("-", "_")
+
+
+def _read_further_measures(reader: Reader, model: Model) -> list[Measure]:
+    """Those that are asked for and that cells do not have anyway, in the order of the summary."""
+    wanted = [measure_name(item) for item in reader.items(WANTED_MEASURES)]
+    for name in wanted:
+        if name not in MEASURES:
+            reader.fail(
+                WANTED_MEASURES, f"there is no measure {name!r}: {suggestion(name, FURTHER_MEASURES)}"
+            )
+        model.require(reader, MEASURES[name].needs, WANTED_MEASURES.name, f"`{name}`")
+    return [measure for name, measure in FURTHER_MEASURES.items() if name in wanted]
+
+
+def _read_precision(reader: Reader, design: Design) -> Precision:
+    if not reader.has(RELATIVE_PRECISION) and not reader.has(PRECISION_OF):
+        return Precision(target=reader.number(PRECISION))
+    target, name = reader.number(RELATIVE_PRECISION), reader.word(PRECISION_OF)
+    measure = design.measure(name)
+    if measure is None:
+        reader.fail(
+            PRECISION_OF, f"`precision.of` cannot be {name!r} here: it needs {MEASURES[name].requires}"
+        )
+    return Precision(target=target, relative_to=measure)

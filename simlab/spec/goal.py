@@ -1,0 +1,119 @@
+"""The `calibrate` block: which key to solve for, and what it must achieve."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from simlab.errors import suggestion
+from simlab.measures import MEASURES
+from simlab.spec.catalogue import catalogue
+from simlab.spec.document import Node, normal_key
+
+GOAL_KEYS = ("solve", "at_most", "at_least", "minimize", "between")
+SIGNS = {"at_most": 1.0, "at_least": -1.0}
+
+
+class Bound(NamedTuple):
+    measure: str
+    value: float
+    sign: float  # 1 for at most, -1 for at least
+
+    def __str__(self) -> str:
+        return f"{self.measure} {'<=' if self.sign > 0 else '>='} {self.value:g}"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The key `solve` must meet all the `bounds`, or else make the measure `minimize` least."""
+
+    solve: str
+    bounds: tuple[Bound, ...]
+    minimize: str | None
+    between: tuple[float, float] | None
+
+    @property
+    def measures(self) -> list[str]:
+        return [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]
+
+    @property
+    def in_words(self) -> str:
+        return f"solve for {self.solve}, to get {self}"
+
+    def __str__(self) -> str:
+        return f"the least {self.minimize}" if self.minimize else " and ".join(map(str, self.bounds))
+
+
+def read_goal(block: Node) -> Goal:
+    """The goal that a `calibrate` block gives."""
+    if not isinstance(block.value, dict):
+        block.fail(
+            "`calibrate` is a mapping, such as {solve: alpha, at_most: {false_discovery_rate: 0.05}}",
+            "calibrate",
+        )
+    for name, child in block.value.items():
+        if name not in GOAL_KEYS:
+            child.fail(
+                f"unknown key {name!r} in `calibrate`: {suggestion(name, GOAL_KEYS)}", f"calibrate.{name}"
+            )
+    given = {name: child for name, child in block.value.items() if child.value is not None}
+    solve = given.get("solve", block)
+    if not isinstance(solve.value, str):
+        solve.fail("`calibrate.solve` is required, and names one key, such as alpha or n", "calibrate.solve")
+    bounds = [bound for side in SIGNS if side in given for bound in _read_bounds(given[side], side)]
+    if ("minimize" in given) == bool(bounds):
+        block.fail(
+            "`calibrate`: give `at_most: {MEASURE: VALUE}` or `at_least: {...}`, or else `minimize: MEASURE`",
+            "calibrate",
+        )
+    return Goal(
+        solve=catalogue().dotted(normal_key(solve.value)),
+        bounds=tuple(bounds),
+        minimize=_measure_named(given["minimize"], given["minimize"].value, "minimize")
+        if "minimize" in given
+        else None,
+        between=_read_between(given["between"]) if "between" in given else None,
+    )
+
+
+def _measure_named(node: Node, typed: object, place: str) -> str:
+    name = normal_key(typed) if isinstance(typed, str) else ""
+    if name not in MEASURES:
+        node.fail(
+            f"`calibrate.{place}`: there is no measure {name or node.plain()!r}: {suggestion(name, MEASURES)}",
+            f"calibrate.{place}",
+        )
+    return name
+
+
+def _read_bounds(node: Node, side: str) -> list[Bound]:
+    key = f"calibrate.{side}"
+    if not isinstance(node.value, dict):
+        node.fail(f"`{key}`: write a measure and its bound, such as {{power: 0.8}}", key)
+    bounds = []
+    for typed, limit in node.value.items():
+        name, value = _measure_named(limit, typed, side), limit.value
+        if not isinstance(value, float) or not math.isfinite(value):
+            limit.fail(f"`{key}.{name}` must be one finite number", key)
+        if MEASURES[name].is_rate and not 0 < value < 1:
+            limit.fail(f"`{name}` is a rate: its goal must be between 0 and 1, such as 0.05 for 5%", key)
+        if value <= 0:
+            limit.fail(f"`{name}` is always above 0, so its goal must be too", key)
+        bounds.append(Bound(name, value, SIGNS[side]))
+    return bounds
+
+
+def _read_between(node: Node) -> tuple[float, float]:
+    items = node.value if isinstance(node.value, list) else []
+    ends = [item.value for item in items if isinstance(item.value, float) and math.isfinite(item.value)]
+    if len(items) != 2 or len(ends) != 2 or ends[0] >= ends[1]:
+        node.fail("`between` is [low, high]: two finite numbers, with low below high", "calibrate.between")
+    return ends[0], ends[1]
+
+
+def goal_changes(goal: Mapping[str, object]) -> dict[str, object]:
+    """The overrides for a goal given as arguments. With `solve`, it replaces the file's goal and that key."""
+    given = {key: value for key, value in goal.items() if value}
+    if "solve" in given:
+        return {str(given["solve"]): None, "calibrate": given}
+    return {f"calibrate.{key}": value for key, value in given.items()}

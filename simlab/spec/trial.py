@@ -1,0 +1,138 @@
+"""The key that calibration solves for, and a first value of it that lets the cells be checked."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from simlab.errors import InputError, suggestion
+from simlab.keys.declaration import Domain, Key
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings
+from simlab.measures import FURTHER_MEASURES, MEASURES
+from simlab.numerics.arrays import Floats, Mask
+from simlab.protocols.rejection import RejectionSampling
+from simlab.spec.catalogue import catalogue
+from simlab.spec.cells import CellBatch, why_unused
+from simlab.spec.design import WANTED_MEASURES, choose_model, read_design
+from simlab.spec.document import Node
+from simlab.spec.goal import Goal
+from simlab.spec.ranges import are_percentages
+
+SIZES_TO_TRY = (1e3, 1e5, 1e7, 1e9, 10.0, 1e11, 1e-3)
+VALUES_TO_TRY = (0.01, 3.0, 1e-6, 100.0, -1.0, 0.1, 0.5)
+
+
+def solvable_keys() -> dict[str, Key]:
+    """The numbers that name a cell, but for observed data and those that choose between different code."""
+    return {
+        key.name: key
+        for key, section, _ in catalogue().declarations
+        if isinstance(key.domain, Domain)
+        and key.solvable
+        and key.role != "effort"
+        and not key.splits_batches
+        and section != "data"
+    }
+
+
+def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> Goal:
+    """The goal, with percentages in `between` read as those of the solved key would be."""
+    key = solvable_keys().get(goal.solve)
+    if goal.between is None or key is None or key.kind != "theta":
+        return goal
+    assert isinstance(block.value, dict)
+    ends = block.value["between"]
+    assert isinstance(ends.value, list)
+    if not are_percentages(ends.value, "between"):
+        return goal
+    readings = set()
+    for settings in batches:
+        reader = Reader(settings)
+        choose_model(reader)
+        readings.add(tuple(float(reader.percentage_as_theta(key, end)) for end in goal.between))
+    if len(readings) > 1:
+        ends.fail(
+            "these models read a percentage in different ways: write `between` as plain numbers",
+            "calibrate.between",
+        )
+    low, high = readings.pop()
+    return replace(goal, between=(low, high))
+
+
+def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
+    """The cells at a valid value of the solved key, and with the measures that the goal needs."""
+    name, options = goal.solve, solvable_keys()
+    if name not in options:
+        block.fail(f"`solve` cannot be {name!r}: {suggestion(name, options)}", "calibrate.solve")
+    if settings.has(name):
+        settings.fail(name, f"`{name}` is what `calibrate` solves for: remove it from the file")
+    if settings.has(RejectionSampling.name):
+        message = "`calibrate` does not combine with `observed`: `simlab evidence` gives the values at which a verdict flips"
+        block.fail(message, "calibrate")
+    origins = {WANTED_MEASURES.name: block.origin, **settings.origins, name: block.origin}
+    settings = replace(settings, origins=origins, solving=name)
+    if further := [measure for measure in goal.measures if measure in FURTHER_MEASURES]:
+        wanted = settings.values.get(WANTED_MEASURES.name, ())
+        assert isinstance(wanted, tuple)
+        settings = settings.with_value(WANTED_MEASURES.name, tuple(dict.fromkeys((*wanted, *further))))
+
+    cells = CellBatch.read(
+        settings.with_value(name, _first_valid(settings, name, _candidates(goal, options[name])))
+    )
+    _check_goal(cells, goal, block)
+    return cells
+
+
+def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
+    name = goal.solve
+    if name not in cells.parameters or name in cells.ignored:
+        reason = why_unused(name, cells.parameters, cells.ignored)
+        block.fail(f"`{name}` cannot be solved for, because it is never used: {reason}", "calibrate.solve")
+    if (
+        cells.key(name).is_whole
+        and goal.between
+        and math.ceil(goal.between[0]) >= math.floor(goal.between[1])
+    ):
+        block.fail(
+            f"`{name}` is solved in whole numbers, and `between` must hold at least two of them",
+            "calibrate.between",
+        )
+    for measure in goal.measures:
+        if cells.design.measure(measure) is None:
+            block.fail(
+                f"these cells have no measure `{measure}`: it needs {MEASURES[measure].requires}", "calibrate"
+            )
+
+
+def _candidates(goal: Goal, key: Key) -> tuple[float, ...]:
+    if not goal.between:
+        return SIZES_TO_TRY if key.kind == "size" else VALUES_TO_TRY
+    low, high = goal.between
+    # Whether the key must be whole is known only once a design has been read.
+    return high, math.floor(high), low, math.ceil(low), (low + high) / 2, (low + high) // 2
+
+
+def _first_valid(settings: Settings, name: str, candidates: Sequence[float]) -> Floats:
+    """Each cell's own, so that a cell is searched in the same way in any grid."""
+    values = np.full(settings.size, np.nan)
+    for value in candidates:
+        values[np.isnan(values) & valid_cells(settings.with_value(name, float(value)))] = value
+        if not np.isnan(values).any():
+            return values
+    errors, refused = [], settings.take(np.flatnonzero(np.isnan(values))[:1])
+    for value in candidates:
+        try:
+            read_design(Reader(refused.with_value(name, float(value))))
+        except InputError as error:
+            errors.append(error)
+    raise next((error for error in errors if f"`{name}` must" not in error.message), errors[0])
+
+
+def valid_cells(settings: Settings) -> Mask:
+    """Which cells pass every check on their numbers, those that tie one key to another included."""
+    reader = Reader(settings, lenient=True)
+    read_design(reader)
+    assert reader.valid is not None
+    return reader.valid
