@@ -1,6 +1,73 @@
-"""Numbers as people read them."""
+"""Numbers as people read them: in sentences, in tables and on axes."""
+
+import math
+
+MAX_IN_FULL, MAX_IN_FULL_IN_TABLES = 1e15, 1e12  # larger whole numbers get an exponent
+MAX_LOG = 700  # exp() of a little more is beyond a double
 
 
 def number(value: float) -> str:
-    """Six digits, with whole numbers in full."""
-    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    """For a sentence: six digits, with whole numbers in full, as in 12,000."""
+    is_whole = float(value).is_integer() and abs(value) < MAX_IN_FULL
+    return f"{value:,.0f}" if is_whole else f"{value:.6g}"
+
+
+def plain(value: float | str | None, digits: int = 6) -> str:
+    """For a table: whole numbers in full and without commas, text as it is, and a dash for a null."""
+    if value is None:
+        return "-"
+    if isinstance(value, str):
+        return value
+    is_whole = float(value).is_integer() and abs(value) < MAX_IN_FULL_IN_TABLES
+    return f"{value:.0f}" if is_whole else f"{value:.{digits}g}"
+
+
+def with_error(value: float | None, error: float | None) -> str:
+    """0.02923(12): the standard error in units of the last digit. An error of 0 means exact."""
+    if value is None:
+        return plain(value)
+    if error is None:
+        return f"{value:.3g}(?)"
+    if error == 0:
+        return plain(value, 4)
+    rounded_error = float(f"{error:.2g}")
+    decimals = max(1 - math.floor(math.log10(rounded_error)), 0)
+    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
+
+
+def scientific(value: float, digits: int) -> str:
+    """With an exponent and no padding, as in 4e4 or 2.5e-7."""
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}"
+
+
+def short(value: float | str) -> str:
+    """For an axis or a legend, where there is little room. Text stays as it is."""
+    if isinstance(value, str):
+        return value
+    if value == 0 or 1e-3 <= abs(value) < 1e5 or not math.isfinite(value):
+        return f"{value:.5g}"
+    return scientific(value, 4)
+
+
+def from_log(log_value: float) -> str:
+    """exp(log_value) to four digits, even past the range of a double."""
+    if abs(log_value) < MAX_LOG or math.isinf(log_value):
+        return f"{math.exp(log_value):.4g}"
+    exponent, fraction = divmod(log_value / math.log(10), 1)
+    return f"{10**fraction:.3g}e{exponent:+.0f}"
+
+
+def probability(value: float) -> str:
+    """Four digits, but never a bare 0 or 1 for what has only been rounded to it."""
+    if math.isnan(value):
+        return "unknown"
+    if value == 0:
+        return "under 1e-300"
+    rounds_to_one = 0.99995 < value < 1
+    return f"1 - {1 - value:.2g}" if rounds_to_one else f"{value:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 cell" and "1,200 cells"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
