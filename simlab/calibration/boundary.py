@@ -9,7 +9,7 @@ from numpy.polynomial import Polynomial
 
 from simlab.calibration import outcome
 from simlab.calibration.checks import check_simulated_boundary
-from simlab.calibration.outcome import NO_CROSSING, NOT_LASTING, SOLVED, TOO_NOISY, Found
+from simlab.calibration.outcome import Found, Status
 from simlab.calibration.teeth import Teeth, first_stable_n
 from simlab.calibration.trials import DECISIVE_Z, FIRST_SHARE, Trials
 from simlab.numerics.arrays import Real
@@ -25,9 +25,9 @@ DIP_Z, MIN_DIP_STEP = 2.0, 1e-3  # a miss by this many errors is a dip; the leas
 
 def find_boundary(trials: Trials) -> Found:
     found = _search(trials)
-    if found.status == SOLVED and not trials.probe.is_smooth:
+    if found.status == Status.SOLVED and not trials.probe.is_smooth:
         found = _leave_dip(trials, found)
-    return check_simulated_boundary(trials, found) if found.status == SOLVED else found
+    return check_simulated_boundary(trials, found) if found.status == Status.SOLVED else found
 
 
 def _search(trials: Trials) -> Found:
@@ -40,9 +40,9 @@ def _search(trials: Trials) -> Found:
     if trials.world.model.step and trials.is_size:
         return _lasting_size(trials, unmet, met)
     if is_step and trials.probe.is_smooth and not trials.scale.is_whole:
-        return trials.found(trials.u[met], np.nan, NO_CROSSING)
+        return trials.found(trials.u[met], np.nan, Status.NO_CROSSING)
     if is_step:
-        return trials.found(trials.u[met], 0.0, SOLVED, 2 * trials.u[met] - trials.u[unmet])
+        return trials.found(trials.u[met], 0.0, Status.SOLVED, 2 * trials.u[met] - trials.u[unmet])
     return (_step_to_safety if trials.world.model.step else _follow_curve)(trials, unmet, met)
 
 
@@ -55,8 +55,8 @@ def _leave_dip(trials: Trials, found: Found) -> Found:
         if trials.read(u, 1, fresh=True).z_score >= -DIP_Z:
             return moved._replace(error=np.hypot(found.error, moved.value - found.value))
         u, step = trials.scale.stepped(trials.cell, u, step), 2 * step
-        moved = trials.found(u, 0.0, SOLVED, 2 * u - start)
-    return Found(found.value, np.nan, TOO_NOISY)
+        moved = trials.found(u, 0.0, Status.SOLVED, 2 * u - start)
+    return Found(found.value, np.nan, Status.TOO_NOISY)
 
 
 def _is_bracketed(trials: Trials) -> bool:
@@ -110,14 +110,14 @@ def _no_solution(trials: Trials) -> Found:
     best = trials.u[outcome.around_best(seen.slack)[0]]
     if trials.change():
         return trials.found(
-            best, np.nan, NOT_LASTING if trials.is_size and trials.sides[0] < 0 else TOO_NOISY
+            best, np.nan, Status.NOT_LASTING if trials.is_size and trials.sides[0] < 0 else Status.TOO_NOISY
         )
     is_close = (side * seen.z_score < DECISIVE_Z / 2) & (seen.error < MAX_FINAL_ERROR / 2)
     if not side or np.any(is_close | (side * seen.z_score < 0)):
-        return trials.found(best, np.nan, TOO_NOISY)
+        return trials.found(best, np.nan, Status.TOO_NOISY)
     if side > 0:
-        return trials.found(trials.low, np.nan, outcome.ALWAYS_MET)
-    return trials.found(best, np.nan, outcome.NEVER_MET)
+        return trials.found(trials.low, np.nan, Status.ALWAYS_MET)
+    return trials.found(best, np.nan, Status.NEVER_MET)
 
 
 def _narrow(trials: Trials) -> bool:
@@ -180,14 +180,14 @@ def _follow_curve(trials: Trials, unmet: int, met: int) -> Found:
             if final.error < MAX_FINAL_ERROR:
                 u, slope = _root(curve + (final.slack - curve(u)))
                 if points[0] <= u <= points[-1]:
-                    found = trials.found(u, final.error / abs(slope), SOLVED, u + slope)
+                    found = trials.found(u, final.error / abs(slope), Status.SOLVED, u + slope)
                     whole = (np.ceil if slope > 0 else np.floor)(trials.scale.unrounded(u))
                     return found._replace(value=float(whole)) if trials.scale.is_whole else found
             if share == FINAL_SHARE:
                 break
             share = FINAL_SHARE
         u, reach = np.clip(u, *ends), min(fitting, widest)
-    return trials.found(np.clip(u, trials.low, trials.high), np.nan, TOO_NOISY)
+    return trials.found(np.clip(u, trials.low, trials.high), np.nan, Status.TOO_NOISY)
 
 
 def _root(curve: Polynomial) -> tuple[float, float]:
@@ -207,14 +207,16 @@ def _step_to_safety(trials: Trials, unmet: int, met: int) -> Found:
     for u in np.linspace(guess, trials.u[met], 4):
         if (final := trials.read(u, 1)).slack >= 0:
             break
-    return trials.found(u, max(abs(final.error / slope), abs(u - trials.u[unmet]) / 4), SOLVED, u + slope)
+    return trials.found(
+        u, max(abs(final.error / slope), abs(u - trials.u[unmet]) / 4), Status.SOLVED, u + slope
+    )
 
 
 def _lasting_size(trials: Trials, unmet: int, met: int) -> Found:
     below, above = trials.scale.value(trials.u[[unmet, met]])
     model, is_whole = trials.world.model, trials.scale.is_whole
     spacing = Teeth.near(model, below, is_whole).spacing
-    n, spread, status = below + spacing, 0.0, SOLVED
+    n, spread, status = below + spacing, 0.0, Status.SOLVED
     if above - below > TEETH * (1 if is_whole else 1 / model.null):
         n, spread, status, *_ = _follow_curve(trials, unmet, met)
     doubted = [n]
@@ -237,7 +239,7 @@ def _lasting_size(trials: Trials, unmet: int, met: int) -> Found:
 
     n = first_stable_n(model, n, trials.scale.value(trials.high), is_whole, misses, TEETH)
     if np.isnan(n):
-        return Found(above, np.nan, NOT_LASTING)
+        return Found(above, np.nan, Status.NOT_LASTING)
     errors = [np.nan_to_num(spread), np.ptp([n, *doubted[1:]]) / 2]
     if not is_whole:  # the goal may yet be missed at the tip of the next tooth, between two trials
         errors.append(min(1 / model.null, n) / 2)

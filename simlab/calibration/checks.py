@@ -2,21 +2,11 @@
 
 import numpy as np
 
-from simlab.calibration.outcome import (
-    FLAT_MINIMUM,
-    LEVELS_OFF,
-    NO_CROSSING,
-    NO_MINIMUM,
-    SIZES,
-    SOLVED,
-    TOO_NOISY,
-    Floats,
-    Found,
-    Integers,
-)
+from simlab.calibration.outcome import Found, Status
 from simlab.calibration.probe import TIE, Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.trials import DECISIVE_Z, Trials
+from simlab.numerics.arrays import Floats, Integers
 
 SMALL_STEP, LARGE_STEP = 1e-3, 1e-2  # in the search's coordinate: about 0.1% and 1% of the key
 CLEAR_DIFFERENCE = 100 * TIE  # between a measure and its goal, as slack
@@ -37,12 +27,12 @@ def check_exact_boundary(probe: Probe, scale: Scale, cells: Integers, met: Float
     at_met, at_unmet = slack[:2]
 
     crosses = (at_met >= 0) & (at_unmet < TIE)
-    if probe.goal.solve not in SIZES:  # below some size, a test may never give the verdict that is counted
+    if not probe.is_size:  # below some size, a test may never give the verdict that is counted
         crosses &= np.isfinite(at_unmet)
     if probe.is_smooth and not scale.is_whole:
         crosses &= at_met - at_unmet < MAX_JUMP
     levels_off = np.abs(slack[1:]).max(axis=0) < CLEAR_DIFFERENCE
-    return np.select([levels_off, ~crosses], [LEVELS_OFF, NO_CROSSING], SOLVED)
+    return np.select([levels_off, ~crosses], [Status.LEVELS_OFF, Status.NO_CROSSING], Status.SOLVED)
 
 
 def check_exact_minimum(probe: Probe, scale: Scale, cells: Integers, u: Floats) -> Integers:
@@ -57,7 +47,11 @@ def check_exact_minimum(probe: Probe, scale: Scale, cells: Integers, u: Floats) 
     is_level = np.vstack([rises[:2] <= 0, rises[2:] <= TIE * np.abs(least)])
     is_level &= np.abs(scale.coordinate(neighbours) - scale.coordinate(scale.value(u))) > SMALL_STEP / 2
     is_undefined = np.isnan(readings).any(axis=0)
-    return np.select([is_level.any(axis=0), is_near_end | is_undefined], [FLAT_MINIMUM, NO_MINIMUM], SOLVED)
+    return np.select(
+        [is_level.any(axis=0), is_near_end | is_undefined],
+        [Status.FLAT_MINIMUM, Status.NO_MINIMUM],
+        Status.SOLVED,
+    )
 
 
 def flat_range(probe: Probe, scale: Scale, cells: Integers, u: Floats, replicates: float = 0) -> Floats:
@@ -87,7 +81,7 @@ def check_simulated_boundary(trials: Trials, found: Found) -> Found:
         is_met = np.isfinite(reading.slack[0]) and reading.z_score[0] >= -allowed
         if is_met and np.any(reading.z_score[1:] < 0):
             return found
-    return Found(found.value, np.nan, TOO_NOISY)
+    return Found(found.value, np.nan, Status.TOO_NOISY)
 
 
 def check_simulated_minimum(trials: Trials, found: Found, error: float) -> Found:
@@ -99,12 +93,12 @@ def check_simulated_minimum(trials: Trials, found: Found, error: float) -> Found
     if all(_ties(trials, u, step / 2, share) for share in CHECK_SHARES):  # few draws may tie by chance
         cells, replicates = np.array([trials.cell]), trials.replicates_for(FLAT_RANGE_SHARE)
         ends = flat_range(trials.probe, trials.scale, cells, np.array([u]), replicates)
-        return Found(found.value, np.nan, FLAT_MINIMUM, *ends.ravel())
-    if found.status != SOLVED:
+        return Found(found.value, np.nan, Status.FLAT_MINIMUM, *ends.ravel())
+    if found.status != Status.SOLVED:
         return found
     for direction in (-1, 1):
         if not any(_rises(trials, u, direction * step, share) for share in CHECK_SHARES):
-            return Found(found.value, np.nan, TOO_NOISY)
+            return Found(found.value, np.nan, Status.TOO_NOISY)
     return found
 
 

@@ -9,19 +9,12 @@ import numpy as np
 
 from simlab.calibration import outcome
 from simlab.calibration.checks import check_exact_boundary
-from simlab.calibration.outcome import (
-    ALWAYS_MET,
-    NOT_LASTING,
-    SIZES,
-    SOLVED,
-    Floats,
-    Integers,
-    Solutions,
-)
+from simlab.calibration.outcome import Solutions, Status
 from simlab.calibration.probe import TIE, Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.teeth import MAX_WINDOWS, Teeth, first_stable_n
 from simlab.calibration.zoom import climb, follow_near_misses, narrow_step
+from simlab.numerics.arrays import Floats, Integers
 from simlab.numerics.roots import crossing
 
 SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
@@ -48,9 +41,9 @@ def find_exact_boundary(probe: Probe, scale: Scale) -> Solutions:
     grid, slack = scan(probe, scale)
     follow_near_misses(probe, scale, cells, grid, slack, TURN_ROUNDS)
     best = _follow_peaks(probe, scale, grid, slack)
-    before, status = outcome.transition(slack >= 0, probe.goal.solve)
-    found = Solutions.exact(scale.value(np.where(status == ALWAYS_MET, grid[0], best)), status)
-    if probe.goal.solve in SIZES:
+    before, status = outcome.transition(slack >= 0, probe.is_size)
+    found = Solutions.exact(scale.value(np.where(status == Status.ALWAYS_MET, grid[0], best)), status)
+    if probe.is_size:
         _solve_sizes(probe, scale, grid, slack, before, found)
     else:
         _solve_first_crossings(probe, scale, grid, slack, found)
@@ -80,7 +73,7 @@ def _solve_first_crossings(probe: Probe, scale: Scale, grid: Floats, slack: Floa
         found.value[cells] = boundary.met
         found.status[cells] = check_exact_boundary(probe, scale, cells, *boundary)
         untried[before, cells] = False
-        untried[:, found.status == SOLVED] = False
+        untried[:, found.status == Status.SOLVED] = False
 
 
 def _solve_sizes(
@@ -88,17 +81,17 @@ def _solve_sizes(
 ) -> None:
     """Narrow each cell's last change of the goal, follow it past any teeth, and check it."""
     unmet = np.full(found.value.size, np.nan)
-    if (cells := np.flatnonzero(found.status == SOLVED)).size:
+    if (cells := np.flatnonzero(found.status == Status.SOLVED)).size:
         found.value[cells], unmet[cells] = _narrow(probe, scale, cells, grid, slack, before[cells])
     if probe.is_discrete:
         follow_teeth = _stable_size if scale.is_whole else _stable_exposure
-        for cell in np.flatnonzero(np.isin(found.status, (SOLVED, ALWAYS_MET))).tolist():
+        for cell in np.flatnonzero(np.isin(found.status, (Status.SOLVED, Status.ALWAYS_MET))).tolist():
             stable, last_miss = follow_teeth(probe, scale, cell, found.value[cell])
             if np.isnan(stable):
-                found.status[cell] = NOT_LASTING
+                found.status[cell] = Status.NOT_LASTING
             elif stable > found.value[cell]:
-                found.status[cell], found.value[cell], unmet[cell] = SOLVED, stable, last_miss
-    if (cells := np.flatnonzero(found.status == SOLVED)).size:
+                found.status[cell], found.value[cell], unmet[cell] = Status.SOLVED, stable, last_miss
+    if (cells := np.flatnonzero(found.status == Status.SOLVED)).size:
         found.status[cells] = check_exact_boundary(probe, scale, cells, found.value[cells], unmet[cells])
 
 

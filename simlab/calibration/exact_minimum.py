@@ -5,10 +5,11 @@ import numpy as np
 from simlab.calibration import outcome
 from simlab.calibration.checks import check_exact_minimum, flat_range
 from simlab.calibration.exact import scan
-from simlab.calibration.outcome import FLAT_MINIMUM, Floats, Integers, Solutions
+from simlab.calibration.outcome import Solutions, Status
 from simlab.calibration.probe import TIE, Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.zoom import climb
+from simlab.numerics.arrays import Floats, Integers
 
 ROUNDS = 8
 DIGITS = 6
@@ -25,7 +26,7 @@ def find_exact_minimum(probe: Probe, scale: Scale) -> Solutions:
     if not probe.is_discrete:  # rounding could step off a tooth
         value = scale.rounded(u, (scale.low + scale.high) / 2, DIGITS)
     found = Solutions.exact(value, check_exact_minimum(probe, scale, cells, u))
-    if (flat := np.flatnonzero(found.status == FLAT_MINIMUM)).size:
+    if (flat := np.flatnonzero(found.status == Status.FLAT_MINIMUM)).size:
         found.flat_from[flat], found.flat_to[flat] = flat_range(probe, scale, flat, u[flat])
     return found
 

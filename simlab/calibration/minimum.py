@@ -5,7 +5,7 @@ from numpy.polynomial import Polynomial
 
 from simlab.calibration import outcome
 from simlab.calibration.checks import check_simulated_minimum
-from simlab.calibration.outcome import NO_MINIMUM, SOLVED, Found
+from simlab.calibration.outcome import Found, Status
 from simlab.calibration.probe import Reading
 from simlab.calibration.trials import FIRST_SHARE, Trials
 from simlab.numerics.arrays import Real
@@ -30,11 +30,11 @@ def find_minimum(trials: Trials) -> Found:
     first, last = outcome.around_best(reading.slack)
     spacing = np.ptp(grid) / (ZOOM - 1)
     if grid[first] <= trials.low + 1e-9 or grid[last] >= trials.high - 1e-9:
-        return check_simulated_minimum(trials, trials.found(grid[first], np.nan, NO_MINIMUM), spacing)
+        return check_simulated_minimum(trials, trials.found(grid[first], np.nan, Status.NO_MINIMUM), spacing)
     u, error = grid[(first + last) // 2], spacing
     if grid.size == ZOOM and np.isfinite(reading.slack).all() and not trials.world.model.step:
         u, error = _vertex(grid, reading) or (u, error)
-    return check_simulated_minimum(trials, trials.found(u, error, SOLVED), error)
+    return check_simulated_minimum(trials, trials.found(u, error, Status.SOLVED), error)
 
 
 def _vertex(grid: Real, reading: Reading) -> tuple[float, float] | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from simlab.calibration.boundary import find_boundary
 from simlab.calibration.minimum import find_minimum
-from simlab.calibration.outcome import TOO_NOISY, Found, Solutions
+from simlab.calibration.outcome import Found, Solutions, Status
 from simlab.calibration.probe import Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.trials import Trials
@@ -28,7 +28,9 @@ def _solve(probe: Probe, scale: Scale, cell: int, cap: float) -> tuple[Found, fl
         wanted = replicates
         if replicates < cap:
             wanted = (
-                16 * replicates if found.status == TOO_NOISY else probe.replicates_needed(cell, found.value)
+                16 * replicates
+                if found.status == Status.TOO_NOISY
+                else probe.replicates_needed(cell, found.value)
             )
         if wanted <= replicates:
             return found, replicates

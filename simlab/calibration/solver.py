@@ -11,7 +11,7 @@ from scipy import special
 from simlab.calibration import outcome
 from simlab.calibration.exact import find_exact_boundary
 from simlab.calibration.exact_minimum import find_exact_minimum
-from simlab.calibration.outcome import SOLVED
+from simlab.calibration.outcome import Status
 from simlab.calibration.probe import Probe, has_exact_values
 from simlab.calibration.scale import Scale, search_scale
 from simlab.calibration.simulated import solve_by_simulation
@@ -29,33 +29,33 @@ OTHER_EFFECTS = {"effect_smaller": 0.5, "effect_larger": 1.5}  # times the effec
 OTHER_WORLDS_SHARE = 1 / 8  # of the replicates
 MAX_MASS_CUT = 1e-3  # of a scaled effect, where theta cannot be
 REASONS = {
-    outcome.NEVER_MET: (
+    Status.NEVER_MET: (
         "No {key} from {low} to {high} gives {goal}; the best is {measure} = {best}, at {key} = {at}."
     ),
-    outcome.ALWAYS_MET: (
+    Status.ALWAYS_MET: (
         "Every {key} from {low} to {high} gives {goal}, so the goal does not fix it; {measure} is {best} "
         "at {key} = {at}."
     ),
-    outcome.NOT_LASTING: (
+    Status.NOT_LASTING: (
         "The goal {goal} is met at some {key}, such as {at} ({measure} = {best}), but does not stay met up "
         "to {high}."
     ),
-    outcome.NO_MINIMUM: (
+    Status.NO_MINIMUM: (
         "{measure} has no minimum between {key} = {low} and {high}: it is least, {best}, towards {key} = "
         "{at}."
     ),
-    outcome.FLAT_MINIMUM: (
+    Status.FLAT_MINIMUM: (
         "{measure} has no single minimum: it is flat, at {best}, for {key} from {flat_from} to {flat_to}."
     ),
-    outcome.NO_CROSSING: (
+    Status.NO_CROSSING: (
         "The goal {goal} does not fix {key}: at {key} = {at} the measure jumps or stops being defined, "
         "and it crosses the goal nowhere else."
     ),
-    outcome.LEVELS_OFF: (
+    Status.LEVELS_OFF: (
         "The goal {goal} does not fix {key}: near {key} = {at} the measure has levelled off at the goal, "
         "and differs from it by no more than rounding. Move the goal a little."
     ),
-    outcome.TOO_NOISY: (
+    Status.TOO_NOISY: (
         "The draws cannot tell whether any {key} gives {goal}: {measure} is about {best} at {key} = {at}. "
         "Raise `replicates`."
     ),
@@ -103,8 +103,8 @@ def solve(cells: CellBatch, goal: Goal, context: RunContext) -> tuple[CellBatch,
     if probe.is_size and scale.is_whole:
         # The least size that the model allows is a solution, not the end of a search.
         least = max(np.ceil(cells.key(goal.solve).domain.low), 1)
-        found.status[(found.status == outcome.ALWAYS_MET) & (found.value == least)] = SOLVED
-    solved, at_solution = found.status == SOLVED, probe.cells_at(everyone, found.value)
+        found.status[(found.status == Status.ALWAYS_MET) & (found.value == least)] = Status.SOLVED
+    solved, at_solution = found.status == Status.SOLVED, probe.cells_at(everyone, found.value)
     others, best = _other_worlds(probe, at_solution, found.replicates)
     name = goal.solve.replace(".", "_")
     value = np.where(solved, found.value, np.nan)
@@ -124,7 +124,7 @@ def solve(cells: CellBatch, goal: Goal, context: RunContext) -> tuple[CellBatch,
 
 
 def _reason(goal: Goal, scale: Scale, found: outcome.Solutions, best: Real, cell: int) -> str | None:
-    if found.status[cell] == SOLVED:
+    if found.status[cell] == Status.SOLVED:
         return None
     low, high = sorted(scale.value(end[cell]) for end in (scale.low, scale.high))
     numbers = {"low": low, "high": high, "best": best[cell], "at": found.value[cell]}

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simlab.calibration.outcome import Floats, Mask
 from simlab.models.base import Model
+from simlab.numerics.arrays import Floats, Mask
 
 MAX_WINDOWS = 40
 SIZES_PER_TOOTH, SIZES_PER_EXPOSURE = 16, 64

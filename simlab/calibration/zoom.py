@@ -3,9 +3,9 @@
 import numpy as np
 
 from simlab.calibration import outcome
-from simlab.calibration.outcome import Floats, Integers
 from simlab.calibration.probe import Probe
 from simlab.calibration.scale import Scale
+from simlab.numerics.arrays import Floats, Integers
 
 PEAK_POINTS, STEP_POINTS = 9, 17
 STEP_ROUNDS = 6
@@ -59,6 +59,6 @@ def narrow_step(
     for _ in range(STEP_ROUNDS):
         grid = np.linspace(low, high, STEP_POINTS)
         met = probe.read(cells, scale.value(grid)).slack >= 0
-        before, _status = outcome.transition(met, probe.goal.solve)
+        before, _status = outcome.transition(met, probe.is_size)
         low, high = grid[before, columns], grid[before + 1, columns]
     return low, high
