@@ -135,3 +135,9 @@ def test_what_cannot_be_read_safely_is_named(judge, content, model, message):
 def test_an_accent_is_the_same_letter_however_it_is_encoded(judge):
     mixed = LONG.replace("\nb,", "\nbe\u0301,", 1).replace("\nb,", "\nb\u00e9,")
     assert judge(mixed, "two-sample-t").p_value == judge(LONG, "two-sample-t").p_value
+
+
+def test_a_model_that_declares_no_raw_data_refuses_them_by_name():
+    simlab.register("opaque", lambda rng, theta: rng.normal(theta), lambda data: (0.5, 0.0))
+    with pytest.raises(simlab.InputError, match="model `opaque` takes no raw `data`"):
+        simlab.evidence("opaque", data=A)

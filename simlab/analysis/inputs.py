@@ -150,17 +150,17 @@ def evidence(
     if data is not None:
         from simlab.data import raw_data
 
-        name = choose_model(Reader(Settings(values))).name
+        request = choose_model(Reader(Settings(values))).data_request()
         for key in values.keys() & {"n", "n2", *_data_names()}:
             raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both")
         if isinstance(data, str | os.PathLike):
             chosen = [columns] if isinstance(columns, str) else columns
             samples = raw_data.from_file(
-                user_path(data), name, raw_data.Layout(chosen, group, control, paired, decimal)
+                user_path(data), request, raw_data.Layout(chosen, group, control, paired, decimal)
             )
         else:
             samples = raw_data.from_arrays(data, data2)
-        summaries, notes = raw_data.summarise(samples, name, paired)
+        summaries, notes = raw_data.summarise(samples, request, paired)
         values |= {key: float(value) for key, value in summaries.items()}
     elif columns or group or control or paired or decimal or data2 is not None:
         raise InputError("columns, groups and pairs describe `data`, which is missing")

@@ -5,13 +5,13 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from simlab.errors import InputError, suggestion
+from simlab.numerics.arrays import Floats, floats
 
 MAX_BYTES, MAX_COLUMNS = 500_000_000, 1000
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?")
@@ -54,7 +54,7 @@ class Sheet:
         given = self.cells[name][~self.cells[name].isin(MISSING)].head(1000)
         return bool(given.replace(TRUTH_WORDS).str.fullmatch(LOOKS_NUMERIC).mean() >= 0.5)
 
-    def numbers(self, name: str) -> Any:
+    def numbers(self, name: str) -> Floats:
         """The column as floats, with NaN where a value is missing."""
         column = self.cells[name]
         given = column[~column.isin(MISSING)].replace(TRUTH_WORDS).str.replace("\N{MINUS SIGN}", "-")
@@ -75,7 +75,7 @@ class Sheet:
         ):
             advice = "is the sum of those above it: remove the row or, if it is an observation, move it up"
             self._require(pd.Series(False, values.index[-1:]), name, advice)
-        return values.reindex(column.index).to_numpy()
+        return floats(values.reindex(column.index))
 
     def _decimal_mark(self, name: str, given: pd.Series) -> str:
         marked = given[given.str.contains("[.,]")]

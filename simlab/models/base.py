@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from simlab.data.shape import DataRequest, DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_distribution
+from simlab.errors import InputError
 from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.keys.reader import Percentages, Reader
 from simlab.models.generator import Draws, Generator
@@ -82,6 +84,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         Its further keys.
     data_keys
         The keys that `observe` may read.
+    data_shape
+        The raw data that `summarise` takes. A model that declares none refuses raw data.
     capabilities
         What it can do. A rule, protocol or measure that needs more is refused by name.
     percentages
@@ -100,6 +104,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     theta_order: ClassVar[str] = ""
     size_key: ClassVar[Key] = sample_size()
     data_keys: ClassVar[tuple[Key, ...]] = ()
+    data_shape: ClassVar[DataShape | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
     percentages: ClassVar[Percentages] = "hundredths"
     required_attributes = ("name", "theta_name")
@@ -111,6 +116,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         ]
         if cls.draw is Model.draw:
             promised.append("advance")
+        if cls.data_shape:
+            promised.append("summarise")
         inherited = [
             name
             for name in promised
@@ -147,6 +154,29 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
         """Read `window`, and say which draws count as the observed data."""
         raise NotImplementedError
+
+    # Raw data
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        """The sizes and the `data_keys` of raw data, by name. A `data_shape` requires this.
+
+        Parameters
+        ----------
+        samples
+            One or two, which have that shape and no missing values.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def data_request(cls) -> DataRequest:
+        """What the readers of raw data need to know. It raises if the model declares no `data_shape`."""
+        asker = f"model `{cls.name}`"
+        if cls.data_shape is None:
+            advice = ": give summaries in its place" if cls.data_keys else ""
+            raise InputError(f"{asker} takes no raw `data`{advice}")
+        pairs_refusal = "paired data take model `t`, which tests their differences"
+        return DataRequest(cls.data_shape, cls.summarise, asker, pairs_refusal)
 
     # What it can do
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import special
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
 from simlab.distributions.reading import Defaults
@@ -16,7 +18,7 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model
 from simlab.models.counts import CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
@@ -47,11 +49,17 @@ class Binomial(CountModel):
     theta_name = "the proportion"
     keys = (NULL_PROPORTION, TEST)
     data_keys = (SUCCESSES,)
+    data_shape = DataShape(values="binary")
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
         n, null = reader.number(cls.size_key), reader.number(NULL_PROPORTION)
         return cls(n=n, null=null, score_test=reader.word(TEST) == "normal")
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        (outcomes,) = samples
+        return {"n": outcomes.size, SUCCESSES.name: outcomes.sum()}
 
     def prior_defaults(self) -> Defaults:
         return Defaults("beta", self.null, span=(0.0, 1.0))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
@@ -19,7 +20,7 @@ from simlab.models.generator import running_totals
 from simlab.models.observation import Observation
 from simlab.models.scalar import LANDMARKS, ScalarModel
 from simlab.models.student import StudentNull
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_cosh
 
 if TYPE_CHECKING:
@@ -61,8 +62,14 @@ class Correlation(StudentNull):
     theta_name = "the correlation"
     size_key = sample_size(3)
     data_keys = (PEARSON_R, *ScalarModel.data_keys)
+    data_shape = DataShape(samples=2, in_pairs=True, least_size=2, must_vary="each")
     state_rows = 4
     nanoseconds = 7.0
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        first, second = samples
+        return {"n": first.size, PEARSON_R.name: np.corrcoef(first, second)[0, 1]}
 
     def prior_defaults(self) -> Defaults:
         # A beta could mean (0, 1) or, stretched, (-1, 1), so its ends must be given.

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import special
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Gamma
 from simlab.distributions.reading import Defaults
@@ -15,7 +17,7 @@ from simlab.keys.declaration import MAX_N, POSITIVE, Domain, Key, whole
 from simlab.keys.reader import Reader
 from simlab.models.counts import CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Poisson(CountModel):
     size_key = EXPOSURE
     keys = (NULL_RATE,)
     data_keys = (COUNT,)
+    data_shape = DataShape(values="counts")
     percentages = "refused"
 
     @classmethod
@@ -50,6 +53,12 @@ class Poisson(CountModel):
             n * null <= 1e13, NULL_RATE, "`n` x `theta0`, the expected count, must be at most 1e13"
         )
         return cls(n=n, null=null)
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        """Each count is that of one unit of exposure."""
+        (counts,) = samples
+        return {EXPOSURE.name: counts.size, COUNT.name: counts.sum()}
 
     def prior_defaults(self) -> Defaults:
         return Defaults(loc=self.null, example="{family: gamma, a: 2, b: 1}")

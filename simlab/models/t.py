@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Cauchy, Normal, Point
 from simlab.distributions.noise import Noise
@@ -20,7 +21,7 @@ from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, DataUnits, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.batch import masked
 from simlab.numerics.special import log_chi_tilt
 
@@ -55,6 +56,7 @@ class TTest(student.StudentNull, MeanModel):
     size_key = sample_size(2)
     keys: ClassVar[tuple[Key, ...]] = (NULL_MEAN,)
     data_keys = (MEAN, SD, *ScalarModel.data_keys)
+    data_shape = DataShape(takes_differences=True, least_size=2, must_vary="one")
     percentages = "refused"
     studentised = True
     nanoseconds = 3.5
@@ -62,6 +64,11 @@ class TTest(student.StudentNull, MeanModel):
     @classmethod
     def read(cls, reader: Reader) -> Self:
         return cls(n=reader.number(cls.size_key), null_mean=_read_null_mean(reader))
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        (sample,) = samples
+        return {"n": sample.size, MEAN.name: sample.mean(), SD.name: sample.std(ddof=1)}
 
     def prior_defaults(self) -> Defaults:
         return Defaults("cauchy", 0.0, np.sqrt(0.5))
@@ -142,11 +149,24 @@ class TwoSampleT(TTest):
     theta_order = "first minus second"
     keys = (SECOND_SIZE, NULL_MEAN)
     data_keys = (MEAN, FIRST_SD, MEAN2, SECOND_SD, *ScalarModel.data_keys)
+    data_shape = DataShape(samples=2, least_size=2, must_vary="one")
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
         n = reader.number(cls.size_key)
         return cls(n=n, n2=reader.number(SECOND_SIZE, n), null_mean=_read_null_mean(reader))
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        first, second = samples
+        return {
+            "n": first.size,
+            MEAN.name: first.mean(),
+            FIRST_SD.name: first.std(ddof=1),
+            SECOND_SIZE.name: second.size,
+            MEAN2.name: second.mean(),
+            SECOND_SD.name: second.std(ddof=1),
+        }
 
     def read_spread(self, reader: Reader, parent: str) -> tuple[Real, Real]:
         sd, sd2 = reader.number(FIRST_SD.under(parent)), reader.number(SECOND_SD.under(parent))

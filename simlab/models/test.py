@@ -104,7 +104,7 @@ class Test(ABC):
         return score if alternative == "greater" else -score
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup | None:
-        """A shortcut for a rule with no cut points on the score. Without one, each study is judged directly."""
+        """A shortcut for a rule with no cut points on the score. Without one, each study is judged alone."""
         return None
 
     # Capability.INTERVALS

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import special
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Normal, Point
 from simlab.distributions.noise import Noise
@@ -18,7 +20,7 @@ from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.special import bivariate_normal
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class ZTest(MeanModel):
     theta_name = "the mean"
     keys = (SIGMA, NULL_MEAN)
     data_keys = (MEAN, *ScalarModel.data_keys)
+    data_shape = DataShape(takes_differences=True)
     studentised = False
 
     @classmethod
@@ -50,6 +53,11 @@ class ZTest(MeanModel):
             "subtract it from the data and the prior, and use `theta0: 0`",
         )
         return model
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        (sample,) = samples
+        return {"n": sample.size, MEAN.name: sample.mean()}
 
     def prior_defaults(self) -> Defaults:
         return Defaults("normal", self.null, self.sigma)

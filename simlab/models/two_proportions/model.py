@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import special
 
+from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta, Normal, Point
 from simlab.distributions.noise import Noise
@@ -62,6 +63,7 @@ class TwoProportions(Model):
     theta_order = "second over first"
     keys = (SECOND_SIZE, BASELINE)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
+    data_shape = DataShape(samples=2, has_control=True, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
     statistic_rows = 2
     state_rows = 5
@@ -84,6 +86,16 @@ class TwoProportions(Model):
         if reader.has("effect") and not reader.has("observed"):
             return model.replace(baseline=reader.number(BASELINE))
         return model
+
+    @classmethod
+    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+        control, treated = samples
+        return {
+            "n": control.size,
+            SUCCESSES.name: control.sum(),
+            SECOND_SIZE.name: treated.size,
+            SECOND_SUCCESSES.name: treated.sum(),
+        }
 
     def can(self, capability: Capability) -> bool:
         """Beta rates are no prior on theta alone, and rates that are drawn cannot be had again from theta."""

@@ -1,0 +1,54 @@
+"""How a model declares the raw data that it takes. This imports no file reader, so it is quick to load."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from simlab.numerics.arrays import Floats
+
+Summaries = dict[str, float]  # by the name of a key
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataShape:
+    """The raw data that a model can summarise.
+
+    Parameters
+    ----------
+    samples
+        How many samples: 1 or 2.
+    in_pairs
+        Whether two samples are matched row by row. Otherwise they are independent groups.
+    has_control
+        Whether one of two groups is the control. It then comes first.
+    takes_differences
+        Whether the one sample may be given as pairs, whose differences are taken.
+    values
+        Any ``numbers``; ``counts``; or ``binary``, which is 0 or 1.
+    least_size
+        The fewest usable values in a sample.
+    must_vary
+        Which samples need values that differ: ``none``, at least ``one``, or ``each``.
+    """
+
+    samples: Literal[1, 2] = 1
+    in_pairs: bool = False
+    has_control: bool = False
+    takes_differences: bool = False
+    values: Literal["numbers", "counts", "binary"] = "numbers"
+    least_size: int = 1
+    must_vary: Literal["none", "one", "each"] = "none"
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether there are two independent samples."""
+        return self.samples == 2 and not self.in_pairs
+
+
+class DataRequest(NamedTuple):
+    """All that the readers of raw data know of a model."""
+
+    shape: DataShape
+    summarise: Callable[[Sequence[Floats]], Summaries]  # of samples that have that shape
+    asker: str  # the model, in the words of an error message
+    pairs_refusal: str  # the error for differences of pairs, if the shape takes none
