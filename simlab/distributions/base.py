@@ -5,24 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from simlab.numerics.arrays import Index, Real
+from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import Batch, fill_gaps, masked, pick
 from simlab.numerics.quadrature import log_integral
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-LogFunction = Callable[[Index, Real], Real]  # (which members of the batch, theta) -> log f
-Tails = tuple[Real, Real]  # the masses below and above a point
+LogFunction = Callable[[Integers, Floats], Floats]  # (which members of the batch, theta) -> log f
 
 LOG_NO_MASS = -500.0  # a smaller log of a mass counts as no mass
 CANCELLED = 1e-6  # a difference of two tails that is this small a share of them has too few digits
 SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
+TINY_MASS = 1e-250  # a difference of tails gives a log mass only above this,
+TINY_SHARE = 1e-4  # and above this share of the larger tail
+MIN_ACCEPTANCE = 0.1  # if truncation keeps less, draws are made by inversion and not by rejection
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
+
+
+class Tails(NamedTuple):
+    """The masses on the two sides of a point."""
+
+    below: Floats
+    above: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +40,13 @@ class Distribution(Batch):
 
     A family describes z through a coordinate u, centred near 0, in which its density is smooth
     and has light tails. All integration happens in u.
+
+    Parameters
+    ----------
+    loc, scale
+        The shift and the stretch from the family's standard form, z, to theta.
+    low, high
+        Where it is truncated.
     """
 
     loc: Real = 0.0
@@ -44,11 +60,14 @@ class Distribution(Batch):
     symmetric_family: ClassVar[bool] = True
     has_spread: ClassVar[bool] = True  # false for a point
     can_be_rescaled: ClassVar[bool] = True  # by changing `loc` and `scale`
+    width_name: ClassVar[str] = "scale"  # what `width` is, in words
 
     def _warp(self, u: Real) -> Real:
+        """z at u."""
         return u
 
     def _unwarp(self, z: Real) -> Real:
+        """u at z."""
         return z
 
     def _to_theta(self, u: Real) -> Real:
@@ -57,7 +76,7 @@ class Distribution(Batch):
     def _to_u(self, theta: Real) -> Real:
         return self._unwarp(np.clip((theta - self.loc) / self.scale, *self.standard_support))
 
-    def _log_weight(self, u: Real) -> Real:
+    def _log_weight(self, u: Floats) -> Floats:
         """The log density of u."""
         raise NotImplementedError
 
@@ -65,50 +84,67 @@ class Distribution(Batch):
         """Rising values of u that frame the density; outside them lies under 1e-17."""
         return (-9.0, -3.0, 0.0, 3.0, 9.0)
 
-    def _outer_tail(self, z: Real, upper: Real) -> Real:
+    def _outer_tail(self, z: Floats, upper: Mask) -> Floats:
         """The mass beyond z, on the side away from the centre; NaN asks for integration."""
         return np.full(np.shape(z), np.nan)
 
-    def _outer_quantile(self, mass: Real, upper: bool) -> Real:
+    def _outer_quantile(self, mass: Floats, upper: bool) -> Floats:
         """The z with this mass above it, or below it."""
         raise NotImplementedError
 
-    def _draw(self, stream: Stream) -> Real:
+    def _draw(self, stream: Stream) -> Floats:
         """Values of z."""
         raise NotImplementedError
 
     def _shape_text(self) -> str:
+        """The parameters, for `describe`."""
         return f"{self.loc:.6g}, scale {self.scale:.6g}"
 
     def describe(self) -> str:
+        """The distribution in words, such as ``normal(0, scale 1)``."""
         limits = f" cut to [{self.low:.6g}, {self.high:.6g}]" if self.is_truncated else ""
         return f"{self.family}({self._shape_text()}){limits}"
 
     @property
-    def is_truncated(self) -> Real:
+    def is_truncated(self) -> Flags:
         return (self.low > -np.inf) | (self.high < np.inf)
 
     @property
     def support(self) -> tuple[Real, Real]:
+        """The least and the greatest value of theta."""
         low, high = (self.loc + self.scale * end for end in self.standard_support)
         return np.maximum(low, self.low), np.minimum(high, self.high)
 
     @property
     def centre(self) -> Real:
+        """theta at u = 0, a typical value, moved inside the limits."""
         return np.clip(self.loc + self.scale * self._warp(0.0), self.low, self.high)
 
-    def is_symmetric_about(self, theta: Real) -> Real:
+    @property
+    def width(self) -> Real:
+        """How wide it is before truncation, in the sense of `width_name`."""
+        return self.scale
+
+    def widened(self, factor: Real) -> Self:
+        """The same distribution about `factor` times as wide, around the same centre."""
+        return self.replace(scale=self.scale * factor)
+
+    def is_symmetric_about(self, theta: Real) -> Flags:
+        """Whether the density is the same on both sides of `theta`."""
         balanced = ~np.asarray(self.is_truncated) | (self.high - theta == theta - self.low)
-        return self.symmetric_family & (self.centre == theta) & balanced
+        symmetric: Flags = self.symmetric_family & (self.centre == theta) & balanced
+        return symmetric
 
     def landmarks(self) -> list[Real]:
         """Values of theta around which the distribution function changes."""
         return [*(self._to_theta(u) for u in self._landmarks()[1:-1]), *self.support]
 
     def truncate(self, low: Real, high: Real) -> Self:
+        """The same distribution restricted to [low, high], as well as to its own limits."""
         return self.replace(low=np.maximum(low, self.low), high=np.minimum(high, self.high))
 
     def shift(self, by: Real) -> Self:
+        """The distribution of theta + `by`."""
         return self.replace(loc=self.loc + by, low=self.low + by, high=self.high + by)
 
     @cached_property
@@ -126,17 +162,17 @@ class Distribution(Batch):
         if np.all(low == -np.inf) and np.all(high == np.inf):
             return 0.0
         mass, larger = self.mass_by_tails(low, high)
-        logs = np.where(mass > 1e-250 + 1e-4 * larger, np.log(mass), np.nan)
+        logs = np.where(mass > TINY_MASS + TINY_SHARE * larger, np.log(mass), np.nan)
         return fill_gaps(
             np.where(high > low, logs, -np.inf),
             lambda i, gaps: self.take(i)._log_integral(None, [], masked(low, gaps), masked(high, gaps)),
         )
 
-    def mass_by_tails(self, low: Real, high: Real) -> tuple[Real, Real]:
+    def mass_by_tails(self, low: Real, high: Real) -> tuple[Floats, Floats]:
         """The mass before truncation as a difference of two tails, and the larger of those."""
         return _difference(self._whole_tails(low), self._whole_tails(high))
 
-    def tails(self, theta: Real) -> tuple[Real, Real]:
+    def tails(self, theta: Real) -> Tails:
         """The masses below and above theta, each with its own relative accuracy."""
         if not np.any(self.is_truncated):
             return self._whole_tails(theta)
@@ -144,16 +180,16 @@ class Distribution(Batch):
         at_low, at_theta, at_high = (self._whole_tails(end) for end in (self.low, theta, self.high))
         below = self._whole_mass(self.low, theta, at_low, at_theta)
         above = self._whole_mass(theta, self.high, at_theta, at_high)
-        return np.minimum(below / kept, 1), np.minimum(above / kept, 1)
+        return Tails(np.minimum(below / kept, 1), np.minimum(above / kept, 1))
 
-    def _whole_mass(self, low: Real, high: Real, at_low: Tails, at_high: Tails) -> Real:
+    def _whole_mass(self, low: Real, high: Real, at_low: Tails, at_high: Tails) -> Floats:
         """The mass before truncation, from the tails at both ends, for use inside integrands.
 
         Where the two tails cancel, the interval is so short that Gauss's three-point rule is exact.
         """
         mass, larger = _difference(at_low, at_high)
 
-        def by_gauss(index: Index, gaps: Real) -> Real:
+        def by_gauss(index: Integers, gaps: Mask) -> Floats:
             part = self.take(index)
             first, last = part._to_u(masked(low, gaps)), part._to_u(masked(high, gaps))
             half = (last - first) / 2
@@ -162,14 +198,15 @@ class Distribution(Batch):
 
         return fill_gaps(np.where((mass < CANCELLED * larger) & (high > low), np.nan, mass), by_gauss)
 
-    def _whole_tails(self, theta: Real) -> tuple[Real, Real]:
+    def _whole_tails(self, theta: Real) -> Tails:
+        """`tails` before truncation. The outer one is computed, and the other is its complement."""
         if np.ndim(theta) == 0 and np.isinf(theta):
-            return float(theta > 0), float(theta < 0)
+            return Tails(floats(theta > 0), floats(theta < 0))
         first, last = self.standard_support
         z = np.clip((theta - self.loc) / self.scale, first, last) + np.zeros(self.batch_size())
         upper = z > self._warp(0.0)
 
-        def integrate(i: Index, gaps: Real) -> Real:
+        def integrate(i: Integers, gaps: Mask) -> Floats:
             at, up = masked(theta, gaps), masked(upper, gaps)
             limits = np.where(up, at, -np.inf), np.where(up, np.inf, at)
             return np.exp(self.take(i)._log_integral(None, [], *limits))
@@ -177,28 +214,34 @@ class Distribution(Batch):
         tail = np.where((z == first) | (z == last), 0.0, self._outer_tail(z, upper))
         tail = fill_gaps(tail, integrate)
         tail = np.where(tail < SMALLEST_NORMAL, 0.0, tail)
-        return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
+        return Tails(np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail))
 
     def log_expectation(
         self, log_f: LogFunction, landmarks: Sequence[Real], low: Real = -np.inf, high: Real = np.inf
-    ) -> Real:
-        """log E[f(theta); low <= theta <= high]. `landmarks` frame the features of f."""
+    ) -> Floats:
+        """log E[f(theta); low <= theta <= high], for each member of the batch.
+
+        Parameters
+        ----------
+        log_f
+            log f, given which members are meant and the values of theta.
+        landmarks
+            Values of theta that frame the features of f, with at most one peak between two of them.
+        low, high
+            The range outside which f counts as 0.
+        """
         limits = np.maximum(low, self.low), np.minimum(high, self.high)
         return self._log_integral(log_f, landmarks, *limits) - self.log_kept
 
     def _log_integral(
         self, log_f: LogFunction | None, landmarks: Sequence[Real], low: Real, high: Real
-    ) -> Real:
-        own = self._landmarks()
-        given = [self._to_u(theta) for theta in (low, high, *landmarks)]
-        u = np.array(np.broadcast_arrays(np.zeros(self.batch_size()), *given, *own)[1:])
-        finite = np.where(np.isfinite(u), u, 0.0)
-        # The range reaches a whole tail's length past every landmark and limit.
-        first = np.maximum(u[0], finite.min(axis=0) + own[0])
-        last = np.maximum(np.minimum(u[1], finite.max(axis=0) + own[-1]), first)
-        breaks = np.where(u[0] < u[1], np.clip([first, last, *finite[2:]], first, last), 0.0)
+    ) -> Floats:
+        """log of the integral of f(theta) over [low, high], against the density before truncation.
 
-        def integrand(index: Index, u: Real, nudged: bool = False) -> Real:
+        Without `log_f`, f is 1.
+        """
+
+        def integrand(index: Integers, u: Floats, nudged: bool = False) -> Floats:
             part = self.take(index)
             if log_f is None:
                 return part._log_weight(u)
@@ -206,31 +249,51 @@ class Distribution(Batch):
             inside = np.clip(theta, pick(low, index), pick(high, index))
             return part._log_weight(u) + log_f(index, inside)
 
-        return log_integral(integrand, breaks, partial(integrand, nudged=True))
+        return log_integral(integrand, self._breaks(landmarks, low, high), partial(integrand, nudged=True))
 
-    def draw(self, stream: Stream) -> Real:
+    def _breaks(self, landmarks: Sequence[Real], low: Real, high: Real) -> Floats:
+        """The values of u at which an integral over [low, high] is split; all 0 if that range is empty."""
+        own = self._landmarks()
+        given = [self._to_u(theta) for theta in (low, high, *landmarks)]
+        each_member = np.zeros(self.batch_size())
+        u = np.array(np.broadcast_arrays(each_member, *given, *own)[1:])
+        u_low, u_high = u[:2]
+        finite = np.where(np.isfinite(u), u, 0.0)
+        # The range reaches a whole tail's length past every landmark and limit.
+        first = np.maximum(u_low, finite.min(axis=0) + own[0])
+        last = np.maximum(np.minimum(u_high, finite.max(axis=0) + own[-1]), first)
+        return np.where(u_low < u_high, np.clip([first, last, *finite[2:]], first, last), 0.0)
+
+    def draw(self, stream: Stream) -> Floats:
         """One theta for each replicate of the stream. The batch has one member."""
         if not self.is_truncated:
             return self.loc + self.scale * self._draw(stream.fork("theta"))
-        if self.log_kept < np.log(0.1):
+        if self.log_kept < np.log(MIN_ACCEPTANCE):
             return self._draw_by_inversion(stream.fork("theta"))
+        return self._draw_by_rejection(stream)
+
+    def _draw_by_rejection(self, stream: Stream) -> Floats:
+        """Draw from the whole distribution, and again for each value that falls outside the limits."""
         theta, missing, attempt = np.empty(stream.size), np.arange(stream.size), 0
         while missing.size:
             drawn = self.loc + self.scale * self._draw(stream.fork(f"theta{attempt}", missing))
             theta[missing] = drawn
-            missing, attempt = missing[(drawn < self.low) | (drawn > self.high)], attempt + 1
+            missing = missing[(drawn < self.low) | (drawn > self.high)]
+            attempt += 1
         return theta
 
-    def _draw_by_inversion(self, stream: Stream) -> Real:
-        upper = bool(np.all(self._whole_tails(self.low)[0] > 0.5))
-        start, stop = (self._whole_tails(end)[upper] for end in (self.low, self.high))
+    def _draw_by_inversion(self, stream: Stream) -> Floats:
+        """Invert the tail on the side where the kept range lies, which keeps its digits."""
+        upper = bool(np.all(self._whole_tails(self.low).below > 0.5))
+        ends = self._whole_tails(self.low), self._whole_tails(self.high)
+        start, stop = (end.above if upper else end.below for end in ends)
         z = self._outer_quantile(start + (stop - start) * stream.uniform(), upper)
         return np.clip(self.loc + self.scale * z, self.low, self.high)
 
 
-def _difference(at_low: Tails, at_high: Tails) -> tuple[Real, Real]:
+def _difference(at_low: Tails, at_high: Tails) -> tuple[Floats, Floats]:
     """The mass between two points from their tails on the smaller side, and the larger of those two."""
-    (below_low, above_low), (below_high, above_high) = at_low, at_high
-    larger: Real = np.where(below_low > 0.5, above_low, below_high)
-    smaller = np.where(below_low > 0.5, above_high, below_low)
+    upper = at_low.below > 0.5
+    larger = np.where(upper, at_low.above, at_high.below)
+    smaller = np.where(upper, at_high.above, at_low.below)
     return np.maximum(larger - smaller, 0), larger

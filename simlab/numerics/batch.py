@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
@@ -33,6 +33,8 @@ def pick(value: Member, index: Index) -> Member:
 
 @dataclasses.dataclass(frozen=True)
 class Batch:
+    """A frozen record in which each number is either shared, or an array with a value for each member."""
+
     derived: ClassVar[tuple[str, ...]] = ()  # cached properties with a value for each member
 
     @cached_property
@@ -41,6 +43,7 @@ class Batch:
         return [field.name for field in dataclasses.fields(self) if _varies(getattr(self, field.name))]
 
     def take(self, index: Index) -> Self:
+        """The batch of the members at `index`."""
         if not self._varying:
             return self
         part = object.__new__(type(self))
@@ -53,7 +56,8 @@ class Batch:
                 own[name] = pick(own[name], index)
         return part
 
-    def replace(self, **changes: object) -> Self:
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
     def batch_size(self) -> int:
@@ -63,9 +67,9 @@ class Batch:
 
 
 def _varies(value: object) -> bool:
-    return (
-        bool(value._varying) if isinstance(value, Batch) else isinstance(value, np.ndarray) and value.ndim > 0
-    )
+    if isinstance(value, Batch):
+        return bool(value._varying)
+    return isinstance(value, np.ndarray) and value.ndim > 0
 
 
 def fill_gaps(values: Floats, compute: Callable[[Integers, Mask], Real]) -> Floats:
@@ -83,6 +87,7 @@ def fill_gaps(values: Floats, compute: Callable[[Integers, Mask], Real]) -> Floa
 
 
 def masked(value: Real, mask: Mask) -> Floats:
+    """The values where `mask` is true; a shared value is repeated."""
     return np.broadcast_to(value, mask.shape)[mask]
 
 
@@ -110,7 +115,8 @@ def distinct_columns(cases: Floats) -> tuple[Floats, Integers]:
     """
     order = np.lexsort(cases)
     ordered = cases[:, order]
-    is_first = np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)]
+    is_first = np.ones(order.size, bool)
+    is_first[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
     places = np.empty(order.size, np.intp)
     places[order] = np.cumsum(is_first) - 1
     return ordered[:, is_first], places

@@ -5,24 +5,27 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simlab.numerics.arrays import Index, Real
+from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import NumericalError, no_nan
 
-Excess = Callable[[Index, Real], Real]  # (which functions, where) -> their values
+Excess = Callable[[Integers, Floats], Floats]  # (which functions, where) -> their values
 Shape = Literal["rising", "falling", "valley"]
-TIE = 1e-12
+TIE = 1e-12  # values this close, relatively, count as equal
+HUGE = 1e300  # stands for an infinite level, and can be subtracted from one
 MAX_STEPS = 2200  # halving or doubling crosses the whole range of doubles in fewer
+MAX_GROWTH = 64  # of the stride, from one step of the bracketing to the next
+GRID_POINTS = (41, *[9] * 15)  # in each round of the search for a valley's floor
 
 
-def excess_over(value: Real, level: Real, strict: bool = False) -> Real:
+def excess_over(value: Real, level: Real, strict: bool = False) -> Floats:
     """At least 0 where value >= level (value > level, if strict), taking near ties as ties.
 
     Every verdict goes through this, on logs: P(X >= 2) = 0.01 must count as p <= 0.01 although
     it computes as 0.010000000000000002.
     """
-    level = np.clip(level, -1e300, 1e300)
+    level = np.clip(level, -HUGE, HUGE)
     slack = TIE * np.maximum(1, np.abs(level))
-    return value - (level + slack if strict else level - slack)
+    return floats(value - (level + slack if strict else level - slack))
 
 
 class Axis(NamedTuple):
@@ -35,18 +38,61 @@ class Axis(NamedTuple):
     step: float
 
 
+class Bracket(NamedTuple):
+    """Two points on either side of each root, with the function's values there."""
+
+    newest: Floats
+    f_newest: Floats
+    opposite: Floats
+    f_opposite: Floats
+
+    def take(self, chosen: Mask) -> "Bracket":
+        return Bracket._make(values[chosen] for values in self)
+
+    def upper_end(self) -> Floats:
+        """The end at which the function is >= 0."""
+        return np.where(self.f_newest >= 0, self.newest, self.opposite)
+
+
 def crossing(
     excess: Excess, start: Real, stride: Real, low: Real, high: Real, step: float, precision: float = 1e-13
-) -> Real:
+) -> Floats:
     """The least x in [low, high] at which a rising function is >= 0.
 
     It is -inf if that holds at `low` already, and inf if it never does. The root is bracketed
-    by growing strides from `start`, then found by Chandrupatla's (1997) method.
+    by growing strides, then found by Chandrupatla's method.
+
+    Parameters
+    ----------
+    excess
+        The functions' values, given which of them are meant and the points.
+    start, stride
+        Where each search begins, and the length of its first stride.
+    low, high
+        The ends of the range. Of these four, at least one has a value for each function.
+    step
+        1 to search the integers, or 0 for the reals.
+    precision
+        Over the reals, the error allowed, as a share of the root's size plus the stride.
     """
     start, stride, low, high = (np.array(a, float) for a in np.broadcast_arrays(start, stride, low, high))
-    unit = stride.copy()
     if step:
-        start, stride = np.round(start), np.ceil(stride)
+        bracket, root = _find_bracket(excess, np.round(start), np.ceil(stride), low, high)
+    else:
+        bracket, root = _find_bracket(excess, start, stride, low, high)
+    inside = np.isnan(root)
+    members = np.flatnonzero(inside)
+    root[inside] = _chandrupatla(excess, members, bracket.take(inside), stride[inside], step, precision)
+    return root
+
+
+def _find_bracket(
+    excess: Excess, start: Floats, stride: Floats, low: Floats, high: Floats
+) -> tuple[Bracket, Floats]:
+    """Stride towards each root until the sign changes.
+
+    Also returns the roots so far: -inf or inf where an end of the range came first, and NaN elsewhere.
+    """
     new = np.clip(start, low, high)
     active = np.arange(new.size)
     f_new = no_nan(np.array(excess(active, new), float), "a cut point")
@@ -63,65 +109,89 @@ def crossing(
             new[active] = np.clip(moved, low[active], high[active])
             f_new[active] = no_nan(excess(active, new[active]), "a cut point")
             active = active[(f_new[active] >= 0) == downward]
-            stride *= np.floor(growth)
-            growth = min(1.5 * growth, 64)
+            stride = stride * np.floor(growth)
+            growth = min(1.5 * growth, MAX_GROWTH)
         if not active.size:
-            break
-    else:
-        raise NumericalError("a cut point could not be bracketed")
-    active = np.flatnonzero(np.isnan(root))
-    bracket = new[active], f_new[active], old[active], f_old[active]
-    root[active] = _narrow(excess, active, *bracket, unit[active], step, precision)
-    return root
+            return Bracket(new, f_new, old, f_old), root
+    raise NumericalError("a cut point could not be bracketed")
 
 
-def _narrow(
-    excess: Excess,
-    index: Index,
-    a: Real,
-    fa: Real,
-    b: Real,
-    fb: Real,
-    unit: Real,
-    step: float,
-    precision: float,
-) -> Real:
-    root, places = np.empty(a.size), np.arange(a.size)
-    t = np.clip(np.nan_to_num(fa / (fa - fb), nan=0.5), 0.05, 0.95)
+def _chandrupatla(
+    excess: Excess, members: Integers, bracket: Bracket, unit: Floats, step: float, precision: float
+) -> Floats:
+    """Narrow each bracket to its root, by Chandrupatla's method (1997, Adv. Eng. Softw. 28, 145-149).
+
+    Each round stops the brackets that are narrow enough, tries a point a `share` of the way across
+    the others, keeps the part that holds the root, and chooses the next share.
+    """
+    root, active = np.empty(members.size), np.arange(members.size)
+    share = _secant_share(bracket)
     for _ in range(MAX_STEPS):
-        least = step or precision * (np.abs(a) + unit)
-        done = np.abs(b - a) <= (step or 2 * least)
-        root[places[done]] = np.where(fa >= 0, a, b)[done]
+        tolerance = step or precision * (np.abs(bracket.newest) + unit)
+        done = np.abs(bracket.opposite - bracket.newest) <= (step or 2 * tolerance)
+        root[active[done]] = bracket.upper_end()[done]
         if done.all():
             return root
-        margin = least / np.abs(b - a)
-        x = a + np.clip(t, margin, 1 - margin) * (b - a)
+        x = _trial_point(bracket, share, tolerance)
         if done.any():
-            places, x, a, fa, b, fb, unit = (v[~done] for v in (places, x, a, fa, b, fb, unit))
-        x = np.round(x) if step else x
-        fx = no_nan(excess(index[places], x), "a cut point")
-        same = (fx >= 0) == (fa >= 0)
-        c, fc = np.where(same, a, b), np.where(same, fa, fb)
-        a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
-        xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
-        t = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
-        t = np.where((phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi), t, 0.5)
+            going = ~done
+            active, x, unit, bracket = active[going], x[going], unit[going], bracket.take(going)
+        if step:
+            x = np.round(x)
+        f_x = no_nan(excess(members[active], x), "a cut point")
+        bracket, dropped, f_dropped = _shrink(bracket, x, f_x)
+        share = _next_share(bracket, dropped, f_dropped)
     raise NumericalError("the search for a cut point did not converge")
 
 
-def _point_below_zero(excess: Excess, axis: Axis, symmetric: Real) -> Real:
+def _secant_share(bracket: Bracket) -> Floats:
+    """How far across the bracket its chord crosses zero, kept clear of the ends."""
+    share = bracket.f_newest / (bracket.f_newest - bracket.f_opposite)
+    return np.clip(np.nan_to_num(share, nan=0.5), 0.05, 0.95)
+
+
+def _trial_point(bracket: Bracket, share: Floats, tolerance: Real) -> Floats:
+    """The point a `share` of the way from the newest end, but at least `tolerance` from both."""
+    span = bracket.opposite - bracket.newest
+    margin = tolerance / np.abs(span)
+    return floats(bracket.newest + np.clip(share, margin, 1 - margin) * span)
+
+
+def _shrink(bracket: Bracket, x: Floats, f_x: Floats) -> tuple[Bracket, Floats, Floats]:
+    """The bracket with x in place of the end of the same sign; and that end, with its value."""
+    newest, f_newest, opposite, f_opposite = bracket
+    same = (f_x >= 0) == (f_newest >= 0)
+    narrower = Bracket(x, f_x, np.where(same, opposite, newest), np.where(same, f_opposite, f_newest))
+    return narrower, np.where(same, newest, opposite), np.where(same, f_newest, f_opposite)
+
+
+def _next_share(bracket: Bracket, c: Floats, fc: Floats) -> Floats:
+    """Inverse quadratic interpolation through the ends and the dropped point c, or else bisection.
+
+    Chandrupatla's test on xi and phi says whether that parabola is monotone across the bracket.
+    """
+    a, fa, b, fb = bracket
+    xi = (a - b) / (c - b)
+    phi = (fa - fb) / (fc - fb)
+    is_monotone = (phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi)
+    share = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+    return np.where(is_monotone, share, 0.5)
+
+
+def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> Floats:
     """A point where a function that falls and then rises is negative; NaN where there is none.
 
     Each grid frames the least value of the one before. The last has steps of 1e-9 of the distance from
     the centre, so only a dip narrower than that counts as none.
     """
-    centre, scale, low, high, step = axis
-    found: Real = np.round(centre) if step else centre.copy()
+    centre, scale, low, high = map(floats, (axis.centre, axis.scale, axis.low, axis.high))
+    step = axis.step
+    found = np.round(centre) if step else centre.copy()
     missed = excess(np.arange(found.size), found) >= 0
     found[missed] = np.nan
     active = np.flatnonzero(missed & ~symmetric)
     left, right = (np.arcsinh((end - centre) / scale)[active] for end in (low, high))
-    for points in (41, *[9] * 15):
+    for points in GRID_POINTS:
         if not active.size:
             break
         grid, columns = np.linspace(left, right, points), np.arange(active.size)
@@ -144,17 +214,34 @@ def cut_points(
     axis: Axis,
     size: int,
     reach: Real = 2.0,
-    stride: Real = None,
-    symmetric: Real = False,
-) -> tuple[Real, Real]:
+    stride: Real | None = None,
+    symmetric: Flags = False,
+) -> tuple[Floats, Floats]:
     """(low, high) such that a function is >= 0 just where x < low or x >= high.
 
-    The search starts `reach` scales from the centre. `symmetric` marks functions that are even.
+    Parameters
+    ----------
+    excess
+        The functions' values, given which of them are meant and the points.
+    shape
+        Whether they rise, fall, or fall and then rise.
+    axis
+        Where x lives.
+    size
+        The number of functions.
+    reach
+        How many of the axis's scales from its centre the search starts.
+    stride
+        The length of its first stride; by default, one scale.
+    symmetric
+        Which functions are even, so that one search serves both sides.
     """
     stride = axis.scale if stride is None else stride
-    centre, scale, least, most, reach, stride, symmetric = (
-        np.broadcast_to(value, size) for value in (*axis[:4], reach, stride, symmetric)
+    centre, scale, least, most, reach, stride = (
+        np.broadcast_to(value, size)
+        for value in (axis.centre, axis.scale, axis.low, axis.high, reach, stride)
     )
+    symmetric = np.broadcast_to(symmetric, size)
     low, high = np.full(size, -np.inf), np.full(size, np.inf)
     rising = falling = np.arange(size)
     rises_from, falls_to = least, most
@@ -167,7 +254,7 @@ def cut_points(
     if shape != "falling" and rising.size:
         start, ends = (centre + reach * scale)[rising], (rises_from[rising], most[rising])
         high[rising] = crossing(lambda i, x: excess(rising[i], x), start, stride[rising], *ends, axis.step)
-    if shape != "rising" and falling.size:
+    if shape != "rising" and falling.size:  # a falling function of x is a rising one of -x
         start, ends = (reach * scale - centre)[falling], (-falls_to[falling], -least[falling])
         low[falling] = axis.step - crossing(
             lambda i, x: excess(falling[i], -x), start, stride[falling], *ends, axis.step
