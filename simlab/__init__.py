@@ -11,7 +11,10 @@ _HOMES = {
     "calibrate": "api",
     "check": "api",
     "replay": "api",
+    "prepare": "api",
+    "PreparedExperiment": "api",
     "evidence": "analysis.inputs",
+    "evidence_keys": "analysis.inputs",
     "Evidence": "analysis.evidence",
     "fit": "analysis.fit",
     "Fit": "analysis.fit",
@@ -19,6 +22,7 @@ _HOMES = {
     "Results": "results.reading",
     "register": "registration",
     "load_plugin": "registration",
+    "registered_parts": "registration",
     "Model": "models.base",
     "ScalarModel": "models.scalar",
     "Rule": "rules.base",
@@ -40,8 +44,11 @@ if TYPE_CHECKING:
     from simlab.analysis.fit import Fit as Fit
     from simlab.analysis.fit import fit as fit
     from simlab.analysis.inputs import evidence as evidence
+    from simlab.analysis.inputs import evidence_keys as evidence_keys
+    from simlab.api import PreparedExperiment as PreparedExperiment
     from simlab.api import calibrate as calibrate
     from simlab.api import check as check
+    from simlab.api import prepare as prepare
     from simlab.api import replay as replay
     from simlab.api import run as run
     from simlab.errors import Caution as Caution
@@ -55,6 +62,7 @@ if TYPE_CHECKING:
     from simlab.parts import Capability as Capability
     from simlab.registration import load_plugin as load_plugin
     from simlab.registration import register as register
+    from simlab.registration import registered_parts as registered_parts
     from simlab.report.page import write_report as write_report
     from simlab.results.reading import Results as Results
     from simlab.results.reading import load as load

@@ -11,15 +11,17 @@ import pytest
 from typer.main import get_command
 
 import simlab
+from simlab.cli.key_options import key_options
 from simlab.cli.main import app
 from tests.in_process import status
 from tests.support import COMMAND, ROOT, assert_same_tables, run
 
 STUDY = {"model": "z", "n": 50, "effect": 0.3, "replicates": 100}
+EVIDENCE_KEYS = {name: keys for name, keys in simlab.evidence_keys().items() if name != "model"}
 OPTIONS_WITH_ONE_VALUE = [
     pytest.param(name, option, id=f"{name} {option.opts[0]}")
     for name, command in get_command(app).commands.items()
-    for option in command.params
+    for option in (*command.params, *(key_options(EVIDENCE_KEYS) if name == "evidence" else ()))
     if option.opts[0].startswith("--") and not (option.multiple or option.is_flag)
 ]
 

@@ -25,18 +25,33 @@ from simlab.spec.cells import CellBatch
 from simlab.spec.design import MODEL, REPLICATES, SEED, choose_model
 from simlab.spec.document import normal_key, scalar
 
-SAMPLING_KEYS = (REPLICATES, WINDOW, SEED)
+# For data in hand, `replicates` has a meaning of its own, and no default.
+POSTERIOR_DRAWS = replace(
+    REPLICATES, default=None, help="also estimate the posterior by rejection sampling, from so many draws"
+)
+SAMPLING_KEYS = (POSTERIOR_DRAWS, WINDOW, SEED)
 
 
 def evidence_keys() -> dict[str, list[Key]]:
-    """The keys that `evidence` takes, each with its declarations. The data are at the top, not in `observed`."""
-    keys: dict[str, list[Key]] = {}
+    """The keys that `simlab.evidence` takes, with those of the models and rules that are registered now.
+
+    Returns
+    -------
+    dict
+        Each dotted name with its declarations: several models or rules may declare one name. The
+        summaries of data are at the top, and not nested in `observed`.
+    """
+    of_models, of_data, of_analyst = [], [], []
     for key, section, _ in catalogue().declarations:
-        is_analysts = section in ("model", "analyst", "rule") or key.parent == PRIOR.parent
-        if section == "data":
-            key = replace(key, name=key.name.removeprefix(RejectionSampling.name + "."))
-        if section == "data" or key in (LAMBDA, *SAMPLING_KEYS) or (is_analysts and key is not MODEL):
-            keys.setdefault(key.name, []).append(key)
+        if section == "model":
+            of_models.append(key)
+        elif section == "data":
+            of_data.append(replace(key, name=key.name.removeprefix(RejectionSampling.name + ".")))
+        elif section in ("analyst", "rule") or key.parent == PRIOR.parent or key == LAMBDA:
+            of_analyst.append(key)
+    keys: dict[str, list[Key]] = {}
+    for key in (*of_models, *of_data, *of_analyst, *SAMPLING_KEYS):
+        keys.setdefault(key.name, []).append(key)
     return keys
 
 

@@ -1,19 +1,21 @@
 """The commands that take experiment files."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import simlab
+from simlab.cli.plugins import Plugins, load_plugins
 from simlab.cli.progress import progress_display
 from simlab.errors import InputError, SimlabError
 from simlab.paths import user_path
 
-if TYPE_CHECKING:
-    from simlab.spec.experiment import Experiment
-
 UNSOLVED_STATUS = 3
+INTERRUPTED_STATUS = 130
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", parser=user_path, help="Experiment files (YAML).")]
 Out = Annotated[
@@ -28,52 +30,17 @@ Fresh = Annotated[bool, Option("--fresh", help="Draw everything anew, and reuse 
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace a key, such as prior.scale=[1,10].")
 ]
-Plugins = Annotated[
-    list[Path] | None,
-    Option(
-        "--plugin", metavar="FILE.py", parser=user_path, help="Python that registers a model of your own."
-    ),
-]
 Pairs = Annotated[
     list[str] | None, Option(metavar="MEASURE=VALUE", help="A bound that the solution must meet.")
 ]
 
 
-def _read(
-    files: list[Path | None],
-    changes: list[str] | None,
-    plugins: list[Path] | None,
-    goal: dict[str, Any] | None = None,
-) -> list["Experiment"]:
+def _prepare(
+    files: list[Path], changes: list[str] | None, plugins: list[Path] | None
+) -> list[simlab.PreparedExperiment]:
     """Every file is checked before any is run."""
-    from simlab.spec.changes import Change, changes_in, combine
-    from simlab.spec.document import parse
-    from simlab.spec.experiment import read_experiment
-    from simlab.spec.goal import goal_changes
-
-    _load_plugins(plugins or [])
-    given = []
-    for change in changes or ():
-        key, equals, value = change.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set {change}: write KEY=VALUE, such as --set n=100")
-        given.append(Change(key, parse(value, f"--set {key}", numbered=False), f"--set {change}"))
-    if goal:
-        typed = "--solve" if goal["solve"] else "the goal given as options"
-        given += changes_in(goal_changes(goal), typed)
-    overrides = combine(given)
-    return [read_experiment(file or {}, overrides) for file in files]
-
-
-def _load_plugins(plugins: list[Path]) -> None:
-    from simlab.registration import load_plugin, registered_parts
-
-    for plugin in plugins:
-        before = registered_parts()
-        load_plugin(plugin)
-        for name, model in before.items():
-            if registered_parts()[name] is not model:
-                raise InputError(f"--plugin {plugin} would replace an earlier plugin's {name}")
+    load_plugins(plugins or ())
+    return [simlab.prepare(file, assignments=changes or ()) for file in files]
 
 
 def _bounds(option: str, pairs: list[str]) -> dict[str, str]:
@@ -90,62 +57,46 @@ def _bounds(option: str, pairs: list[str]) -> dict[str, str]:
 
 
 def _run(
-    experiment: "Experiment",
-    file: Path | None,
+    experiment: simlab.PreparedExperiment,
     out: Path | None,
     jobs: int | None,
     scheduler: str | None,
     fresh: bool,
 ) -> bool:
     """Run one experiment and print its results. Return whether every cell with a goal was solved."""
-    from simlab.calibration.solver import solver_of
-    from simlab.runner.run import run_experiment
-
     try:
         with progress_display(out.name if out else "simlab") as progress:
-            results = run_experiment(
-                experiment,
-                out,
-                jobs,
-                scheduler,
-                progress,
-                fresh=fresh,
-                file=file,
-                solver=solver_of(experiment),
-            )
+            results = experiment.run(out, jobs, scheduler=scheduler, progress=progress, fresh=fresh)
     except KeyboardInterrupt:
         print(f"Interrupted. {_how_to_resume(experiment, fresh)}" if out else "Interrupted.", file=sys.stderr)
-        raise Exit(130) from None
+        raise Exit(INTERRUPTED_STATUS) from None
     print(results)
     if out:
         print(f"Results are in {out}; `simlab report {out}` draws them.\n")
     summary = results.arrow("summary")
     if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
         raise SimlabError("every replicate failed; the note above gives the cause")
-    return experiment.goal is None or set(summary["calibration_status"].to_pylist()) == {"solved"}
+    return not experiment.has_goal or set(summary["calibration_status"].to_pylist()) == {"solved"}
 
 
-def _how_to_resume(experiment: "Experiment", fresh: bool) -> str:
+def _how_to_resume(experiment: simlab.PreparedExperiment, fresh: bool) -> str:
     command = "the same command without --fresh" if fresh else "the same command"
-    if all(batch.is_reusable for batch in experiment.batches):
+    if experiment.is_resumable:
         return f"Finished work is saved; {command} resumes."
     return f"The work of a plugin with no `version` is not saved; {command} resumes any other."
 
 
-def _replay(experiment: "Experiment", which: str) -> None:
-    from simlab.runner.run import replay_replicate
-
+def _replay(experiment: simlab.PreparedExperiment, which: str) -> None:
+    """Print the replicate that `--replay` names."""
     cell, _, replicate = which.partition(":")
     if not replicate.isdecimal():
         raise InputError(f"--replay {which}: write CELL:REPLICATE, as the run's note does")
-    for name, value in replay_replicate(experiment, cell, int(replicate)).items():
+    for name, value in experiment.replay(cell, int(replicate)).items():
         print(f"{name}: {value}")
 
 
-def _folders(files: list[Path], experiments: list["Experiment"], out: Path | None) -> list[Path]:
+def _folders(files: list[Path], experiments: list[simlab.PreparedExperiment], out: Path | None) -> list[Path]:
     """The folder for each file's results. All are checked before any is written to."""
-    from simlab.results.ownership import refuse_another_experiment, refuse_foreign
-
     if out and len(files) == 1:
         return [out]
     folders = [(out or Path("results")) / file.stem for file in files]
@@ -153,12 +104,8 @@ def _folders(files: list[Path], experiments: list["Experiment"], out: Path | Non
         raise InputError(
             "two of these files have the same name, and would share a folder: run them apart, with --out"
         )
-    for folder, file, experiment in zip(folders, files, experiments, strict=True):
-        refuse_another_experiment(folder, file, experiment.document)
-        try:
-            refuse_foreign(folder)
-        except OSError as error:
-            raise SimlabError(f"{folder}: cannot write ({error.strerror})") from error
+    for folder, experiment in zip(folders, experiments, strict=True):
+        experiment.check_folder(folder)
     return folders
 
 
@@ -175,7 +122,7 @@ def run(
     ] = None,
 ) -> None:
     """Run experiments, or resume them, and write their tables."""
-    experiments = _read([*files], changes, plugins)
+    experiments = _prepare(files, changes, plugins)
     if replay is not None:
         unused = {
             "--out": out is not None,
@@ -192,8 +139,8 @@ def run(
         return
     folders = _folders(files, experiments, out)
     solved = [
-        _run(experiment, file, folder, jobs, scheduler, fresh)
-        for experiment, file, folder in zip(experiments, files, folders, strict=True)
+        _run(experiment, folder, jobs, scheduler, fresh)
+        for experiment, folder in zip(experiments, folders, strict=True)
     ]
     if not all(solved):
         raise Exit(UNSOLVED_STATUS)
@@ -201,12 +148,8 @@ def run(
 
 def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plugins = None) -> None:
     """Validate experiments, put them in words, and estimate their time and size."""
-    experiments = _read([*files], changes, plugins)
-    from simlab.calibration.solver import solver_of
-    from simlab.runner.estimate import check_experiment
-
-    for experiment in experiments:
-        print(check_experiment(experiment, jobs, solver_of(experiment)), end="\n\n")
+    for experiment in _prepare(files, changes, plugins):
+        print(experiment.check(jobs), end="\n\n")
 
 
 def calibrate(
@@ -240,10 +183,11 @@ def calibrate(
         "at_most": _bounds("--at-most", at_most or []),
         "at_least": _bounds("--at-least", at_least or []),
     }
-    (experiment,) = _read([file], changes, plugins, goal)
-    if experiment.goal is None:
+    load_plugins(plugins or ())
+    experiment = simlab.prepare(file or {}, assignments=changes or (), goal=goal)
+    if not experiment.has_goal:
         raise InputError(
             "give --solve KEY with --at-most, --at-least or --minimize, or a `calibrate` block in the file"
         )
-    if not _run(experiment, file, out, jobs, scheduler, fresh):
+    if not _run(experiment, out, jobs, scheduler, fresh):
         raise Exit(UNSOLVED_STATUS)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+import simlab
 from simlab.errors import InputError, SimlabError
 from simlab.paths import user_path
 
@@ -13,9 +14,7 @@ def report(
     folder: Annotated[Path, Argument(metavar="DIR", parser=user_path, help="The results of a run.")],
 ) -> None:
     """Write report.html, and each figure as PNG and PDF, from stored results."""
-    from simlab.report.page import write_report
-
-    print(f"The report is {write_report(folder)}, with figures/ and summary.csv beside it.")
+    print(f"The report is {simlab.write_report(folder)}, with figures/ and summary.csv beside it.")
 
 
 def init(
@@ -25,9 +24,9 @@ def init(
 ) -> None:
     """Start a project, with the example experiments in DIR/experiments."""
     package = Path(__file__).parent.parent
-    examples = (
-        package / "examples" if (package / "examples").is_dir() else package.parent / "experiments"
-    )  # a checkout
+    examples = package / "examples"
+    if not examples.is_dir():  # simlab is being run from a checkout
+        examples = package.parent / "experiments"
     copies = {
         folder / "experiments" / path.name: path.read_bytes() for path in examples.iterdir() if path.is_file()
     }

@@ -9,25 +9,23 @@ from typing import Annotated
 
 import typer
 
+from simlab import __version__
 from simlab.cli import data, experiments, folders
+from simlab.cli.key_options import EvidenceCommand
 from simlab.cli.options import StrictCommand
 from simlab.cli.output import guarded_output
 from simlab.errors import InputError, SimlabError
-from simlab.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (
-    experiments.run,
-    experiments.check,
-    data.evidence,
-    experiments.calibrate,
-    data.fit,
-    folders.report,
-    folders.init,
-):
-    app.command(cls=StrictCommand)(command)
+app.command(cls=StrictCommand)(experiments.run)
+app.command(cls=StrictCommand)(experiments.check)
+app.command(cls=EvidenceCommand)(data.evidence)
+app.command(cls=StrictCommand)(experiments.calibrate)
+app.command(cls=StrictCommand)(data.fit)
+app.command(cls=StrictCommand)(folders.report)
+app.command(cls=StrictCommand)(folders.init)
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,6 +44,7 @@ def simlab(
 
 
 def main() -> None:
+    """Run the command, and turn simlab's errors into a message and an exit status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     logger = logging.getLogger("simlab")

@@ -2,22 +2,22 @@
 
 import io
 import struct
-import sys
 import zlib
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from simlab.errors import InputError, SimlabError
-
-if TYPE_CHECKING:
-    from simlab.analysis.evidence import Evidence
+from simlab.paths import user_path
+from simlab.report.cell_plots import evidence
+from simlab.report.style import new_figure
+from simlab.results.files import atomically
 
 DEFAULT_FILE = Path("evidence.png")
 END_CHUNK_BYTES = 12  # every PNG ends with an empty IEND chunk
 
 
-def choose_plot_file(named: Path | None) -> Path:
+def _choose_file(named: Path | None) -> Path:
     """A file that was named may be replaced. The default may be only if it is simlab's, and unchanged."""
     if named is not None:
         if named.suffix.lower() not in (".png", ".pdf", ".svg"):
@@ -31,20 +31,28 @@ def choose_plot_file(named: Path | None) -> Path:
     return DEFAULT_FILE
 
 
-def save_plot(found: "Evidence", path: Path) -> None:
-    from simlab.plot import evidence as draw
-    from simlab.report.style import new_figure
-    from simlab.results.files import atomically
+def save_evidence(found: Any, file: str | Path | None = None) -> Path:
+    """Draw `simlab.plot.evidence` into a file, and return its path.
 
-    figure, buffer, kind = new_figure(), io.BytesIO(), path.suffix.lower().removeprefix(".")
-    draw(found, ax=figure.subplots())
+    Parameters
+    ----------
+    found
+        What `simlab.evidence` returned for one set of data.
+    file
+        A PNG, PDF or SVG, which is replaced if it exists. The default, ``evidence.png``, is replaced
+        only if simlab wrote it and it is unchanged.
+    """
+    path = _choose_file(None if file is None else user_path(file))
+    kind = path.suffix.lower().removeprefix(".")
+    figure, buffer = new_figure(), io.BytesIO()
+    evidence(found, ax=figure.subplots())
     figure.savefig(buffer, format=kind, dpi=150)
     try:
         with atomically(path, path.parent) as draft:
             draft.write_bytes(_with_checksum(buffer.getvalue()) if kind == "png" else buffer.getvalue())
     except OSError as error:
         raise SimlabError(f"{path}: cannot write ({error.strerror})") from error
-    print(f"The plot is in {path}", file=sys.stderr)
+    return path
 
 
 def _checksum_chunk(before: bytes) -> bytes:
