@@ -14,11 +14,14 @@ from simlab.numerics.batch import Batch, fill_gaps, masked, pick
 from simlab.numerics.quadrature import log_integral
 
 if TYPE_CHECKING:
+    from simlab.distributions.reading import Defaults, DistributionKeys
+    from simlab.keys.reader import Reader
     from simlab.sampling.stream import Stream
 
 LogFunction = Callable[[Integers, Floats], Floats]  # (which members of the batch, theta) -> log f
 
 LOG_NO_MASS = -500.0  # a smaller log of a mass counts as no mass
+MIN_SHAPE = 0.05  # of a beta or a gamma
 CANCELLED = 1e-6  # a difference of two tails that is this small a share of them has too few digits
 SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
 TINY_MASS = 1e-250  # a difference of tails gives a log mass only above this,
@@ -61,6 +64,11 @@ class Distribution(Batch):
     has_spread: ClassVar[bool] = True  # false for a point
     can_be_rescaled: ClassVar[bool] = True  # by changing `loc` and `scale`
     width_name: ClassVar[str] = "scale"  # what `width` is, in words
+
+    @classmethod
+    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
+        """A member of this family, from its keys. Only the families that a user can name have this."""
+        raise NotImplementedError
 
     def _warp(self, u: Real) -> Real:
         """z at u."""
@@ -142,6 +150,13 @@ class Distribution(Batch):
     def truncate(self, low: Real, high: Real) -> Self:
         """The same distribution restricted to [low, high], as well as to its own limits."""
         return self.replace(low=np.maximum(low, self.low), high=np.minimum(high, self.high))
+
+    def kept_within(self, low: Real, high: Real) -> Self:
+        """`truncate`, but only on the sides where its support reaches past the limit."""
+        first, last = self.support
+        if np.all((first >= low) & (last <= high)):
+            return self
+        return self.truncate(np.where(first < low, low, -np.inf), np.where(last > high, high, np.inf))
 
     def shift(self, by: Real) -> Self:
         """The distribution of theta + `by`."""

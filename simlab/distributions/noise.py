@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from simlab.keys.declaration import CORRELATION, PROBABILITY, Choices, Domain, Key
 from simlab.keys.reader import Reader
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.batch import Batch
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-FAMILIES = ("ar1", "student-t", "lognormal", "contaminated")
 MAX_OBSERVATIONS = 1e6
+MIN_ROWS, MAX_ROWS = 16, 1024  # of errors that are drawn at a time
+AFFECTED, LAST_ERRORS = 0, slice(1, None)  # rows of a study's memory; each group has a last error
 
-FAMILY = Key(
-    "noise.family",
-    Choices(FAMILIES),
-    help="errors that are not independent and normal; all have mean 0 and sd 1",
-    role="world",
-)
 SHARE = Key("noise.share", PROBABILITY, 1.0, "the fraction of studies that have them", role="world")
 RHO = Key("noise.rho", CORRELATION, help="for `ar1`: the correlation of neighbours", role="world")
 DF = Key(
@@ -49,10 +44,9 @@ FRACTION = Key(
     "for `contaminated`: the fraction of errors that are so wide",
     role="world",
 )
-NOISE_KEYS = (FAMILY, SHARE, RHO, DF, LOG_SD, WIDENING, FRACTION)
 
 
-def normal_squares(stream: Stream, steps: Real) -> Real:
+def normal_squares(stream: Stream, steps: Floats) -> Floats:
     """The sums of squares of `steps[group, look]` normal errors about their means, pooled over the groups."""
     squares = stream.gamma(np.maximum(steps - 1, 0).sum(axis=0) / 2)
     squares *= 2
@@ -61,59 +55,143 @@ def normal_squares(stream: Stream, steps: Real) -> Real:
 
 @dataclass(frozen=True)
 class Noise(Batch):
-    family: str
-    share: Real
-    rho: Real = 0.0
-    df: Real = 0.0
-    scale: Real = 0.0
-    fraction: Real = 0.0
+    """Errors that are not independent and normal. A new family is a subclass and an entry in `FAMILIES`.
 
-    @classmethod
-    def read(cls, reader: Reader) -> Noise:
-        family = reader.word(FAMILY)
-        noise = cls(family, reader.number(SHARE))
-        if family == "ar1":
-            return noise.replace(rho=reader.number(RHO))
-        if family == "student-t":
-            return noise.replace(df=reader.number(DF))
-        if family == "lognormal":
-            return noise.replace(scale=reader.number(LOG_SD))
-        return noise.replace(scale=reader.number(WIDENING), fraction=reader.number(FRACTION))
+    Attributes
+    ----------
+    share
+        The fraction of studies that have such errors. The others have independent normal ones.
+    family
+        The word for it in `noise.family`.
+    keys
+        Its own keys, in the order of its own fields.
+    nanoseconds
+        Roughly what one error costs.
+    """
+
+    share: Real
+
+    family: ClassVar[str]
+    keys: ClassVar[tuple[Key, ...]]
+    nanoseconds: ClassVar[float] = 3
+
+    @staticmethod
+    def read(reader: Reader) -> Noise:
+        """The noise that the keys under `noise` describe."""
+        kind = FAMILIES[reader.word(FAMILY)]
+        return kind(reader.number(SHARE), *(reader.number(key) for key in kind.keys))
 
     @property
-    def nanoseconds(self) -> float:
-        """Roughly what one error costs."""
-        return 1 if self.family == "ar1" else 3
+    def autocorrelation(self) -> float:
+        """The correlation of neighbouring errors."""
+        return 0.0
 
-    def _shocks(self, stream: Stream, rows: int) -> Real:
-        z = stream.normals(rows)
-        if self.family == "student-t":
-            z *= np.sqrt((self.df / 2 - 1) / stream.gamma(np.full(rows, self.df / 2)))
-        elif self.family == "lognormal":
-            z = (np.exp(self.scale * z - self.scale**2 / 2) - 1) / np.sqrt(np.expm1(self.scale**2))
-        elif self.family == "contaminated":
-            unit = 1 / np.sqrt(1 + self.fraction * (self.scale**2 - 1))
-            z *= (stream.uniforms(rows) < self.fraction) * (unit * (self.scale - 1)) + unit
-        return z
+    def _shocks(self, stream: Stream, rows: int) -> Floats:
+        """Rows of independent variates with mean 0 and sd 1, from which the errors are built."""
+        raise NotImplementedError
 
-    def start(self, stream: Stream, memory: Real) -> None:
-        """Row 0 says whether the study is affected; the others hold each group's last error."""
-        memory[0] = stream.uniform() < self.share
-        memory[1:] = stream.normals(len(memory) - 1)
+    def start(self, stream: Stream, memory: Floats) -> None:
+        """Fill in `memory[row, study]` for new studies: whether each is affected, and its last errors."""
+        memory[AFFECTED] = stream.uniform() < self.share
+        memory[LAST_ERRORS] = stream.normals(len(memory[LAST_ERRORS]))
 
-    def batches(self, stream: Stream, steps: Real, memory: Real) -> tuple[Real, Real]:
-        """For `steps[group, look]` errors: their standardised means, and their pooled sums of squares."""
+    def batches(self, stream: Stream, steps: Floats, memory: Floats) -> tuple[Floats, Floats]:
+        """Draw `steps[group, look]` more errors for each study, and update its `memory`.
+
+        Returns their standardised means, [group, look, study], and their sums of squares about
+        those means, pooled over the groups, [look, study].
+        """
         z = np.zeros((*steps.shape, stream.size))
         within = np.zeros(z.shape[1:])
+        last_errors = memory[LAST_ERRORS]
         for (group, look), step in np.ndenumerate(steps):
             total = z[group, look]
-            rows = int(np.clip(2 * np.ceil(np.sqrt(step)), 16, 1024))  # drawn at a time
+            rows = int(np.clip(2 * np.ceil(np.sqrt(step)), MIN_ROWS, MAX_ROWS))
             for done in range(0, int(step), rows):
                 shocks = self._shocks(stream, min(rows, int(step) - done))
-                stream.add_errors(shocks, float(self.rho), memory[1 + group], total, within[look])
-            total /= np.sqrt(max(step, 1))
+                stream.add_errors(shocks, self.autocorrelation, last_errors[group], total, within[look])
+            total /= np.sqrt(max(float(step), 1))
             within[look] -= total * total
         if self.share == 1:
             return z, within
-        affected, sound = memory[0] > 0, stream.normals(steps.size).reshape(z.shape)
-        return np.where(affected, z, sound), np.where(affected, within, normal_squares(stream, steps))
+        affected = memory[AFFECTED] > 0
+        sound_z = stream.normals(steps.size).reshape(z.shape)
+        return np.where(affected, z, sound_z), np.where(affected, within, normal_squares(stream, steps))
+
+
+@dataclass(frozen=True)
+class Autoregressive(Noise):
+    """Normal errors, each correlated by `rho` with the one before."""
+
+    rho: Real
+
+    family = "ar1"
+    keys = (RHO,)
+    nanoseconds = 1
+
+    @property
+    def autocorrelation(self) -> float:
+        return float(self.rho)
+
+    def _shocks(self, stream: Stream, rows: int) -> Floats:
+        return stream.normals(rows)
+
+
+@dataclass(frozen=True)
+class HeavyTailed(Noise):
+    """Student's t with `df` degrees of freedom, over its sd."""
+
+    df: Real
+
+    family = "student-t"
+    keys = (DF,)
+
+    def _shocks(self, stream: Stream, rows: int) -> Floats:
+        z = stream.normals(rows)
+        z *= np.sqrt((self.df / 2 - 1) / stream.gamma(np.full(rows, self.df / 2)))
+        return z
+
+
+@dataclass(frozen=True)
+class Lognormal(Noise):
+    """exp(`log_sd` z) for normal z, less its mean and over its sd."""
+
+    log_sd: Real
+
+    family = "lognormal"
+    keys = (LOG_SD,)
+
+    def _shocks(self, stream: Stream, rows: int) -> Floats:
+        variance = self.log_sd**2
+        z = stream.normals(rows)
+        return floats((np.exp(self.log_sd * z - variance / 2) - 1) / np.sqrt(np.expm1(variance)))
+
+
+@dataclass(frozen=True)
+class Contaminated(Noise):
+    """Normal errors, of which a `fraction` are `widening` times as wide as the others."""
+
+    widening: Real
+    fraction: Real
+
+    family = "contaminated"
+    keys = (WIDENING, FRACTION)
+
+    def _shocks(self, stream: Stream, rows: int) -> Floats:
+        narrow_sd = 1 / np.sqrt(1 + self.fraction * (self.widening**2 - 1))
+        z = stream.normals(rows)
+        is_wide = stream.uniforms(rows) < self.fraction
+        z *= is_wide * (narrow_sd * (self.widening - 1)) + narrow_sd
+        return z
+
+
+FAMILIES: dict[str, type[Noise]] = {
+    kind.family: kind for kind in (Autoregressive, HeavyTailed, Lognormal, Contaminated)
+}
+FAMILY = Key(
+    "noise.family",
+    Choices(tuple(FAMILIES)),
+    help="errors that are not independent and normal; all have mean 0 and sd 1",
+    role="world",
+)
+NOISE_KEYS = (FAMILY, SHARE, *(key for kind in FAMILIES.values() for key in kind.keys))

@@ -1,20 +1,21 @@
 """A distribution from the keys of an experiment."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from simlab.distributions.base import LOG_NO_MASS, Distribution
-from simlab.distributions.families import Beta, Cauchy, Gamma, Moment, Normal, Point, StudentT, Uniform
+from simlab.distributions.base import LOG_NO_MASS, MIN_SHAPE, Distribution
+from simlab.distributions.families import FAMILIES
 from simlab.keys.declaration import POSITIVE, REAL, Choices, Domain, Key, Role
 from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Real
 
-FAMILIES = ("normal", "cauchy", "student-t", "moment", "uniform", "beta", "gamma", "point")
-SHAPE = Domain(0.05, 1e12, "a number from 0.05 to 1e12")
+SHAPE = Domain(MIN_SHAPE, 1e12, f"a number from {MIN_SHAPE} to 1e12")
 DF = Domain(0.5, 1e12, "a number from 0.5 to 1e12")
 NEGLIGIBLE = 1e-6  # the mass that may be cut off without asking, where theta cannot go
+
+Family = TypeVar("Family", bound=Distribution)
+Span = tuple[float | None, float | None]  # the defaults of `low` and `high`
 
 
 class Defaults(NamedTuple):
@@ -22,10 +23,10 @@ class Defaults(NamedTuple):
 
     family: str | None = None
     loc: Real = 0.0
-    scale: Real = None
-    span: tuple[Real, Real] = (None, None)  # of a uniform
-    example: str = "{family: normal, scale: 0.1}"
-    beta_span: tuple[Real, Real] = (0.0, 1.0)
+    scale: Real | None = None
+    span: Span = (None, None)  # of a uniform
+    example: str = "{family: normal, scale: 0.1}"  # for the error when `family` is missing
+    beta_span: Span = (0.0, 1.0)
 
 
 class DistributionKeys(NamedTuple):
@@ -42,8 +43,9 @@ class DistributionKeys(NamedTuple):
 
     @classmethod
     def of(cls, parent: str, role: Role, what: str) -> "DistributionKeys":
+        """The keys under `parent`, all with this role. `what` is the help of `family`."""
         keys = (
-            Key("family", Choices(FAMILIES), help=what, role=role),
+            Key("family", Choices(tuple(FAMILIES)), help=what, role=role),
             Key("loc", REAL, help="its centre", role=role, kind="theta"),
             Key("scale", POSITIVE, help="its scale; never a variance", role=role, kind="theta"),
             Key("df", DF, help="its degrees of freedom", role=role),
@@ -56,53 +58,56 @@ class DistributionKeys(NamedTuple):
 
     @property
     def parent(self) -> str:
+        """The key that they are nested in."""
         return self.family.parent
+
+    def read_loc_and_scale(self, reader: Reader, defaults: Defaults) -> tuple[Real, Real]:
+        return reader.number(self.loc, defaults.loc), reader.number(self.scale, defaults.scale)
+
+    def read_limits(self, reader: Reader, low: float | None, high: float | None) -> tuple[Real, Real]:
+        """`low` and `high`, given their defaults, checked to be in that order."""
+        first, last = _read_limit(reader, self.low, low), _read_limit(reader, self.high, high)
+        reader.require(first < last, self.low, f"`{self.low.name}` must be below `{self.high.name}`")
+        return first, last
+
+    def read_truncation(self, reader: Reader, whole: Family) -> Family:
+        """The distribution cut to `low` and `high`, if they are given. Some mass must be left."""
+        cut = whole.truncate(*self.read_limits(reader, -np.inf, np.inf))
+        message = f"`{self.parent}` has no mass between its `low` and `high`"
+        reader.require(cut.log_kept > LOG_NO_MASS, self.parent, message)
+        return cut
+
+
+def _read_limit(reader: Reader, key: Key, default: float | None) -> Real:
+    """One end. An infinite one that was left out is not read, so that it gets no column."""
+    if default is not None and np.isinf(default) and not reader.has(key):
+        return default
+    return reader.number(key, default)
 
 
 PRIOR = DistributionKeys.of("prior", "analyst", "the distribution of theta under H1, as the analyst sees it")
 
 
 def read_distribution(reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Distribution:
+    """The distribution that some nested keys describe.
+
+    Parameters
+    ----------
+    reader
+        Holds the values that were given.
+    keys
+        Which distribution to read, such as `PRIOR`.
+    defaults
+        What the keys mean when they are left out.
+    """
     key = keys.parent
-
-    def number(name: str, domain: Domain, default: Real = None) -> Real:
-        return reader.number(replace(getattr(keys, name), domain=domain), default)
-
-    def limits(low: Real, high: Real) -> tuple[Real, Real]:
-        low, high = (
-            number(name, REAL, end) if reader.has(f"{key}.{name}") or end is None or np.isfinite(end) else end
-            for name, end in (("low", low), ("high", high))
-        )
-        reader.require(low < high, keys.low, f"`{key}.low` must be below `{key}.high`")
-        return low, high
-
     if defaults.family is None and not reader.has(keys.family):
         flags = " (in `simlab evidence`, --prior and --prior-scale or the like)" if keys is PRIOR else ""
         reader.fail(
             key, f"`{key}` has no default here, and needs a `family`: for instance {defaults.example}{flags}"
         )
     family = reader.word(keys.family, defaults.family)
-    if family == "point":
-        return Point(loc=number("loc", REAL))
-    if family in ("uniform", "beta"):
-        low, high = limits(*(defaults.span if family == "uniform" else defaults.beta_span))
-        if family == "uniform":
-            return Uniform(loc=low, scale=high - low)
-        return Beta(loc=low, scale=high - low, a=number("a", SHAPE, 1.0), b=number("b", SHAPE, 1.0))
-    whole: Distribution
-    if family == "gamma":
-        by_rate = reader.has(f"{key}.b")
-        scale = 1 / number("b", POSITIVE) if by_rate else number("scale", POSITIVE)
-        whole = Gamma(a=number("a", SHAPE), scale=scale)
-    else:
-        place = {"loc": number("loc", REAL, defaults.loc), "scale": number("scale", POSITIVE, defaults.scale)}
-        if family == "student-t":
-            whole = StudentT(df=number("df", DF), **place)
-        else:
-            whole = {"normal": Normal, "cauchy": Cauchy, "moment": Moment}[family](**place)
-    cut = whole.truncate(*limits(-np.inf, np.inf))
-    reader.require(cut.log_kept > LOG_NO_MASS, key, f"`{key}` has no mass between its `low` and `high`")
-    return cut
+    return FAMILIES[family].read(reader, keys, defaults)
 
 
 def fit_to_support(
@@ -113,20 +118,34 @@ def fit_to_support(
     name: str,
     offset: Real = 0.0,
 ) -> Distribution:
-    """Refuse a distribution that puts theta where it cannot be. `offset` is what the user's is shifted by."""
+    """The distribution without a negligible mass where theta cannot be. More than that is refused.
+
+    Parameters
+    ----------
+    reader, key
+        For the error: where the distribution was given.
+    theta
+        The distribution.
+    support
+        The least and the greatest value that theta can have.
+    name
+        What has those limits, in words.
+    offset
+        What the user's distribution was shifted by to give `theta`.
+    """
     low, high = support
     first, last = theta.support
     if np.all((first >= low) & (last <= high)):
         return theta
     meaning = "theta - theta0" if np.any(offset) else "it"
     outside = -np.expm1(theta.log_mass(low, high))
-    mend = "make it smaller" if isinstance(theta, Point) else "narrow it, or cut it off with `low` and `high`"
+    hint = "narrow it, or cut it off with `low` and `high`" if theta.has_spread else "make it smaller"
     reader.require(
         outside <= NEGLIGIBLE,
         key,
         lambda at: (
             f"`{key}` pushes {name} past its limits with probability {at(outside):.3g}; {meaning} must stay "
-            f"within [{at(low - offset):.6g}, {at(high - offset):.6g}]: {mend}"
+            f"within [{at(low - offset):.6g}, {at(high - offset):.6g}]: {hint}"
         ),
     )
-    return theta.truncate(np.where(first < low, low, -np.inf), np.where(last > high, high, np.inf))
+    return theta.kept_within(low, high)

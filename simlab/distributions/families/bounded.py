@@ -1,152 +1,52 @@
-"""The families of priors and effects."""
+"""The families with an end: on an interval, or on the positive half-line."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import special
 
-from simlab.distributions.base import Distribution, LogFunction
+from simlab.distributions.base import MIN_SHAPE, Distribution
+from simlab.keys.declaration import POSITIVE
 from simlab.numerics.arrays import Flags, Floats, Mask, Real, floats
 from simlab.numerics.batch import masked
 from simlab.numerics.special import LOG_ROOT_TWO_PI, stirling_error
 
 if TYPE_CHECKING:
+    from simlab.distributions.reading import Defaults, DistributionKeys
+    from simlab.keys.reader import Reader
     from simlab.sampling.stream import Stream
 
 
-@dataclass(frozen=True, kw_only=True)
-class Point(Distribution):
-    """All the mass at `loc`."""
-
-    family = "point"
-    has_spread = False
-    standard_support = (0.0, 0.0)
-
-    def describe(self) -> str:
-        return f"exactly {self.loc:.6g}"
-
-    def is_symmetric_about(self, theta: Real) -> Flags:
-        return np.equal(self.loc, theta)
-
-    def truncate(self, low: Real, high: Real) -> Self:
-        return self
-
-    def log_whole_mass(self, low: Real, high: Real) -> Real:
-        return np.where((low <= self.loc) & (self.loc <= high), 0.0, -np.inf)
-
-    def log_expectation(
-        self, log_f: LogFunction, landmarks: Sequence[Real], low: Real = -np.inf, high: Real = np.inf
-    ) -> Floats:
-        members = np.arange(np.broadcast(self.loc, *landmarks).size)
-        return log_f(members, floats(self.loc)) + self.log_whole_mass(low, high)
-
-    def draw(self, stream: Stream) -> Floats:
-        return np.full(stream.size, self.loc)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Normal(Distribution):
-    family = "normal"
-
-    def _log_weight(self, u: Floats) -> Floats:
-        return -0.5 * u * u - LOG_ROOT_TWO_PI
-
-    def _outer_tail(self, z: Floats, upper: Mask) -> Floats:
-        return floats(special.ndtr(-np.abs(z)))
-
-    def _outer_quantile(self, mass: Floats, upper: bool) -> Floats:
-        return floats(special.ndtri(mass) * (-1 if upper else 1))
-
-    def _draw(self, stream: Stream) -> Floats:
-        return stream.normal()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Moment(Distribution):
-    """The normal moment prior, with density z^2 phi(z) (Johnson and Rossell 2010)."""
-
-    family = "moment"
-
-    def _log_weight(self, u: Floats) -> Floats:
-        return np.log(u * u) - 0.5 * u * u - LOG_ROOT_TWO_PI
-
-    def _landmarks(self) -> Sequence[Real]:
-        return (-10.0, -4.0, -1.4, -0.3, 0.3, 1.4, 4.0, 10.0)  # not 0, where the density would hide a peak
-
-    def _outer_tail(self, z: Floats, upper: Mask) -> Floats:
-        return floats(special.gammaincc(1.5, z * z / 2) / 2)
-
-    def _outer_quantile(self, mass: Floats, upper: bool) -> Floats:
-        size = np.sqrt(2 * special.gammainccinv(1.5, 2 * np.minimum(mass, 1 - mass)))
-        return floats(np.where((mass < 0.5) == upper, size, -size))
-
-    def _draw(self, stream: Stream) -> Floats:
-        return floats(np.copysign(np.sqrt(2 * stream.gamma(1.5)[0]), stream.uniform() - 0.5))
-
-
-@dataclass(frozen=True, kw_only=True)
-class StudentT(Distribution):
-    df: Real
-    family = "student-t"
-
-    def _warp(self, u: Real) -> Real:
-        return np.sinh(u)
-
-    def _unwarp(self, z: Real) -> Real:
-        return np.arcsinh(z)
-
-    def _log_weight(self, u: Floats) -> Floats:
-        square = np.sinh(u) ** 2
-        constant = np.log(special.poch(self.df / 2, 0.5) / np.sqrt(np.pi * self.df))
-        return floats(constant + 0.5 * np.log1p(square) - (self.df + 1) / 2 * np.log1p(square / self.df))
-
-    def _landmarks(self) -> Sequence[Real]:
-        far = 3 + 40 / self.df
-        return (-far, -2.0, 0.0, 2.0, far)
-
-    def _outer_tail(self, z: Floats, upper: Mask) -> Floats:
-        return floats(special.stdtr(self.df, -np.abs(z)))
-
-    def _outer_quantile(self, mass: Floats, upper: bool) -> Floats:
-        return floats(special.stdtrit(self.df, mass) * (-1 if upper else 1))
-
-    def _draw(self, stream: Stream) -> Floats:
-        return floats(stream.normal() * np.sqrt(self.df / 2 / stream.gamma(self.df / 2)[0]))
-
-    def _shape_text(self) -> str:
-        return f"{super()._shape_text()}, df {self.df:.6g}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cauchy(StudentT):
-    df: Real = 1.0
-    family = "cauchy"
-
-    def _log_weight(self, u: Floats) -> Floats:
-        return -np.log(np.pi * np.cosh(u))
-
-    def _outer_tail(self, z: Floats, upper: Mask) -> Floats:
-        return np.arctan2(1, np.abs(z)) / np.pi
-
-    def _draw(self, stream: Stream) -> Floats:
-        return np.tan(np.pi * (stream.uniform() - 0.5))
-
-    def _shape_text(self) -> str:
-        return Distribution._shape_text(self)
+MAX_EXPONENT = 600.0  # beyond this exp nears overflow, and log(1 + c exp(u)) is linear in u
 
 
 @dataclass(frozen=True, kw_only=True)
 class Uniform(Distribution):
-    """u is measured from the point nearest 0, not from an end, so that a small theta keeps its digits."""
+    """Flat from `loc` to `loc + scale`.
+
+    u is measured from the point nearest 0, not from an end, so that a small theta keeps its digits.
+    """
 
     family = "uniform"
     width_name = "half-width"
     standard_support = (0.0, 1.0)
+
+    @classmethod
+    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
+        low, high = keys.read_limits(reader, *defaults.span)
+        return cls(loc=low, scale=high - low)
+
+    @property
+    def width(self) -> Real:
+        return self.scale / 2
+
+    def widened(self, factor: Real) -> Self:
+        return self.replace(loc=self.loc + self.scale * (1 - factor) / 2, scale=self.scale * factor)
 
     def _warp(self, u: Real) -> Real:
         return u + 0.5
@@ -184,13 +84,31 @@ class Uniform(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class Beta(Distribution):
-    """u is logit(z) - log(a / b), which keeps the density's digits when a and b are 1e12."""
+    """Beta(a, b), stretched from `loc` to `loc + scale`.
+
+    u is logit(z) - log(a / b), which keeps the density's digits when a and b are 1e12.
+    """
 
     a: Real
     b: Real
     family = "beta"
     width_name = "sd"
     standard_support = (0.0, 1.0)
+
+    @classmethod
+    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
+        low, high = keys.read_limits(reader, *defaults.beta_span)
+        return cls(loc=low, scale=high - low, a=reader.number(keys.a, 1.0), b=reader.number(keys.b, 1.0))
+
+    @property
+    def width(self) -> Real:
+        total = self.a + self.b
+        return self.scale * np.sqrt(self.a * self.b / (total + 1)) / total
+
+    def widened(self, factor: Real) -> Self:
+        """Both shapes shrink, as far as MIN_SHAPE, so that the mean and the ends stay."""
+        shrink = np.minimum(factor**2, np.minimum(self.a, self.b) / MIN_SHAPE)
+        return self.replace(a=self.a / shrink, b=self.b / shrink)
 
     def is_symmetric_about(self, theta: Real) -> Flags:
         return super().is_symmetric_about(theta) & (self.a == self.b)
@@ -203,6 +121,7 @@ class Beta(Distribution):
 
     @cached_property
     def _log_peak(self) -> Real:
+        """The log density of u at 0."""
         a, b = self.a, self.b
         errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
         return 0.5 * np.log(a * b / (a + b)) - LOG_ROOT_TWO_PI + errors
@@ -210,7 +129,7 @@ class Beta(Distribution):
     def _log_weight(self, u: Floats) -> Floats:
         least, total = np.minimum(self.a, self.b), self.a + self.b
         u = np.where(self.a <= self.b, u, -u)
-        tame = np.minimum(u, 600.0)
+        tame = np.minimum(u, MAX_EXPONENT)
         return self._log_peak + least * u - total * (np.log1p(least / total * np.expm1(tame)) + (u - tame))
 
     def log_density(self, z: Real) -> Floats:
@@ -249,13 +168,30 @@ class Beta(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class Gamma(Distribution):
-    """Shape `a`; u is log(z / a)."""
+    """The gamma distribution with shape `a` and rate 1 / `scale`; u is log(z / a)."""
 
     a: Real
     family = "gamma"
     width_name = "sd"
     standard_support = (0.0, np.inf)
     symmetric_family = False
+
+    @classmethod
+    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
+        if reader.has(keys.b):
+            scale = 1 / reader.number(replace(keys.b, domain=POSITIVE))  # here b is a rate, not a shape
+        else:
+            scale = reader.number(keys.scale)
+        return keys.read_truncation(reader, cls(a=reader.number(keys.a), scale=scale))
+
+    @property
+    def width(self) -> Real:
+        return self.scale * np.sqrt(self.a)
+
+    def widened(self, factor: Real) -> Self:
+        """The shape shrinks, as far as MIN_SHAPE, and the scale grows, so that the mean stays."""
+        shrink = np.minimum(factor**2, self.a / MIN_SHAPE)
+        return self.replace(a=self.a / shrink, scale=self.scale * shrink)
 
     def _warp(self, u: Real) -> Real:
         return self.a * np.exp(u)
