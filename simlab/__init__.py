@@ -1,7 +1,7 @@
 """simlab: when p-values and Bayes factors disagree, who is right, and which threshold to use."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simlab.version import __version__ as __version__
 
@@ -31,6 +31,11 @@ _HOMES = {
     "Domain": "keys.declaration",
     "Choices": "keys.declaration",
     "Capability": "parts",
+    "Distribution": "distributions.base",
+    "Normal": "distributions.families",
+    "Beta": "distributions.families",
+    "Gamma": "distributions.families",
+    "running_totals": "models.generator",
     "Caution": "errors",
     "write_report": "report.page",
     "InputError": "errors",
@@ -51,6 +56,10 @@ if TYPE_CHECKING:
     from simlab.api import prepare as prepare
     from simlab.api import replay as replay
     from simlab.api import run as run
+    from simlab.distributions.base import Distribution as Distribution
+    from simlab.distributions.families import Beta as Beta
+    from simlab.distributions.families import Gamma as Gamma
+    from simlab.distributions.families import Normal as Normal
     from simlab.errors import Caution as Caution
     from simlab.errors import InputError as InputError
     from simlab.errors import SimlabError as SimlabError
@@ -58,6 +67,7 @@ if TYPE_CHECKING:
     from simlab.keys.declaration import Domain as Domain
     from simlab.keys.declaration import Key as Key
     from simlab.models.base import Model as Model
+    from simlab.models.generator import running_totals as running_totals
     from simlab.models.scalar import ScalarModel as ScalarModel
     from simlab.parts import Capability as Capability
     from simlab.registration import load_plugin as load_plugin
@@ -70,7 +80,7 @@ if TYPE_CHECKING:
     from simlab.rules.base import Rule as Rule
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "plot":
         return import_module("simlab.plot")
     if name not in _HOMES:

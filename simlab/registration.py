@@ -93,7 +93,7 @@ def _register_class(part: type[Model] | type[Rule], file: Path) -> None:
     if part.name != normal_word(part.name):
         raise InputError(f"{part.__name__}: write its name as `{normal_word(part.name)}`")
     fields = {field.name for field in dataclasses.fields(part)}
-    reads_by_default = part.read.__func__ in (Model.read.__func__, Rule.read.__func__)  # type: ignore[attr-defined]
+    reads_by_default = next(base for base in part.__mro__ if "read" in vars(base)) in (Model, Rule)
     for key in part.keys:
         if reads_by_default and key.column not in fields:
             raise InputError(

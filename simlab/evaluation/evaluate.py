@@ -66,7 +66,7 @@ def evaluate(
         Where the blocks run, where finished work is saved, and who is told of progress. None of these
         changes a count.
     replicates
-        How many to draw, in place of the cells' own number and `precision`. With 0 there are only exact values.
+        How many to draw, in place of the cells' own number and `precision`. 0 draws none.
     streams
         In place of the cells' own, so that the trials of a search see the same random numbers.
     purpose

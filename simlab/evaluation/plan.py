@@ -30,7 +30,7 @@ class Counter(typing.Protocol):
 
 
 class Plan:
-    """The members of `rules` and `cuts` run over the looks of the first cell, then the second's, and so on."""
+    """The members of `rules` and `cuts` run over the looks of each cell in turn."""
 
     def __init__(self, design: Design, streams: Sequence[bytes], with_bins: bool = True) -> None:
         self.design, self.streams, self.with_bins = design, streams, with_bins
@@ -86,7 +86,7 @@ class Plan:
         return self.sample(protocol.tallies_from_masses(self.cuts, masses, self.layout))
 
     def counter(self, cells: Integers) -> Counter:
-        """What counts the replicates of some cells: between cut points where that is enough, else one by one."""
+        """What counts some cells' replicates: between cut points where that is enough, else one by one."""
         if self.design.counts_intervals:
             streams = [self.streams[cell] for cell in cells]
             return IntervalCounter(self.design.take(cells), self.cuts.take(cells), streams, self.layout)

@@ -78,6 +78,7 @@ class Key:
     role
         A ``world`` key changes the data that are drawn, so it names the stream and the cell. An
         ``analyst`` key changes how they are judged, and names the cell. An ``effort`` key names neither.
+        By default a model's keys are the world's, and all others are the analyst's.
     kind
         A ``size`` counts observations. A ``level`` is stricter as it falls. A ``theta`` is in the
         units of theta. This decides what a percentage means, and how calibration searches.
@@ -96,7 +97,7 @@ class Key:
     default: float | str | None = None
     help: str = ""
     _: KW_ONLY
-    role: Role = "analyst"
+    role: Role | None = None
     kind: Kind = "other"
     default_text: str = ""
     hint: str = ""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, NoReturn
 import numpy as np
 
 from simlab.errors import suggestion
-from simlab.keys.declaration import Choices, Domain, Key
+from simlab.keys.declaration import Choices, Domain, Key, Role
 from simlab.keys.parameters import Parameter, Parameters
 from simlab.keys.settings import Items, Settings, Value, normal_word
 from simlab.numerics.arrays import Flags, Floats, Mask, Real
@@ -40,6 +40,7 @@ class Reader:
         self.parameters: Parameters = {}
         self.ignored: dict[str, str] = {}  # keys without effect on these cells, and what each would need
         self.valid: Mask | None = np.ones(settings.size, bool) if lenient else None
+        self.default_role: Role = "analyst"
         self.theta_units = ThetaUnits("theta", "hundredths")
 
     # What was given
@@ -75,7 +76,7 @@ class Reader:
         if key.name in self.settings.values:
             value = self._in_its_units(key, value)
             self._check_domain(key, domain, value)
-        self.parameters[key.name] = Parameter(key, value, default, key.role)
+        self.parameters[key.name] = Parameter(key, value, default, key.role or self.default_role)
         return value
 
     def word(self, key: Key, default: str | None = None) -> str:
@@ -94,7 +95,7 @@ class Reader:
             if word not in options:
                 typed = normal_word(word)
                 self.fail(key, f"`{key.name}` cannot be {typed!r}: {suggestion(typed, options)}")
-        self.parameters[key.name] = Parameter(key, word, default, key.role)
+        self.parameters[key.name] = Parameter(key, word, default, key.role or self.default_role)
         return word
 
     def items(self, key: Key, whole: bool = False) -> Items:
@@ -103,7 +104,7 @@ class Reader:
         assert isinstance(given, tuple)
         if whole and key.name in self.settings.ranges:
             given = tuple(dict.fromkeys(_round_to_whole(np.array(given, float)).tolist()))
-        self.parameters[key.name] = Parameter(key, given, (), key.role)
+        self.parameters[key.name] = Parameter(key, given, (), key.role or self.default_role)
         return given
 
     def _in_its_units(self, key: Key, value: Real) -> Real:
@@ -114,7 +115,7 @@ class Reader:
         return value
 
     def percentage_as_theta(self, key: Key, share: Real) -> Real:
-        """What a percentage, given as a share of 1, is in the units of theta: on a log ratio, 50% is log 1.5."""
+        """A percentage, given as a share of 1, in the units of theta: on a log ratio, 50% is log 1.5."""
         if self.theta_units.percentages == "refused":
             self.fail(
                 key,
@@ -142,7 +143,7 @@ class Reader:
 
     def record(self, key: Key, value: Value) -> None:
         """Keep a value that was checked in another way. It names the cell as any other does."""
-        self.parameters[key.name] = Parameter(key, value, None, key.role)
+        self.parameters[key.name] = Parameter(key, value, None, key.role or self.default_role)
 
     def ignore(self, key: Key, needs: str) -> None:
         """Say that a key has no effect on these cells. It is refused unless another cell uses it."""

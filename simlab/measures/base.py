@@ -51,7 +51,7 @@ class Studies(Protocol):
 
     @property
     def in_conflict(self) -> Mask:
-        """Whether the prior-data conflict p-value is at most alpha, for a measure that sets `checks_prior`."""
+        """Whether the conflict p-value is at most alpha, for a measure that sets `checks_prior`."""
 
 
 class Measure(Part, abstract=True):
@@ -173,7 +173,7 @@ class RateMeasure(Measure, abstract=True):
 
 
 class StudyRate(RateMeasure, abstract=True):
-    """A rate that is counted study by study. A subclass gives its three texts, `event`, and perhaps `given`."""
+    """A rate counted study by study. A subclass gives three texts, `event` and perhaps `given`."""
 
     judges_each_study = True
     required_attributes = ("name", "label", "meaning")

@@ -62,7 +62,10 @@ class Exaggeration(Measure):
 
     name = "exaggeration"
     label = "mean size of estimate over effect, if rejected"
-    meaning = "among rejections of an effect that is not 0, the mean size of the estimate over the mean size of the effect"
+    meaning = (
+        "among rejections of an effect that is not 0, the mean size of the estimate over the mean size "
+        "of the effect"
+    )
     accumulators = tuple(f"exaggeration.{name}" for name in ("discoveries", "y", "d", "yy", "yd", "dd"))
     is_rate = False
     judges_each_study = True

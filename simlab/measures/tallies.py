@@ -76,7 +76,7 @@ class Sample:
 
     @cached_property
     def _pairs(self) -> Floats:
-        """[truth, pair of verdicts, cell]. The truths lie apart in memory, which makes sums over them quick."""
+        """[truth, pair of verdicts, cell]. With the truths apart in memory, sums over them are quick."""
         return np.ascontiguousarray(self.tallies[..., VERDICT_PAIRS].transpose(1, 2, 0))
 
     @cached_property
@@ -102,4 +102,4 @@ class Sample:
     @cached_property
     def can_have_effect(self) -> Mask:
         """[cell, truth]: whether theta can differ from theta0."""
-        return ~(np.reshape(self.sharp_null, (-1, 1)) & ONLY_H0)
+        return np.logical_not(np.reshape(self.sharp_null, (-1, 1)) & ONLY_H0)

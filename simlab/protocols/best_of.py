@@ -96,7 +96,7 @@ class BestOf(Protocol):
 
 
 class BestOfSimulator(Simulator):
-    """Reports the study with the smallest p-value, and the first of equals. One failure fails the replicate."""
+    """Reports the smallest p-value, and the first of equals. One failed study fails the replicate."""
 
     def __init__(self, inner: Simulator, protocol: BestOf) -> None:
         super().__init__(inner.world, inner.classifier, inner.key)
@@ -143,7 +143,7 @@ class BestOfSimulator(Simulator):
         )
 
     def _studies(self, stream: Stream, with_theta: bool) -> Iterator[tuple[int, Integers, Endings]]:
-        """For each study in turn and each truth: the replicates in which it has that truth, and its endings."""
+        """For each study and each truth: the replicates in which it has that truth, and its endings."""
         for number in range(self.protocol.count):
             is_null = stream.fork(number).uniform() < self.protocol.lambda_
             for truth, places in enumerate((np.flatnonzero(is_null), np.flatnonzero(~is_null))):

@@ -70,7 +70,8 @@ BOUNDARY = Key(
     "boundary",
     Choices(BOUNDARIES),
     Constant.name,
-    "how the level of the rule that stops the study moves; under `obrien-fleming`, `alpha` is the last look's",
+    "how the level of the rule that stops the study moves; under `obrien-fleming`, `alpha` is the last "
+    "look's",
 )
 
 
@@ -79,7 +80,8 @@ def read_boundary(reader: Reader, stopping_rule: Rule) -> Boundary:
     if boundary.moves_level and stopping_rule.level() is None:
         reader.fail(
             BOUNDARY,
-            f"`boundary: {boundary.name}` does not combine with a stop on `{stopping_rule.name}`, which has no "
+            f"`boundary: {boundary.name}` does not combine with a stop on `{stopping_rule.name}`, which "
+            "has no "
             "level to move: remove it, or stop on a rule that uses `alpha`",
         )
     return boundary.read(reader)

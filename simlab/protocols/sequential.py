@@ -14,7 +14,7 @@ from simlab.keys.declaration import Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.measures.protocol_measures import MEAN_SIZES
 from simlab.models.base import Model
-from simlab.numerics.arrays import Floats, Real, Whole
+from simlab.numerics.arrays import Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
 from simlab.protocols.base import Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
@@ -62,7 +62,8 @@ class Sequential(Protocol):
         if on_any_verdict and not rule.gives(UNDECIDED):
             reader.fail(
                 STOP_WHEN if reader.has(STOP_WHEN) else STOP_ON,
-                f"`stop_when: decided` does not combine with the rule `{rule.name}`, which is never undecided, so "
+                f"`stop_when: decided` does not combine with the rule `{rule.name}`, which is never "
+                "undecided, so "
                 "every study would stop at its first look: write `stop_when: reject`, or choose another rule",
             )
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
@@ -78,7 +79,8 @@ class Sequential(Protocol):
     def describe(self, show: Show) -> list[str]:
         ending = "decides" if self.on_any_verdict else "rejects"
         return [
-            f"A study has looks {show(self.name)} and stops once the {self.school} rule {ending}; the boundary "
+            f"A study has looks {show(self.name)} and stops once the {self.school} rule {ending}; the "
+            "boundary "
             f"is {show(BOUNDARY.name)}."
         ]
 
@@ -113,7 +115,9 @@ def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
     reader.require(
         counts <= model.max_looks,
         Sequential.name,
-        lambda at: f"{at(counts):,} looks are past the limit of {model.max_looks:,}: look less often",
+        lambda at: (
+            f"{at(floats(counts)):,.0f} looks are past the limit of {model.max_looks:,}: look less often"
+        ),
     )
     smallest_group = np.minimum.reduce(np.broadcast_arrays(*model.at(schedule.size_at(0, model.n)).sizes))
     reader.require(

@@ -117,7 +117,8 @@ def read_analyst(reader: Reader, model: Model, with_prior: bool) -> Analyst:
     """The side, the prior if one is wanted, and `validity`."""
     alternative = reader.word(ALTERNATIVE)
     model.check_alternative(reader, alternative)
-    prior = whole_prior = Point(loc=model.null)
+    whole_prior: Distribution = Point(loc=model.null)
+    prior = whole_prior
     if with_prior and model.can(Capability.PRIOR):
         whole_prior = model.read_prior(reader)
         prior = _cut_to_side(reader, model, whole_prior, alternative)

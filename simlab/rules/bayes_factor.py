@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class BayesFactor(Rule):
 
     name = "bayes-factor"
     school = "bayesian"
-    keys = (BF_THRESHOLD, BF01_THRESHOLD)
+    keys: ClassVar[tuple[Key, ...]] = (BF_THRESHOLD, BF01_THRESHOLD)
     verdicts = VERDICTS
     wording = "rejects at BF10 >= {bf_threshold}, accepts at BF01 >= {bf01_threshold}, else is undecided"
     tests_sharp_null = True

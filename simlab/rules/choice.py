@@ -115,7 +115,7 @@ def read_every_rule(reader: Reader, chosen: Rules) -> dict[str, Rule]:
 
 
 def _read_beside(reader: Reader, rule: type[Rule], chosen: Rule) -> Rule:
-    """A key that means something else to the chosen rule is not borrowed: the other rule takes its default."""
+    """A key that means something else to the chosen rule is not borrowed: this one takes its default."""
     taken = {key.name for key in chosen.keys if key not in rule.keys} & {key.name for key in rule.keys}
     if not taken:
         return rule.read(reader, chosen.analyst)

@@ -50,7 +50,7 @@ class MarginRule(Rule, abstract=True):
 
     @classmethod
     def read_margin(cls, reader: Reader, model: Model) -> Real:
-        """A posterior's masses are differences of logs that grow as the square of the margin, so it has a limit."""
+        """For a posterior it has a limit: its masses are differences of logs that grow as its square."""
         margin = _read_margin(reader, model)
         if cls.divides_prior and model.can(Capability.EXACT_LAW):
             message = (

@@ -74,7 +74,8 @@ def _check_against_direct_verdicts(rule: Rule, cuts: CutPoints, size: int) -> No
     x = np.round(x) if axis.step else x
     if (wrong := np.flatnonzero(own.judge(x) != cuts.take(cells).classify(x))).size:
         raise InputError(
-            f"the rule `{rule.name}` has no cut points under model `{own.analyst.model.name}`: at a statistic of "
+            f"the rule `{rule.name}` has no cut points under model `{own.analyst.model.name}`: at a "
+            "statistic of "
             f"{x[wrong[0]]:.4g} its verdict is not the one that the `shape` of its conditions implies",
             rule.school,
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from simlab.errors import InputError
-from simlab.keys.declaration import Key
+from simlab.keys.declaration import Key, Role
 from simlab.keys.parameters import Parameters
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings
@@ -66,7 +66,8 @@ class CellBatch:
 
     def digest(self, context: str = "", with_effort: bool = False) -> Names:
         """Without the effort, this names a cell whatever its number of replicates."""
-        return digests(self.parameters, ["world", "analyst", *["effort"] * with_effort], len(self), context)
+        roles: list[Role] = ["world", "analyst", "effort"] if with_effort else ["world", "analyst"]
+        return digests(self.parameters, roles, len(self), context)
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -97,7 +98,8 @@ def unused_key_error(
     name: str, settings: Settings, parameters: Parameters, ignored: Mapping[str, str]
 ) -> InputError:
     """The error for one of `unused_keys`, with the likeliest cause."""
-    message = f"`{name}` is never used: {why_unused(name, parameters, ignored)}. Remove it, or change what it depends on"
+    reason = why_unused(name, parameters, ignored)
+    message = f"`{name}` is never used: {reason}. Remove it, or change what it depends on"
     return settings.error(name, message)
 
 

@@ -88,7 +88,8 @@ class _Writer:
         sentences = [f"Model {model.name}, with {', '.join(f'{name} {self.show(name)}' for name in own)}."]
         if EFFECT.name in self.parameters:
             sentences.append(
-                f"H0 is true with probability {self.show(LAMBDA.name)}, and the effect on {model.theta_name} is "
+                f"H0 is true with probability {self.show(LAMBDA.name)}, and the effect on "
+                f"{model.theta_name} is "
                 f"then {self._effect(NULL_EFFECT)}; otherwise it is {self._effect(EFFECT)}."
             )
         sentences += model.describe_world()
@@ -105,7 +106,8 @@ class _Writer:
         if ASSUMED_LAMBDA.name not in self.ignored:
             beliefs.append(f"P(H0) is taken as {self.show(ASSUMED_LAMBDA.name)}")
         beliefs.append(
-            f"the test is {analyst.alternative if analyst.tails == 2 else f'one-sided ({analyst.alternative})'}."
+            "the test is "
+            f"{analyst.alternative if analyst.tails == 2 else f'one-sided ({analyst.alternative})'}."
         )
         opening = "; ".join(beliefs)
         sentences = [opening[0].upper() + opening[1:]]

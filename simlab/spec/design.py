@@ -46,7 +46,7 @@ MODEL = Key("model", Choices(MODELS), help="the test", role="world")
 EFFECT = Key(
     "effect",
     REAL,
-    help="theta - theta0 when H0 is false: a number, a distribution, or `prior`. Only `prior` is cut by `alternative`",
+    help="theta - theta0 when H0 is false: a number, a distribution, or `prior`, which `alternative` cuts",
     role="world",
     kind="theta",
     hint="give theta - theta0 under H1 as a number, a distribution or `prior`",
@@ -84,10 +84,19 @@ def choose_model(reader: Reader) -> type[Model]:
     return model
 
 
+def _read_model(reader: Reader) -> Model:
+    """Cells with one stream are counted on one set of draws, so by default a model's keys name it."""
+    model = choose_model(reader)
+    reader.default_role = "world"
+    read = model.read(reader)
+    reader.default_role = "analyst"
+    return read
+
+
 @ignore_fp_errors
 def read_design(reader: Reader) -> Design:
     """The design of a batch of cells. Whatever does not combine is refused by name."""
-    model = choose_model(reader).read(reader)
+    model = _read_model(reader)
     replicates = reader.number(REPLICATES)
     reader.require(replicates != 1, REPLICATES, "`replicates` must be 0, or at least 2: one for each truth")
     read = _read_rejection_sampling if reader.has(RejectionSampling.name) else _read_studies

@@ -17,6 +17,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from ruamel.yaml import YAML, MappingNode, SequenceNode
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import Node as YamlNode
 
 from simlab.errors import InputError
 from simlab.keys.settings import Settings
@@ -46,7 +47,7 @@ class Node:
         raise InputError(message, key, origin=self.origin)
 
     def as_settings(self) -> Settings:
-        """A mapping's single numbers and words. Anything else under it becomes text, which no domain takes."""
+        """A mapping's numbers and words. Anything else under it becomes text, which no domain takes."""
         assert isinstance(self.value, dict)
         values = {
             name: node.value if isinstance(node.value, float | str) else str(node.plain())
@@ -100,10 +101,10 @@ class _Builder:
         if depth > MAX_DEPTH:
             Node(None, origin).fail(f"values are nested over {MAX_DEPTH} deep, or contain themselves")
 
-    def origin(self, node: Any) -> str:
+    def origin(self, node: YamlNode) -> str:
         return f"{self.name}:{node.start_mark.line + 1}" if self.numbered else self.name
 
-    def from_yaml(self, node: Any, depth: int = 0, origin: str = "") -> Node:
+    def from_yaml(self, node: YamlNode, depth: int = 0, origin: str = "") -> Node:
         origin = origin or self.origin(node)
         self.enter(origin, depth)
         if not re.fullmatch(r"tag:yaml.org,2002:\w+", str(node.tag)):
@@ -128,7 +129,7 @@ class _Builder:
                 )
         return Node(merged | own, origin)
 
-    def _refuse_commas_in_numbers(self, items: list[Any], origin: str) -> None:
+    def _refuse_commas_in_numbers(self, items: list[YamlNode], origin: str) -> None:
         """[1,500, 2,500] and [0,1, 0,5] are spaced as two numbers each, but would be read as four."""
         pairs = [(a, b) for a, b in pairwise(items) if isinstance(a.value, str) and isinstance(b.value, str)]
         tight = [(a.value, b.value) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
@@ -146,7 +147,8 @@ class _Builder:
         if isinstance(value, list | tuple | range) or np.ndim(value):
             return Node([self.from_python(item, depth + 1) for item in value], self.name)
         if isinstance(value, Real) and not isinstance(value, bool):
-            return Node(float(value) if abs(value) < 1e308 else str(value)[:20], self.name, str(value)[:400])  # type: ignore[operator]
+            fits = -1e308 < value < 1e308  # type: ignore[operator]
+            return Node(float(value) if fits else str(value)[:20], self.name, str(value)[:400])
         return Node(None, self.name) if value is None else scalar(str(value), self.name)
 
 
@@ -185,7 +187,7 @@ def parse(source: bytes | str, name: str, numbered: bool = True) -> Node:
     return Node(None, name) if root is None else _Builder(name, numbered).from_yaml(root)
 
 
-def read_document(source: str | Path | Mapping[str, Any]) -> Node:
+def read_document(source: str | Path | Mapping[str, object]) -> Node:
     if isinstance(source, Mapping):
         return _Builder("").from_python(source)
     try:

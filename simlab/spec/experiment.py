@@ -33,7 +33,7 @@ WAVE_CELLS, WAVE_LOOKS = 2048, 50_000  # what is held in memory at a time
 
 @dataclass(frozen=True)
 class Experiment:
-    """`document` is what was typed, after any overrides. With a goal, the cells hold a trial value of its key."""
+    """`document` is what was typed, with any overrides. Cells hold a trial value of a key to be solved."""
 
     title: str
     document: dict[str, Plain]

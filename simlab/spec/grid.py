@@ -112,7 +112,8 @@ def _check_known(node: Node, parent: str, name: str) -> None:
 def _check_limits(node: Node, extent: Extent) -> None:
     if extent.cells > MAX_CELLS:
         node.fail(
-            f"the grid has at least {extent.cells:.3g} cells, past the limit of {MAX_CELLS:,}: sweep fewer values"
+            f"the grid has at least {extent.cells:.3g} cells, past the limit of {MAX_CELLS:,}: sweep "
+            "fewer values"
         )
     if extent.batches > MAX_BATCHES:
         node.fail(

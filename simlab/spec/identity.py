@@ -18,7 +18,7 @@ DIGEST_BYTES = 8
 
 
 def digests(parameters: Parameters, roles: Collection[Role], size: int, context: str = "") -> Names:
-    """For each cell, 16 hex digits of the SHA-256 of its keys that have these roles and are not at their default."""
+    """For each cell, 16 hex digits of the SHA-256 of its keys with these roles, but for defaults."""
     words, names, columns, differs = [context], [], [], []
     for name, (_, value, default, role) in sorted(parameters.items()):
         if role not in roles:
