@@ -9,7 +9,7 @@ file-of = $(filter experiments/$(1).yaml experiments/$(1).yml,$(FILES))
 # experiments/NAME.py, if there is one, is the plugin of experiments/NAME.yaml.
 plugin-of = $(addprefix --plugin ,$(wildcard experiments/$(1).py))
 
-.PHONY: run all help test test-all lint figures gallery bench $(EXPERIMENTS)
+.PHONY: run all help test test-all lint figures gallery reference bench $(EXPERIMENTS)
 .NOTPARALLEL:
 
 run: rejection lindley ## the rejection-sampling posterior, then the Lindley sweep
@@ -26,17 +26,22 @@ gallery: figures ## copy them into docs/
 	cp results/figures/gallery.md docs/
 	cp results/figures/gallery/*.png docs/gallery/
 
+reference: .venv/installed ## the tables of docs/keys.md, from the declared keys
+	$(BIN)/python -m tools.reference
+
 test: lint ## the checks and the tests
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
 
 test-all: test ## and the slow tests too
 	$(BIN)/pytest --quiet -m slow
 
-lint: .venv/installed-test ## ruff, strict mypy and the order of imports
+lint: .venv/installed-test ## ruff, strict mypy, the order of imports, and that parts keep to their folders
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m tools.check_names
+	$(BIN)/python -m tools.count_any
 
 bench: .venv/installed-bench ## speed against hand-written code and peers; ARGS names sections
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -82,11 +82,15 @@ def _plugin():
 
 
 def combines(name):
+    """For each of FEATURES, what the manual says. A row that it leaves out is all yes."""
     header, _, *body = table_in_docs("keys.md", "What combines with what")
-    said = {row[0]: row[header.index(name)] == "yes" for row in body}
     assert header[1:] == list(MODELS)
-    assert said.keys() == FEATURES.keys()
-    return said
+    rows = {row[0]: row[header.index(name)] == "yes" for row in body}
+    named = {feature: feature.split("`, `") for feature in FEATURES}
+    named["other `measures"] = FEATURES["other `measures"][0]["measures"]
+    assert rows.keys() <= {row for own in named.values() for row in own}
+    said = {feature: all(rows.get(row, True) for row in own) for feature, own in named.items()}
+    return said | {"a relative `margin": "theta0" in MODELS[name].keys}
 
 
 def experiment(model, design):

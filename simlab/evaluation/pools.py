@@ -14,14 +14,18 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
 from multiprocessing.connection import Connection
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from simlab.errors import InputError, SimlabError
 from simlab.models.plugin.parcel import UnsendableError
 from simlab.source import source_digest
 from simlab.version import __version__
 
-Task = Callable[[], Any]
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Result = TypeVar("Result")
+Task = Callable[[], Result]
 # Long compiled calls share threads; users' Python needs processes; tiny cells would only fight over the GIL.
 Kind = Literal["compiled", "python", "tiny"]
 
@@ -36,7 +40,7 @@ class LocalPool:
             raise InputError(f"`jobs` must be a positive whole number, or -1 for all cores, not {jobs!r}")
         self.jobs = jobs or -1
 
-    def map(self, tasks: Iterable[Task], kind: Kind) -> Generator[Any, None, None]:
+    def map(self, tasks: Iterable[Task[Result]], kind: Kind) -> Generator[Result, None, None]:
         """Each task's result, in order."""
         tasks = iter(tasks)
         first = list(islice(tasks, 2))
@@ -61,7 +65,7 @@ class LocalPool:
                 warnings.simplefilter("ignore")  # joblib warns of the tasks that an interruption cancels
                 results.close()
 
-    def _can_send(self, tasks: list[Task], kind: Kind) -> bool:
+    def _can_send(self, tasks: list[Task[Result]], kind: Kind) -> bool:
         """Whether workers can be given tasks like these. A plugin may hold something that has no copy."""
         if kind != "python":
             return True
@@ -115,7 +119,7 @@ def _running_code() -> str:
     return f"{__version__} (source {source_digest()})"
 
 
-def _run_packed(payload: bytes, code: str) -> Any:
+def _run_packed(payload: bytes, code: str) -> object:
     import cloudpickle
 
     if code != _running_code():
@@ -131,10 +135,10 @@ class DaskPool(LocalPool):
 
     PATIENCE = 60.0  # seconds without any worker
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: "Client") -> None:
         self.client = client
 
-    def map(self, tasks: Iterable[Task], kind: Kind) -> Generator[Any, None, None]:
+    def map(self, tasks: Iterable[Task[Result]], kind: Kind) -> Generator[Result, None, None]:
         import cloudpickle
 
         tasks = iter(tasks)
@@ -143,7 +147,7 @@ class DaskPool(LocalPool):
         if not self._can_send(first, kind):
             yield from (task() for task in tasks)
             return
-        waiting: deque[Any] = deque()
+        waiting: deque[Future] = deque()
         window, counted = 0, 0.0
         try:
             while True:
@@ -163,7 +167,7 @@ class DaskPool(LocalPool):
             for future in waiting:
                 future.release()
 
-    def _result(self, future: Any) -> Any:
+    def _result(self, future: "Future") -> Any:
         from distributed import KilledWorker
 
         staffed = time.monotonic()
@@ -185,7 +189,7 @@ class DaskPool(LocalPool):
 
 
 @contextmanager
-def open_pool(jobs: int | None, scheduler: Any) -> Iterator[LocalPool]:
+def open_pool(jobs: int | None, scheduler: "str | Client | None") -> Iterator[LocalPool]:
     """`scheduler` is an address, or a `distributed.Client`, which is left open."""
     if scheduler is None:
         yield LocalPool(jobs)

@@ -31,7 +31,7 @@ class Domain:
     whole: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # its options may be a registry, which grows
 class Choices:
     """The words that a key may take.
 

@@ -8,13 +8,13 @@ That variance is too small where events are few. Each kind of measure widens it 
 the truth lies within `COVERING_ERRORS` of the estimate.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from simlab.measures.limits import Floats, distance_up, weighted_total
+from simlab.measures.limits import distance_up, weighted_total
+from simlab.numerics.arrays import Floats, Mask, Real
 
-Array = Any  # [cell, truth]
 COVERING_ERRORS = 4
 FEW_EVENTS = 20
 WILSON_Z = 3.0
@@ -24,25 +24,25 @@ SKEW_ALLOWANCE = 8.0  # see `magnitude_error`
 
 
 class Sums(NamedTuple):
-    """Over the replicates of each cell and truth."""
+    """[cell, truth]: the replicates, and their sums of y, d, y y, y d and d d."""
 
-    n: Array
-    y: Array
-    d: Array
-    yy: Array
-    yd: Array
-    dd: Array
+    n: Floats
+    y: Floats
+    d: Floats
+    yy: Floats
+    yd: Floats
+    dd: Floats
 
 
 class Rate(NamedTuple):
     """`events` of the `given` replicates, of `n` in all. Each counts `value` times."""
 
-    events: Array
-    given: Array
-    n: Array
-    can_hit: Array  # whether each stratum can hold an event
-    can_miss: Array  # whether it can hold a given replicate that is no event
-    value: Array = 1.0
+    events: Floats
+    given: Floats
+    n: Floats
+    can_hit: Mask  # whether each stratum can hold an event
+    can_miss: Mask  # whether it can hold a given replicate that is no event
+    value: Real = 1.0
 
     def sums(self) -> Sums:
         y, d = self.value * self.events, self.value * self.given
@@ -57,15 +57,16 @@ class Rate(NamedTuple):
         return self._replace(events=np.where(self.can_hit & self.can_miss, moved, self.events))
 
 
-def _strata(sums: Sums, weights: Array) -> tuple[Sums, Array]:
+def _strata(sums: Sums, weights: Floats | None) -> tuple[Sums, Real]:
     """Without weights, the truths were drawn and the replicates form one stratum."""
     if weights is None:
         return Sums(*(part.sum(axis=1, keepdims=True) for part in sums)), 1.0
     return sums, weights
 
 
-def _weighted_mean(total: Array, n: Array, weights: Array) -> Array:
-    return np.where(weights > 0, weights * total / n, 0.0).sum(axis=1)
+def _weighted_mean(total: Floats, n: Floats, weights: Real) -> Floats:
+    mean: Floats = np.where(weights > 0, weights * total / n, 0.0).sum(axis=1)
+    return mean
 
 
 def replicate_weights(n: Floats, weights: Floats | None) -> Floats:
@@ -76,14 +77,14 @@ def replicate_weights(n: Floats, weights: Floats | None) -> Floats:
     return np.where(weights > 0, weights / n, 0.0)
 
 
-def ratio(sums: Sums, weights: Array) -> Array:
+def ratio(sums: Sums, weights: Floats | None) -> Floats:
     """R, or NaN where its condition never occurred."""
-    sums, weights = _strata(sums, weights)
-    denominator = _weighted_mean(sums.d, sums.n, weights)
-    return np.where(denominator > 1e-250, _weighted_mean(sums.y, sums.n, weights) / denominator, np.nan)
+    sums, shares = _strata(sums, weights)
+    denominator = _weighted_mean(sums.d, sums.n, shares)
+    return np.where(denominator > 1e-250, _weighted_mean(sums.y, sums.n, shares) / denominator, np.nan)
 
 
-def delta_error(sums: Sums, weights: Floats | None, widening: Floats | float = 1.0) -> Floats:
+def delta_error(sums: Sums, weights: Floats | None, widening: Real = 1.0) -> Floats:
     """The root of Var R, with each stratum's error multiplied by its `widening`."""
     r = ratio(sums, weights)[:, None]
     sums, shares = _strata(sums, weights)
@@ -116,7 +117,7 @@ def bounded_mean_error(counts: Floats, values: Floats) -> Floats:
     return error
 
 
-def magnitude_error(sums: Sums, events: Floats, can_occur: Array, weights: Floats | None) -> Floats:
+def magnitude_error(sums: Sums, events: Floats, can_occur: Mask, weights: Floats | None) -> Floats:
     """The error of a ratio of sizes, summed over `events`; NaN if they are too few to show a spread.
 
     Sizes beyond a threshold are as skewed as an exponential. With k events, 4 errors widened by

@@ -7,9 +7,9 @@ The delta method sees only the outcomes that occurred. One unseen rejection in a
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from simlab.numerics.arrays import Floats
+
 LIMIT_Z = 3.3  # each limit fails with probability 0.0005
 
 

@@ -31,6 +31,7 @@ TEST = Key(
     Choices(("exact", "normal")),
     "exact",
     "`exact`, two-sided by minimum likelihood; or `normal`, the score test",
+    role="analyst",
 )
 SUCCESSES = Key("successes", whole(0, MAX_N), help="the successes; of the control, if there are two groups")
 

@@ -29,7 +29,11 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 NULL_MEAN = Key(
-    "theta0", REAL, 0.0, "the mean, or the difference, under H0; in the units of an observed `mean`"
+    "theta0",
+    REAL,
+    0.0,
+    "the mean, or the difference, under H0; in the units of an observed `mean`",
+    role="analyst",
 )
 SECOND_SIZE = second_size(2)
 SD = Key("sd", Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"), help="the sample sd")

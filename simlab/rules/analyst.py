@@ -17,7 +17,7 @@ from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.batch import Batch, no_nan
 from simlab.parts import Capability
 
-CORRECTIONS = ("none", "bonferroni", "sidak")  # not rules
+CORRECTIONS = ("none", "bonferroni", "sidak")
 
 LAMBDA = Key("lambda", PROBABILITY, 0.5, "how often H0 is true; for data in hand, P(H0) before them")
 ASSUMED_LAMBDA = Key(

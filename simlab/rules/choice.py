@@ -13,6 +13,7 @@ from simlab.rules import RULES
 from simlab.rules.analyst import Analyst
 from simlab.rules.base import Rule
 from simlab.rules.bayes_factor import BayesFactor
+from simlab.rules.conflict import PriorConflict
 from simlab.rules.no_rule import NoRule
 from simlab.rules.p_value import PValue
 from simlab.rules.posterior import Posterior
@@ -97,6 +98,11 @@ def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
             message = f"the rule `{rule.name}` does not combine with a `point` prior: give one with a spread"
             reader.fail(rule.school, message)
     return Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
+
+
+def with_conflict_check(reader: Reader, rules: Rules) -> Rules:
+    """The rules, and the check of the prior against the data."""
+    return rules.replace(conflict=PriorConflict.read(reader, rules.analyst))
 
 
 def read_every_rule(reader: Reader, chosen: Rules) -> dict[str, Rule]:

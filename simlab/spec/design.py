@@ -33,8 +33,7 @@ from simlab.rules.analyst import (
     read_analyst,
     read_lambda_as_belief,
 )
-from simlab.rules.choice import Rules, choose_bayesian, read_rules
-from simlab.rules.conflict import PriorConflict
+from simlab.rules.choice import Rules, choose_bayesian, read_rules, with_conflict_check
 
 MAX_KEPT = 1e9
 FROM_PRIOR = PRIOR.parent  # the word in `effect: prior`
@@ -185,7 +184,7 @@ def _read_rules(reader: Reader, model: Model, lambda_: Real, checks_prior: bool)
     rules = read_rules(reader, analyst, bayesian)
     for rule in (rules.frequentist, rules.bayesian):
         reader.require(rule.applies(), *rule.why_not())
-    return rules.replace(conflict=PriorConflict.read(reader, analyst)) if checks_prior else rules
+    return with_conflict_check(reader, rules) if checks_prior else rules
 
 
 def _read_world(reader: Reader, analyst: Analyst) -> World:

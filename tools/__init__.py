@@ -1,0 +1,1 @@
+"""Checks and generators for the project itself. They are not part of the package."""
