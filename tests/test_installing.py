@@ -58,6 +58,11 @@ def test_with_no_folder_for_compiled_code_none_is_kept_beside_the_source(tmp_pat
     assert call_kernel(tmp_path, tmp_path / "file/cache", 100) == (200, False)
 
 
+def test_a_kernel_is_compiled_again_when_a_file_beside_it_changes(tmp_path):
+    assert call_kernel(tmp_path, tmp_path / "cache", 1) == (2, False)
+    assert call_kernel(tmp_path, tmp_path / "cache", 100) == (200, False)
+
+
 @pytest.mark.parametrize("pattern", ["*.nbi", pytest.param("*.nbc", marks=pytest.mark.slow)])
 def test_an_empty_file_of_compiled_code_is_made_again(tmp_path, pattern):
     call_kernel(tmp_path, tmp_path / "cache", 1)

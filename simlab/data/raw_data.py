@@ -125,7 +125,7 @@ def from_arrays(data: ArrayLike, data2: ArrayLike | None) -> Samples:
     """
     given = {"data": data} if data2 is None else {"data": data, "data2": data2}
     try:
-        values = [np.ma.asarray(sample, float).filled(np.nan) for sample in given.values()]
+        values: list[Floats] = [np.ma.asarray(sample, float).filled(np.nan) for sample in given.values()]
     except (TypeError, ValueError):
         raise InputError("`data` must be the path of a CSV file, or a sequence of numbers") from None
     if any(sample.ndim != 1 or np.isinf(sample).any() for sample in values):

@@ -16,7 +16,7 @@ from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_d
 from simlab.errors import InputError
 from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.keys.reader import Percentages, Reader
-from simlab.models.generator import Draws, Generator
+from simlab.models.generator import THETA, Draws, Generator
 from simlab.models.observation import Observation
 from simlab.models.test import Test
 from simlab.numerics.arrays import Floats, Real
@@ -137,6 +137,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         return Defaults(loc=self.null)
 
     def has_default_prior(self) -> bool:
+        """Whether `prior` may be left out."""
         return self.prior_defaults().family is not None
 
     def read_prior(self, reader: Reader) -> Distribution:
@@ -181,6 +182,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     # What it can do
 
     def can(self, capability: Capability) -> bool:
+        """Whether it has a capability, with the keys that it was given."""
         return capability in self.capabilities
 
     def require(self, reader: Reader, needs: Collection[Capability], key: str, what: str) -> None:
@@ -232,4 +234,4 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """By default, one step from no data to the full size."""
         state = self.start(stream, theta, noise)
         steps = np.array(self.sizes, float).reshape(-1, 1)
-        return Draws(self.advance(stream.fork("data"), state, steps, noise)[..., 0, :], state[0])
+        return Draws(self.advance(stream.fork("data"), state, steps, noise)[..., 0, :], state[THETA])

@@ -18,7 +18,7 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model
 from simlab.models.counts import CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ SUCCESSES = Key("successes", whole(0, MAX_N), help="the successes; of the contro
 
 
 def read_successes(reader: Reader, key: Key, n: Real) -> Real:
+    """Read the successes of a group of `n` trials."""
     successes = reader.number(key)
     reader.require(successes <= n, key, lambda at: f"`{key.name}` cannot be more than the {at(n):.0f} trials")
     return successes
@@ -44,6 +45,8 @@ def read_successes(reader: Reader, key: Key, n: Real) -> Real:
 
 @dataclass(frozen=True, kw_only=True)
 class Binomial(CountModel):
+    """The exact test, or with `score_test` its normal approximation."""
+
     score_test: bool = False
 
     name = "binomial"
@@ -79,58 +82,62 @@ class Binomial(CountModel):
         centre = np.round(self.n * self.null) if self.score_test else mode
         return Axis(centre, np.sqrt(self.n * self.null * (1 - self.null)) + 0.1, 0.0, self.n, 1.0)
 
-    def standard_error(self, x: Real) -> Real:
+    def standard_error(self, x: Floats) -> Real:
         return np.sqrt((x + 0.5) * (self.n - x + 0.5) / (self.n + 1) ** 3)
 
-    def _z(self, x: Real, theta: Real) -> Real:
+    def _z(self, x: Real, theta: Real) -> Floats:
+        """The score statistic against theta."""
         return (x - self.n * theta) / np.sqrt(np.maximum(self.n * theta * (1 - theta), 1e-300))
 
-    def statistic(self, x: Real) -> Real:
+    def statistic(self, x: Floats) -> Floats:
         return self._z(x, self.null) if self.score_test else x
 
-    def p_value(self, x: Real, alternative: str) -> Real:
+    def p_value(self, x: Floats, alternative: str) -> Floats:
         if self.score_test:
             return Model.p_value(self, self.statistic(x), alternative)
         return super().p_value(x, alternative)
 
-    def extremeness(self, x: Real, alternative: str) -> Real:
+    def extremeness(self, x: Floats, alternative: str) -> Floats:
         if self.score_test:
             return Model.extremeness(self, self.statistic(x), alternative)
         return super().extremeness(x, alternative)
 
-    def one_sided_p(self, x: Real, theta: Real, upward: bool) -> Real:
+    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
         """Its intervals are Clopper and Pearson's, or Wilson's under the score test."""
         if self.score_test:
-            return special.ndtr(self._z(x, theta) * (-1 if upward else 1))
+            return floats(special.ndtr(self._z(x, theta) * (-1 if upward else 1)))
         return super().one_sided_p(x, theta, upward)
 
-    def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
+    def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
         """The score test states its levels by the normal law."""
         if not self.score_test:
             return super().margin_tails(x, margin)
         tail = special.ndtr(-self._z(self.n * (self.null + margin), self.null))
         return tail, tail
 
-    def confidence(self, x: Real) -> Distribution:
+    def confidence(self, x: Floats) -> Distribution:
         return Beta(a=x, b=self.n - x + 1)
 
-    def log_null_mass(self, x: Real) -> Real:
+    def log_null_mass(self, x: Floats) -> Floats:
         return Beta(a=x + 1, b=self.n - x + 1).log_density(self.null) - np.log(self.n + 1)
 
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+    def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         change = np.clip(theta, 0, 1) - self.null
-        return special.xlog1py(x, change / self.null) + special.xlog1py(self.n - x, -change / (1 - self.null))
+        return floats(
+            special.xlog1py(x, change / self.null) + special.xlog1py(self.n - x, -change / (1 - self.null))
+        )
 
-    def _known_marginal(self, x: Real, prior: Distribution, low: Real, high: Real) -> Real:
+    def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
+        """Only a beta prior on (0, 1) is conjugate."""
         standard = (prior.loc == 0) & (prior.scale == 1)
         return np.where(standard, super()._known_marginal(x, prior, low, high), np.nan)
 
-    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+    def conjugate(self, x: Floats, prior: Distribution) -> tuple[Real, Distribution] | None:
         """BF10 is the prior density at theta0 over the posterior density there (Dickey 1971)."""
         if not isinstance(prior, Beta):
             return None
         posterior = Beta(a=prior.a + x, b=prior.b + (self.n - x))
         return prior.log_density(self.null) - posterior.log_density(self.null), posterior
 
-    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
+    def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
         return stream.binomial(sizes, theta)

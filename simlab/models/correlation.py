@@ -16,17 +16,19 @@ from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import CORRELATION, Key
 from simlab.keys.reader import Reader
 from simlab.models.base import sample_size
-from simlab.models.generator import running_totals
+from simlab.models.generator import THETA, running_totals
 from simlab.models.observation import Observation
 from simlab.models.scalar import LANDMARKS, ScalarModel
 from simlab.models.student import StudentNull
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_cosh
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 ALMOST_ONE = 1 - 2.0**-53
+# The rows of the state after THETA. With y = slope v + e, they are the scatter of v and e about their means.
+SUM_VV, SUM_VE, SUM_EE = 1, 2, 3
 PEARSON_R = Key("r", CORRELATION, help="Pearson's r")
 
 
@@ -38,17 +40,17 @@ class CorrelationPivot(Distribution):
     n: Real
     standard_support = (-1.0, 1.0)
 
-    def _warp(self, u: Real) -> Real:
+    def _warp(self, u: Real) -> Floats:
         return np.tanh(self.fisher_z + u)
 
-    def _unwarp(self, z: Real) -> Real:
+    def _unwarp(self, z: Real) -> Floats:
         return np.arctanh(z) - self.fisher_z
 
-    def _log_weight(self, u: Real) -> Real:
+    def _log_weight(self, u: Real) -> Floats:
         series = hypergeometric(1.5, -0.5, self.n - 0.5, (1 + self._warp(0.0) * self._warp(u)) / 2)
         skew = 0.5 * (log_cosh(self.fisher_z) - log_cosh(self.fisher_z + u))
         constant = np.log(special.poch(self.n - 0.5, 0.5)) - LOG_ROOT_TWO_PI
-        return constant + skew - (self.n - 1.5) * log_cosh(u) + np.log(series)
+        return floats(constant + skew - (self.n - 1.5) * log_cosh(u) + np.log(series))
 
     def _landmarks(self) -> Sequence[Real]:
         sd = 1 / np.sqrt(self.n - 2)
@@ -58,6 +60,8 @@ class CorrelationPivot(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class Correlation(StudentNull):
+    """The t test of a zero correlation."""
+
     name = "correlation"
     theta_name = "the correlation"
     size_key = sample_size(3)
@@ -91,22 +95,23 @@ class Correlation(StudentNull):
     def support(self) -> tuple[Real, Real]:
         return -1.0, 1.0
 
-    def _fisher_z(self, x: Real) -> Real:
+    def _fisher_z(self, x: Floats) -> Floats:
+        """atanh(r)."""
         return np.arcsinh(x / np.sqrt(self.df))
 
-    def estimate(self, x: Real) -> Real:
+    def estimate(self, x: Floats) -> Floats:
         return np.tanh(self._fisher_z(x))
 
-    def standard_error(self, x: Real) -> Real:
+    def standard_error(self, x: Floats) -> Real:
         return np.sqrt(self.df) / (self.df + x * x)
 
-    def landmarks(self, x: Real) -> Sequence[Real]:
+    def landmarks(self, x: Floats) -> Sequence[Real]:
         return [np.tanh(self._fisher_z(x) + k / np.sqrt(self.df)) for k in LANDMARKS]
 
-    def confidence(self, x: Real) -> Distribution:
+    def confidence(self, x: Floats) -> Distribution:
         return CorrelationPivot(fisher_z=self._fisher_z(x), n=self.n)
 
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+    def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         """Hotelling's (1953) density of r: (1 - rho^2)^((n - 1) / 2) (1 - rho r)^(3/2 - n)
         2F1(1/2, 1/2; n - 1/2; (1 + rho r) / 2), written in atanh(rho) and atanh(r)."""
         seen, rho = self._fisher_z(x), np.clip(theta, -ALMOST_ONE, ALMOST_ONE)
@@ -119,14 +124,20 @@ class Correlation(StudentNull):
         )
         return (self.n - 1.5) * closeness - 0.5 * spread + np.log(at_theta / at_null)
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
         """With y = slope v + e, the scatter of (v, e) grows by Wishart increments (Bartlett 1933)."""
-        df = steps[0] - (steps[0] == self.n)  # the first batch spends one on the means
-        vv, z = 2 * stream.gamma(df / 2), stream.normals(df.size)
+        (added,) = steps
+        is_first = added == self.n
+        df = added - is_first  # the first batch spends one on the means
+        vv = 2 * stream.gamma(df / 2)
+        z = stream.normals(df.size)
         ve, ee = np.sqrt(vv) * z, z * z
         if np.any(df > 1):
             ee += 2 * stream.gamma((df - 1) / 2)
-        vv, ve, ee = (running_totals(*pair) for pair in zip((vv, ve, ee), state[1:], strict=True))
-        rho = np.clip(state[0], -ALMOST_ONE, ALMOST_ONE)
+        vv = running_totals(vv, state[SUM_VV])
+        ve = running_totals(ve, state[SUM_VE])
+        ee = running_totals(ee, state[SUM_EE])
+        rho = np.clip(state[THETA], -ALMOST_ONE, ALMOST_ONE)
+        slope = rho / np.sqrt(1 - rho * rho)
         residual = np.maximum(vv * ee - ve * ve, 1e-300)
-        return (rho / np.sqrt(1 - rho * rho) * vv + ve) * np.sqrt(np.reshape(self.df, (-1, 1)) / residual)
+        return floats((slope * vv + ve) * np.sqrt(np.reshape(self.df, (-1, 1)) / residual))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,9 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
-from simlab.models.generator import Draws, running_totals
+from simlab.models.generator import THETA, Draws, running_totals
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Index, Real
+from simlab.numerics.arrays import Floats, Integers, Real
 from simlab.numerics.roots import Shape, crossing, cut_points, excess_over
 
 if TYPE_CHECKING:
@@ -20,59 +21,75 @@ if TYPE_CHECKING:
 
 SHAPES: dict[str, Shape] = {"two-sided": "valley", "greater": "rising", "less": "falling"}
 EQUALLY_LIKELY = 1e-7  # the relative difference that R and SciPy allow
+LOG_MASS_DIGITS = 9  # counts that are equally likely then tie, whatever the rounding
+TOTAL = 1  # the row of the state that holds the count so far
 
 
 @dataclass(frozen=True, kw_only=True)
 class CountModel(ScalarModel, abstract=True):
+    """A test of one count, whose mean is n times theta."""
+
     step = 1.0
     state_rows = 2
     nanoseconds = 5.0
 
-    def log_null_mass(self, x: Real) -> Real:
-        raise NotImplementedError
+    @abstractmethod
+    def log_null_mass(self, x: Floats) -> Floats:
+        """log P(X = x) under H0."""
 
-    def estimate(self, x: Real) -> Real:
+    def estimate(self, x: Floats) -> Floats:
         return x / self.n
 
-    def p_value(self, x: Real, alternative: str) -> Real:
+    def p_value(self, x: Floats, alternative: str) -> Floats:
         """Two-sided: the chance of all counts that are no more likely than x."""
         if alternative != "two-sided":
             return self.one_sided_p(x, self.null, alternative == "greater")
         x = x + np.zeros(self.batch_size())
-        mean, limit = self.n * self.null, self.log_null_mass(x) + EQUALLY_LIKELY
-        side = np.where(x < mean, 1.0, -1.0)  # the other tail is searched outwards from the mean
-        nearest, farthest = np.ceil(side * mean), np.where(side > 0, self.axis.high, 0.0)
-        opposite = side * crossing(
-            lambda i, y: limit[i] - self.take(i).log_null_mass(side[i] * y),
-            side * (2 * mean - x), 1.0, nearest, farthest, 1.0,
-        )  # fmt: skip
-        opposite = np.where(opposite == -side * np.inf, side * nearest, opposite)
-        lower = self.one_sided_p(np.minimum(x, opposite), self.null, False)
-        return np.minimum(lower + self.one_sided_p(np.maximum(x, opposite), self.null, True), 1)
+        opposite = self._opposite_count(x)
+        lower = self.one_sided_p(np.minimum(x, opposite), self.null, upward=False)
+        upper = self.one_sided_p(np.maximum(x, opposite), self.null, upward=True)
+        return np.minimum(lower + upper, 1)
 
-    def p_cuts(self, level: Real, alternative: str) -> tuple[Real, Real]:
+    def _opposite_count(self, x: Floats) -> Floats:
+        """The first count on the other side of the mean that is no more likely than x."""
+        mean = self.n * self.null
+        limit = self.log_null_mass(x) + EQUALLY_LIKELY
+        # The search runs outwards from the mean. Times `side`, the counts rise in that direction.
+        side = np.where(x < mean, 1.0, -1.0)
+        nearest, farthest = np.ceil(side * mean), np.where(side > 0, self.axis.high, 0.0)
+
+        def excess(i: Integers, signed_count: Floats) -> Floats:
+            return limit[i] - self.take(i).log_null_mass(side[i] * signed_count)
+
+        mirrored = side * (2 * mean - x)
+        found = crossing(excess, start=mirrored, stride=1.0, low=nearest, high=farthest, step=1.0)
+        return side * np.where(found == -np.inf, nearest, found)
+
+    def p_cuts(self, level: Real, alternative: str) -> tuple[Floats, Floats]:
+        """The counts at which p reaches the level, sought from the normal approximation."""
         level = level + np.zeros(self.batch_size())
         members = np.broadcast_to(np.arange(level.shape[-1]), level.shape).ravel()
         model, levels = self.take(members), level.ravel()
 
-        def excess(i: Index, x: Real) -> Real:
+        def excess(i: Integers, x: Floats) -> Floats:
             return excess_over(-np.log(model.take(i).p_value(x, alternative)), -np.log(levels[i]))
 
         reach = -special.ndtri(levels / 2 if alternative == "two-sided" else levels)
         low, high = cut_points(excess, SHAPES[alternative], model.axis, levels.size, reach, 1.0)
         return low.reshape(level.shape), high.reshape(level.shape)
 
-    def extremeness(self, x: Real, alternative: str) -> Real:
+    def extremeness(self, x: Floats, alternative: str) -> Floats:
         if alternative == "two-sided":
-            return -np.round(self.log_null_mass(x), 9)  # so that rounding favours neither side
+            return -np.round(self.log_null_mass(x), LOG_MASS_DIGITS)
         return super().extremeness(x, alternative)
 
-    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
-        """One row for each size."""
-        raise NotImplementedError
+    @abstractmethod
+    def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
+        """Draw counts [size, replicate], each replicate at its own theta."""
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
-        return running_totals(self.counts(stream, steps[0], state[0]), state[1])
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        (added,) = steps
+        return running_totals(self.counts(stream, added, state[THETA]), state[TOTAL])
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         drawn = theta.draw(stream)

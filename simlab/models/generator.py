@@ -14,6 +14,8 @@ from simlab.numerics.arrays import Floats, Mask
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
+THETA = 0  # the first row of every state
+
 
 class Draws(NamedTuple):
     """The statistic of each replicate, and its true theta if that was drawn."""
@@ -30,7 +32,7 @@ class Generator(ABC):
     statistic_rows
         How many numbers x is. With one, x has no axis for them.
     state_rows
-        How many numbers a running study carries from look to look. Row 0 is theta.
+        How many numbers a running study carries from look to look. The first is `THETA`.
     nanoseconds
         Roughly what a replicate costs. It sizes the blocks of work, and changes no result.
     max_looks
@@ -55,7 +57,7 @@ class Generator(ABC):
     def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
         """The state [row, replicate] of studies with no data yet."""
         state = np.zeros((self.state_rows, stream.size))
-        state[0] = theta.draw(stream)
+        state[THETA] = theta.draw(stream)
         return state
 
     def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:

@@ -9,18 +9,23 @@ import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise, normal_squares
+from simlab.models.generator import THETA
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-SUMMARIES, NOISE_MEMORY = slice(1, 4), slice(4, 7)  # rows of the state
+# The rows of the state after THETA
+SUMMARIES = slice(1, 4)  # the mean error of each of two groups, and their pooled sum of squares
+NOISE_MEMORY = slice(4, 7)  # what `Noise` carries from look to look; left out if there is none
 
 
 @dataclass(frozen=True, kw_only=True)
 class MeanModel(ScalarModel, abstract=True):
+    """A test of normal means. x is the t statistic if it is `studentised`, and else the z statistic."""
+
     studentised: ClassVar[bool]
     capabilities = frozenset(Capability)
     is_symmetric = True
@@ -35,24 +40,28 @@ class MeanModel(ScalarModel, abstract=True):
         """The noncentrality that one unit of theta brings."""
         return 1 / (self.error_sd * np.sqrt(sum(1 / size for size in self.sizes)))
 
-    def estimate(self, x: Real) -> Real:
+    def estimate(self, x: Floats) -> Floats:
         return self.null + x / self.precision
 
-    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Real:
-        state = np.zeros((NOISE_MEMORY.stop if noise else NOISE_MEMORY.start, stream.size))
-        state[0] = theta.draw(stream)
+    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
+        rows = NOISE_MEMORY.stop if noise else SUMMARIES.stop
+        state = np.zeros((rows, stream.size))
+        state[THETA] = theta.draw(stream)
         if noise:
             noise.start(stream.fork("noise"), state[NOISE_MEMORY])
         return state
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
-        z, within = np.empty((0, 0, 0)), np.empty((0, 0))
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """Pool each batch's mean and sum of squares with those so far."""
+        z: Floats = np.empty((0, 0, 0))  # the batches' standardised means; if empty, the kernel draws them
+        within: Floats = np.empty((0, 0))  # their sums of squares; if empty, all are 0
         if noise:
             z, within = noise.batches(stream, steps, state[NOISE_MEMORY])
         elif self.studentised and np.any(steps > 1):
             within = normal_squares(stream, steps)
-        x, sizes = np.empty((steps.shape[1], stream.size)), np.array(self.sizes, float).reshape(steps.shape)
-        shift = state[0] if self.studentised else (state[0] - self.null) / self.error_sd
+        x = np.empty((steps.shape[1], stream.size))
+        sizes = np.array(self.sizes, float).reshape(steps.shape)
+        shift = state[THETA] if self.studentised else (state[THETA] - self.null) / self.error_sd
         stream.walk_means(
             stream.next_seed(),
             stream.ids,

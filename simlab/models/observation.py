@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simlab.keys.declaration import REAL, Domain, Key
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 
 FARTHEST = 1e9  # the largest statistic at which a cut point is sought
 WINDOW_ERRORS = 0.02  # the default window, in standard errors
@@ -16,6 +16,7 @@ STATISTIC = Key(
 )
 P_VALUE = Key("p", Domain(1e-300, 1, "above 0 and at most 1"), help="the p-value, in place of means")
 MEAN = Key("mean", REAL, help="the sample mean")
+SD = Key("sd", Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"), help="the sample sd")
 WINDOW = Key(
     "window",
     Domain(1e-300, 1e50, "a positive number"),
@@ -44,10 +45,11 @@ class Observation(NamedTuple):
 
     @property
     def x(self) -> Real:
+        """The data as the model's statistic."""
         return self.to_statistic(self.value)
 
 
 def rounded_window(window: Real) -> Floats:
     """A default window, to four digits."""
     unit = 10 ** np.floor(np.log10(window) - 3)
-    return np.round(window / unit) * unit
+    return floats(np.round(window / unit) * unit)

@@ -17,13 +17,14 @@ from simlab.keys.declaration import MAX_N, POSITIVE, Domain, Key, whole
 from simlab.keys.reader import Reader
 from simlab.models.counts import CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 MAX_COUNT = 1e15  # counts are held in doubles, which are exact to 9e15
+MAX_NULL_COUNT = 1e13  # it leaves room for effects
 
 EXPOSURE = Key(
     "n",
@@ -38,6 +39,8 @@ COUNT = Key("count", whole(0, MAX_COUNT), help="the Poisson count")
 
 @dataclass(frozen=True, kw_only=True)
 class Poisson(CountModel):
+    """The exact test of a rate, from the count in an exposure `n`."""
+
     name = "poisson"
     theta_name = "the rate"
     size_key = EXPOSURE
@@ -50,7 +53,7 @@ class Poisson(CountModel):
     def read(cls, reader: Reader) -> Self:
         n, null = reader.number(EXPOSURE), reader.number(NULL_RATE)
         reader.require(
-            n * null <= 1e13, NULL_RATE, "`n` x `theta0`, the expected count, must be at most 1e13"
+            n * null <= MAX_NULL_COUNT, NULL_RATE, "`n` x `theta0`, the expected count, must be at most 1e13"
         )
         return cls(n=n, null=null)
 
@@ -76,27 +79,29 @@ class Poisson(CountModel):
         mean = self.n * self.null
         return Axis(np.floor(mean), np.sqrt(mean) + 0.1, 0.0, MAX_COUNT, 1.0)
 
-    def standard_error(self, x: Real) -> Real:
+    def standard_error(self, x: Floats) -> Real:
         return np.sqrt(x + 0.5) / self.n
 
-    def confidence(self, x: Real) -> Distribution:
+    def confidence(self, x: Floats) -> Distribution:
         return Gamma(a=x, scale=1 / self.n)
 
-    def log_null_mass(self, x: Real) -> Real:
+    def log_null_mass(self, x: Floats) -> Floats:
         return Gamma(a=x + 1).log_density(self.n * self.null)
 
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+    def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         change = np.maximum(theta, 0) - self.null
-        return special.xlog1py(x, change / self.null) - self.n * change
+        return floats(special.xlog1py(x, change / self.null) - self.n * change)
 
-    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+    def conjugate(self, x: Floats, prior: Distribution) -> tuple[Real, Distribution] | None:
         """BF10 is the prior density at theta0 over the posterior density there (Dickey 1971)."""
         if not isinstance(prior, Gamma):
             return None
         posterior = Gamma(a=prior.a + x, scale=1 / (1 / prior.scale + self.n))
-        before, after = (g.log_density(self.null / g.scale) - np.log(g.scale) for g in (prior, posterior))
+        before, after = (
+            gamma.log_density(self.null / gamma.scale) - np.log(gamma.scale) for gamma in (prior, posterior)
+        )
         return before - after, posterior
 
-    def counts(self, stream: Stream, sizes: Real, theta: Real) -> Real:
+    def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
         # A heavy-tailed effect can ask for more than a double counts; every rule rejects by then.
         return stream.poisson(sizes, np.minimum(theta, MAX_COUNT / 2 / np.max(self.n)))

@@ -23,12 +23,14 @@ from simlab.models.observation import (
     Observation,
     rounded_window,
 )
-from simlab.numerics.arrays import Floats, Index, Real
+from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import distinct_columns, fill_gaps, masked, pick
 from simlab.numerics.roots import Axis, crossing, excess_over
 from simlab.parts import Capability
 
 LANDMARKS = (-12.0, -6.5, -3.0, 0.0, 3.0, 6.5, 12.0)  # in standard errors
+NUDGE = 1e-6  # the relative step of a numerical derivative
+FARTHEST_END = 1e6  # of a confidence interval from the estimate, in standard errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,16 +74,19 @@ class ScalarModel(Model, abstract=True):
         p, is_two_sided = reader.number(p_key), alternative == "two-sided"
         if not is_two_sided:
             reader.require(p < 1, p_key, "a one-sided `p` must be below 1")
-        tails, sign = 2 if is_two_sided else 1, -1 if alternative == "less" else 1
-        return Observation(
-            p_key, p, lambda p: sign * self.null_quantile(np.clip(p, 0, 1) / tails), is_two_sided
-        )
+        tails = 2 if is_two_sided else 1
+        sign = -1 if alternative == "less" else 1
+
+        def statistic_with(p: Real) -> Floats:
+            return sign * self.null_quantile(np.clip(p, 0, 1) / tails)
+
+        return Observation(p_key, p, statistic_with, is_unsigned=is_two_sided)
 
     def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
         """The window is in the units of what was typed. A window of 0 keeps just the observed count."""
         value, to_x, x = observation.value, observation.to_statistic, observation.x
-        nudge = -1e-6 * (value + (value == 0) * self.standard_error(x))
-        slope = np.abs((to_x(value + nudge) - x) / nudge)
+        nudge = -NUDGE * np.where(value == 0, self.standard_error(floats(x)), value)
+        slope = np.abs((to_x(value + nudge) - x) / nudge)  # of x against what was typed
         default = WINDOW_ERRORS * self.axis.scale / np.where(slope > 0, slope, 1.0)
         key = replace(WINDOW, domain=Domain(0, 1e50, "0 or more")) if self.step else WINDOW
         window = reader.number(key, rounded_window(default))
@@ -98,98 +103,115 @@ class ScalarModel(Model, abstract=True):
         return Axis(0.0, 1.0, -FARTHEST, FARTHEST, 0.0)
 
     def typical_error(self) -> Real:
-        return self.standard_error(self.axis.centre)
+        return self.standard_error(floats(self.axis.centre))
 
-    def one_sided_p(self, x: Real, theta: Real, upward: bool) -> Real:
+    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
         """P(X >= x), or P(X <= x), at any theta. Confidence intervals invert this."""
-        return self.tails(x if upward else x + self.step, Point(loc=theta))[upward]
+        return self._inclusive_tail(x, Point(loc=theta), upward)
 
-    def interval(self, x: Real, alpha: Real) -> tuple[Real, Real]:
+    def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
         estimate, error, level, low, high = np.broadcast_arrays(
             self.estimate(x), self.standard_error(x), np.log(alpha / 2), *self.support
         )
 
-        def end(sign: int) -> Real:
-            def excess(i: Real, errors: Real) -> Real:
-                theta = estimate[i] + sign * errors * error[i]
-                return level[i] - np.log(self.take(i).one_sided_p(x[i], theta, sign < 0))
+        def end(sign: int) -> Floats:
+            """The upper end (1) or the lower (-1), sought in standard errors outwards from the estimate."""
 
-            room = np.minimum(sign * ((high if sign > 0 else low) - estimate) / error, 1e6)
-            found = crossing(excess, np.full(x.size, 2.0), 0.5, -1.0, room, 0.0)
-            return np.clip(estimate + sign * np.maximum(found, -1) * error, low, high)
+            def excess(i: Integers, errors: Floats) -> Floats:
+                theta = estimate[i] + sign * errors * error[i]
+                return floats(level[i] - np.log(self.take(i).one_sided_p(x[i], theta, upward=sign < 0)))
+
+            limit = high if sign > 0 else low
+            room = np.minimum(sign * (limit - estimate) / error, FARTHEST_END)
+            errors = crossing(excess, start=np.full(x.size, 2.0), stride=0.5, low=-1.0, high=room, step=0.0)
+            return floats(np.clip(estimate + sign * np.maximum(errors, -1) * error, low, high))
 
         return end(-1), end(1)
 
-    def margin_tails(self, x: Real, margin: Real) -> tuple[Real, Real]:
+    def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
         """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
         axis, null = self.axis, Point(loc=self.null)
         start = axis.centre + np.zeros(x.size)
 
-        def first_past(end: Real, strict: bool) -> Real:
-            def excess(i: Index, x: Real) -> Real:
+        def first_past(end: Real, strict: bool) -> Floats:
+            """The least x whose estimate is at least `end`; or above it, if `strict`."""
+
+            def excess(i: Integers, x: Floats) -> Floats:
                 scale = pick(margin, i)  # so that ties are judged against the margin's own size
                 return excess_over(self.take(i).estimate(x) / scale, pick(end, i) / scale, strict)
 
             return crossing(excess, start, axis.scale, axis.low, axis.high, axis.step)
 
-        first_inside, first_above = (
-            first_past(self.null - margin, False),
-            first_past(self.null + margin, True),
-        )
-        return self.tails(first_inside, null)[0], self.tails(first_above, null)[1]
+        first_inside = first_past(self.null - margin, strict=False)
+        first_above = first_past(self.null + margin, strict=True)
+        below, _ = self.tails(first_inside, null)
+        _, above = self.tails(first_above, null)
+        return below, above
 
     def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
-        return self.tails(x if upward else x + self.step, prior)[upward]
+        return self._inclusive_tail(x, prior, upward)
 
-    def tails(self, x: Real, theta: Distribution) -> tuple[Real, Real]:
-        """P(X < x) and P(X >= x) when theta is drawn from a distribution."""
+    def _inclusive_tail(self, x: Floats, theta: Distribution, upward: bool) -> Floats:
+        """P(X >= x) if `upward`, or else P(X <= x)."""
+        below, above = self.tails(x if upward else x + self.step, theta)
+        return above if upward else below
+
+    def tails(self, x: Floats, theta: Distribution) -> tuple[Floats, Floats]:
+        """P(X < x) and P(X >= x) when theta is drawn from a distribution.
+
+        The outer tail is computed, as it may be tiny, and the other is its complement.
+        """
         x = x + np.zeros(max(self.batch_size(), theta.batch_size()))
         upper = self.estimate(x) > theta.centre
         low, high = (self.axis.low, self.axis.high) if self.step else (-np.inf, np.inf)
-        ended = (x <= low) | (x > high) | (x == np.inf)
-        upper = np.where(ended, x > low, upper)
+        is_off_axis = (x <= low) | (x > high) | (x == np.inf)
+        upper = np.where(is_off_axis, x > low, upper)
 
-        def integrate(members: Index, gaps: Real) -> Real:
+        def integrate(members: Integers, gaps: Mask) -> Floats:
             """Once for each distinct x; where all is symmetric, once for x and -x."""
             is_even = pick(self.is_symmetric and theta.is_symmetric_about(self.null), members)
-            (cells, at), places = distinct_columns(
-                np.array([members, np.where(is_even, np.abs(x[gaps]), x[gaps])])
-            )
-            model, own = self.take(cells.astype(np.intp)), theta.take(cells.astype(np.intp))
-            return model._integrated_tail(at, own, model.estimate(at) > own.centre)[places]
+            folded = np.where(is_even, np.abs(x[gaps]), x[gaps])
+            (distinct_members, distinct_x), places = distinct_columns(np.array([members, folded]))
+            cells = distinct_members.astype(np.int64)
+            model, own = self.take(cells), theta.take(cells)
+            return model._integrated_tail(distinct_x, own, model.estimate(distinct_x) > own.centre)[places]
 
-        tail = fill_gaps(np.where(ended, 0.0, self._known_tail(x, theta, upper)), integrate)
+        tail = fill_gaps(np.where(is_off_axis, 0.0, self._known_tail(x, theta, upper)), integrate)
         return np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
 
-    def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
+    def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
         """One side of `tails` where there is a shortcut, and NaN elsewhere."""
         return np.nan
 
-    def _integrated_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
+    def _integrated_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Floats:
+        """P(X >= x) where `upper`, and P(X < x) elsewhere: the mean of a tail of theta over `confidence`."""
         pivot = self.confidence(x)
         if isinstance(theta, Point):
-            return np.where(upper, *pivot.tails(theta.loc))
+            below, above = pivot.tails(theta.loc)
+            return np.where(upper, below, above)
 
-        def log_tail(i: Index, w: Real) -> Real:
+        def log_tail(i: Integers, w: Floats) -> Floats:
             below, above = theta.take(i).tails(w)
             return np.log(np.where(pick(upper, i), above, below))
 
-        return np.minimum(np.exp(pivot.log_expectation(log_tail, theta.landmarks())), 1)
+        return floats(np.minimum(np.exp(pivot.log_expectation(log_tail, theta.landmarks())), 1))
 
     # The Bayesian side
 
-    def landmarks(self, x: Real) -> Sequence[Real]:
+    def landmarks(self, x: Floats) -> Sequence[Real]:
         """Values of theta that frame the likelihood."""
         estimate, error = self.estimate(x), self.standard_error(x)
         return [estimate + k * error for k in LANDMARKS]
 
-    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+    def conjugate(self, x: Floats, prior: Distribution) -> tuple[Real, Distribution] | None:
         """log BF10 and the posterior, both before truncation, if they have closed forms."""
         return None
 
-    def log_marginal(self, x: Real, prior: Distribution, low: Real = -np.inf, high: Real = np.inf) -> Real:
-        """log of the integral of the likelihood ratio times the prior over [low, high].
+    def log_marginal(
+        self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
+    ) -> Floats:
+        """The log of the integral of the likelihood ratio times the prior over [low, high].
 
         Over the whole line this is log BF10.
         """
@@ -197,7 +219,7 @@ class ScalarModel(Model, abstract=True):
         known = self._known_marginal(x, prior, low, high)
         size = max(np.size(x), np.size(low), np.size(high), self.batch_size(), prior.batch_size())
 
-        def integrate(index: Index, gaps: Real) -> Real:
+        def integrate(index: Integers, gaps: Mask) -> Floats:
             model, data = self.take(index), masked(x, gaps)
             return prior.take(index).log_expectation(
                 lambda i, theta: model.take(i).log_likelihood_ratio(data[i], theta),
@@ -206,9 +228,9 @@ class ScalarModel(Model, abstract=True):
                 masked(high, gaps),
             )
 
-        return fill_gaps(known if np.shape(known) == (size,) else np.full(size, known), integrate)
+        return fill_gaps(floats(known) if np.shape(known) == (size,) else np.full(size, known), integrate)
 
-    def _known_marginal(self, x: Real, prior: Distribution, low: Real, high: Real) -> Real:
+    def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
         """`log_marginal` where there is a shortcut, and NaN elsewhere."""
         if (closed := self.conjugate(x, prior)) is None:
             return np.nan

@@ -1,5 +1,6 @@
 """The mathematics of Student's t, central and not, without SciPy's `nct`, which can give NaN."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,18 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Mask, Real, floats
 from simlab.numerics.special import LOG_ROOT_TWO_PI, log_chi_tilt
 
 _NODES, _WEIGHTS = hermegauss(12)
-_JZS_STEP, _JZS_CHUNK = 0.35, 512
+# Where that rule holds: the least df, the steepest integrand, and the z beyond which a tail is 0.
+HERMITE_MIN_DF, HERMITE_MAX_SLOPE, UNDERFLOW_Z = 30, 0.4, 40
+
+_JZS_STEP = 0.35  # of the trapezoid rule, in log g
+_JZS_FIRST = -4.2  # the log g below which the prior has no mass to speak of
+_JZS_SETTLING = 14  # how far in log g the integrand takes to reach its limiting slope
+_JZS_CHUNK = 512  # values of t at a time
+_LOG_NEGLIGIBLE = -600.0  # smaller terms are raised to this, since underflow is slow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,13 +31,14 @@ class StudentNull(ScalarModel, abstract=True):
     is_symmetric = True
 
     @property
+    @abstractmethod
     def df(self) -> Real:
-        raise NotImplementedError
+        """The degrees of freedom."""
 
-    def null_tail(self, x: Real) -> Real:
-        return special.stdtr(self.df, -x)
+    def null_tail(self, x: Real) -> Floats:
+        return floats(special.stdtr(self.df, -x))
 
-    def null_quantile(self, tail: Real) -> Real:
+    def null_quantile(self, tail: Real) -> Floats:
         return np.where(tail > 0, -special.stdtrit(self.df, tail), np.inf)
 
 
@@ -44,41 +53,45 @@ class NoncentralityPivot(Distribution):
     def _sd(self) -> Real:
         return np.sqrt(1 + self.t**2 / (2 * self.df))
 
-    def _log_weight(self, u: Real) -> Real:
+    def _log_weight(self, u: Real) -> Floats:
         shift, total = self.t + self._sd * u, self.df + self.t**2
         constant = np.log(self._sd) - LOG_ROOT_TWO_PI - self.df / 2 * np.log1p(self.t**2 / self.df)
         tilt = log_chi_tilt(shift * (self.t / np.sqrt(total)), self.df)
-        return constant + tilt - shift * shift * (self.df / total / 2)
+        return floats(constant + tilt - shift * shift * (self.df / total / 2))
 
     def _landmarks(self) -> Sequence[Real]:
         # With few degrees of freedom and a large t, the density has a cliff at W = 0.
-        cliff = [np.clip((shift - self.t) / self._sd, -3, 3) * (self.t**2 > self.df) for shift in (-6, 6)]
+        has_cliff = self.t**2 > self.df
+        cliff = [np.where(has_cliff, np.clip((shift - self.t) / self._sd, -3, 3), 0.0) for shift in (-6, 6)]
         return (-13.0, -6.5, -3.0, 0.0, *cliff, 3.0, 6.5, 13.0)
 
 
-def noncentral_tail(t: Real, df: Real, shift: Real, upper: Real) -> Real:
+def noncentral_tail(t: Real, df: Real, shift: Real, upper: Mask) -> Real:
     """P(T >= t) = E Phi(shift - t S), or its complement, where that is smooth in S; else NaN.
 
     The mean is taken by Gauss-Hermite quadrature in the cube root of S^2, which is nearly normal.
     """
     if np.all(shift == 0):
-        return special.stdtr(df, np.where(upper, -t, t))
+        return floats(special.stdtr(df, np.where(upper, -t, t)))
     slope = np.abs(t) / np.sqrt(2 * df)
-    smooth = (df >= 30) & (slope < 0.4) & (slope * np.minimum(np.abs(t - shift), 40) < 1)
+    distance = np.minimum(np.abs(t - shift), UNDERFLOW_Z)
+    smooth = (df >= HERMITE_MIN_DF) & (slope < HERMITE_MAX_SLOPE) & (slope * distance < 1)
     if not np.any(smooth):
         return np.nan
-    d, sign = np.maximum(df, 30) / 2 - 1 / 3, np.where(upper, 1.0, -1.0)
+    d = np.maximum(df, HERMITE_MIN_DF) / 2 - 1 / 3  # df S^2 / 2 = d (1 + y)^3 (Marsaglia and Tsang 2000)
+    sign = np.where(upper, 1.0, -1.0)
     t, shift = sign * t, sign * shift
-    total = tail = 0.0
-    for node, weight in zip(_NODES, _WEIGHTS, strict=True):
+    total: Real = 0.0
+    tail: Real = 0.0
+    for node, normal_weight in zip(_NODES, _WEIGHTS, strict=True):
         y = node / np.sqrt(9 * d)
-        weight = weight * np.exp(3 * d * (np.log1p(y) - y + y * y / 2 - y**3 / 3))
+        weight = normal_weight * np.exp(3 * d * (np.log1p(y) - y + y * y / 2 - y**3 / 3))
         tail = tail + weight * special.ndtr(shift - t * np.sqrt(2 * d * (1 + y) ** 3 / df))
         total = total + weight
     return np.where(smooth, tail / total, np.nan)
 
 
-def log_jzs(t: Real, df: Real, spread: Real) -> Real:
+def log_jzs(t: Floats, df: Floats, spread: Floats) -> Floats:
     """log BF10 for a Cauchy prior centred on 0, whose squared scale of noncentrality is `spread`.
 
     The Cauchy is a normal whose variance g is inverse chi-square (Rouder et al. 2009, eq. 1):
@@ -88,16 +101,16 @@ def log_jzs(t: Real, df: Real, spread: Real) -> Real:
     result = np.empty(t.size)
     for start in range(0, t.size, _JZS_CHUNK):
         part = slice(start, start + _JZS_CHUNK)
-        square, v, s = t[part] ** 2, df[part], spread[part]
+        square, own_df, own_spread = t[part] ** 2, df[part], spread[part]
         # From this log g on the integrand falls as 1 / g, so the rest of the sum is geometric.
-        settled = np.log1p((1 + square) / s).max() + 14
-        log_g = np.arange(-4.2, settled + _JZS_STEP, _JZS_STEP)[:, None]
-        added = np.exp(log_g) * s
-        logs = np.log1p(square * added / (v * added + (v + square)))
-        logs *= (v + 1) / 2
+        settled = np.log1p((1 + square) / own_spread).max() + _JZS_SETTLING
+        log_g = np.arange(_JZS_FIRST, settled + _JZS_STEP, _JZS_STEP)[:, None]
+        added = np.exp(log_g) * own_spread
+        logs = np.log1p(square * added / (own_df * added + (own_df + square)))
+        logs *= (own_df + 1) / 2
         logs -= 0.5 * (log_g + np.exp(-log_g))
         peak = logs.max(axis=0)
-        heights = np.exp(np.maximum(logs - peak, -600.0)) / np.sqrt(1 + added)
+        heights = np.exp(np.maximum(logs - peak, _LOG_NEGLIGIBLE)) / np.sqrt(1 + added)
         total = heights.sum(axis=0) + heights[-1] / np.expm1(_JZS_STEP)
         result[part] = peak + np.log(total * _JZS_STEP) - LOG_ROOT_TWO_PI
     return result

@@ -19,9 +19,9 @@ from simlab.models import student
 from simlab.models.base import sample_size, second_size
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
-from simlab.models.observation import MEAN, DataUnits, Observation
+from simlab.models.observation import MEAN, SD, DataUnits, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Mask, Real
 from simlab.numerics.batch import masked
 from simlab.numerics.special import log_chi_tilt
 
@@ -36,15 +36,19 @@ NULL_MEAN = Key(
     role="analyst",
 )
 SECOND_SIZE = second_size(2)
-SD = Key("sd", Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"), help="the sample sd")
 MEAN2 = Key("mean2", REAL, help="the second group's mean")
 FIRST_SD = Key("sd", Domain(0, 1e50, "0 or more"), help=SD.help)  # one of two groups may be flat
 SECOND_SD = Key("sd2", FIRST_SD.domain, help="the second group's sd")
 
 
 def _read_null_mean(reader: Reader) -> Real:
-    """`theta0` is in the data's units, so it bears on means alone: d and t are already measured from it."""
-    if not reader.has(MEAN) and not reader.has(MEAN.under("observed")):
+    """Read `theta0`, which has an effect only if the data are given as a `mean`.
+
+    It is in the data's own units, and is subtracted from that mean. Cohen's d and t are already measured
+    from it, so with anything else it would change nothing, and is refused.
+    """
+    has_mean = reader.has(MEAN) or reader.has(MEAN.under("observed"))  # in `evidence`; in an experiment
+    if not has_mean:
         reader.ignore(NULL_MEAN, "an observed `mean`, as d and t are already measured from it")
     return reader.number(NULL_MEAN)
 
@@ -87,7 +91,8 @@ class TTest(student.StudentNull, MeanModel):
             return super().observe(reader, parent, alternative)
         mean = reader.number(mean_key)
         other_mean, sd = self.read_spread(reader, parent)
-        reference, units = other_mean + self.null_mean, DataUnits(mean - other_mean, sd / self.precision, sd)
+        reference = other_mean + self.null_mean
+        units = DataUnits(difference=mean - other_mean, standard_error=sd / self.precision, sd=sd)
         return Observation(
             mean_key, mean, lambda mean: (mean - reference) / sd * self.precision, data_units=units
         )
@@ -96,45 +101,49 @@ class TTest(student.StudentNull, MeanModel):
     def df(self) -> Real:
         return sum(size - 1 for size in self.sizes)
 
-    def standard_error(self, x: Real) -> Real:
+    def standard_error(self, x: Floats) -> Real:
         return np.sqrt(1 + x * x / (2 * self.df)) / self.precision
 
-    def landmarks(self, x: Real) -> Sequence[Real]:
+    def landmarks(self, x: Floats) -> Sequence[Real]:
         """With few degrees of freedom and a large t, the likelihood also has a cliff at 0."""
         cliff = (np.where(x * x > self.df, shift, x) / self.precision for shift in (-4, 0, 4))
         return [*super().landmarks(x), *cliff]
 
-    def confidence(self, x: Real) -> Distribution:
+    def confidence(self, x: Floats) -> Distribution:
         return student.NoncentralityPivot(loc=self.estimate(x), scale=self.standard_error(x), t=x, df=self.df)
 
-    def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
+    def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
+        """Under a point or a whole normal theta, x is a multiple of a noncentral t."""
         if not isinstance(theta, Point | Normal):
             return np.nan
         spread = 1.0 if isinstance(theta, Point) else np.hypot(1, theta.scale * self.precision)
         tail = student.noncentral_tail(x / spread, self.df, theta.loc * self.precision / spread, upper)
         return np.where(theta.is_truncated, np.nan, tail)
 
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+    def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         """The noncentral t density over the central: exp(-m^2 / 2) E exp(m R t / sqrt(df + t^2)),
         with m the noncentrality and R chi-distributed on df + 1 degrees of freedom."""
         shift, total = theta * self.precision, self.df + x * x
         return log_chi_tilt(shift * (x / np.sqrt(total)), self.df + 1) - shift * shift * (self.df / total / 2)
 
-    def _known_marginal(self, x: Real, prior: Distribution, low: Real, high: Real) -> Real:
+    def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
+        """A whole Cauchy prior centred on 0 has a quicker integral of its own."""
         if not isinstance(prior, Cauchy):
             return np.nan
         spread = (prior.scale * self.precision) ** 2
-        centred = (prior.loc == 0) & (low == -np.inf) & (high == np.inf)
-        centred = np.broadcast_to(centred, np.broadcast(x, spread, centred, [0]).shape)
+        is_centred = (prior.loc == 0) & (low == -np.inf) & (high == np.inf)
+        centred = np.broadcast_to(is_centred, np.broadcast(np.atleast_1d(x), spread, is_centred).shape)
         known = np.full(centred.shape, np.nan)
         known[centred] = student.log_jzs(*(masked(value, centred) for value in (x, self.df, spread)))
         return known
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """A normal about the noncentrality, over the root of an independent chi-square per df."""
         if noise:
             return super().draw(stream, theta, noise, with_theta)
         if isinstance(theta, Point):
-            x, drawn = stream.normal(theta.loc * self.precision), theta.draw(stream) if with_theta else None
+            x = stream.normal(theta.loc * self.precision)
+            drawn = theta.draw(stream) if with_theta else None
         else:
             drawn = theta.draw(stream)
             x = stream.normal() + drawn * self.precision

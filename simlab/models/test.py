@@ -145,4 +145,4 @@ class Test(ABC):
     def conflict_p_value(self, x: Floats, prior: Distribution) -> Floats:
         """Twice the smaller tail of x under the prior predictive distribution (Cox 2006, 5.14)."""
         down, up = (self.predictive_tail(x, prior, upward) for upward in (False, True))
-        return np.minimum(2 * np.minimum(down, up), 1)
+        return floats(np.minimum(2 * np.minimum(down, up), 1))

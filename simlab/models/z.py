@@ -18,15 +18,16 @@ from simlab.keys.declaration import POSITIVE, REAL, Key
 from simlab.keys.reader import Reader
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
-from simlab.models.observation import MEAN, Observation
+from simlab.models.observation import MEAN, SD, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Mask, Real, floats
 from simlab.numerics.special import bivariate_normal
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 FARTHEST_NULL = 1e12  # in standard errors; doubles there lie 1e-4 of one apart
+MIN_JOINT_MASS = 1e-7  # a smaller difference of two bivariate normal masses has too few digits
 
 SIGMA = Key("sigma", POSITIVE, 1.0, "the known sd of one observation", role="world")
 NULL_MEAN = Key("theta0", REAL, 0.0, "the mean under H0", role="world")
@@ -34,6 +35,8 @@ NULL_MEAN = Key("theta0", REAL, 0.0, "the mean under H0", role="world")
 
 @dataclass(frozen=True, kw_only=True)
 class ZTest(MeanModel):
+    """One sample, whose sd `sigma` is known."""
+
     sigma: Real
 
     name = "z"
@@ -63,9 +66,13 @@ class ZTest(MeanModel):
         return Defaults("normal", self.null, self.sigma)
 
     def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
-        message = "the z test takes a known sd as `sigma`; for an sd from the sample, use model `t`"
-        sd_name, mean_key = f"{parent}.sd".lstrip("."), MEAN.under(parent)
-        reader.require(not reader.has(sd_name), sd_name, message)
+        mean_key, sample_sd = MEAN.under(parent), SD.under(parent)
+        # An sd is easily given for `sigma` by mistake, so its error says what to do.
+        reader.require(
+            not reader.has(sample_sd),
+            sample_sd,
+            "the z test takes a known sd as `sigma`; for an sd from the sample, use model `t`",
+        )
         if not reader.has(mean_key):
             return super().observe(reader, parent, alternative)
         return Observation(
@@ -80,10 +87,10 @@ class ZTest(MeanModel):
     def precision(self) -> Real:
         return self.n**0.5 / self.sigma
 
-    def standard_error(self, x: Real) -> Real:
+    def standard_error(self, x: Floats) -> Real:
         return 1 / self.precision
 
-    def confidence(self, x: Real) -> Distribution:
+    def confidence(self, x: Floats) -> Distribution:
         return Normal(loc=self.estimate(x), scale=1 / self.precision)
 
     def _marginal(self, theta: Distribution) -> tuple[Real, Real]:
@@ -91,11 +98,12 @@ class ZTest(MeanModel):
         added = 0.0 if isinstance(theta, Point) else (theta.scale * self.precision) ** 2
         return (theta.loc - self.null) * self.precision, added
 
-    def _known_tail(self, x: Real, theta: Distribution, upper: Real) -> Real:
+    def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
+        """Under a point or a normal theta, x is normal; or, if theta is truncated, the pair is."""
         if not isinstance(theta, Point | Normal):
             return np.nan
         mean, added = self._marginal(theta)
-        tail = special.ndtr(-np.abs(x - mean) / np.sqrt(1 + added))
+        tail = floats(special.ndtr(-np.abs(x - mean) / np.sqrt(1 + added)))
         if not np.any(theta.is_truncated):
             return tail
         # x and theta are jointly normal. The sums lose digits, so a small result is integrated.
@@ -109,14 +117,14 @@ class ZTest(MeanModel):
             )
             for end in (theta.low, theta.high)
         )
-        cut = np.where(high - low > 1e-7, (high - low) / np.exp(theta.log_kept), np.nan)
+        cut = np.where(high - low > MIN_JOINT_MASS, (high - low) / np.exp(theta.log_kept), np.nan)
         return np.where(theta.is_truncated, cut, tail)
 
-    def log_likelihood_ratio(self, x: Real, theta: Real) -> Real:
+    def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         shift = (theta - self.null) * self.precision
         return shift * (x - shift / 2)
 
-    def conjugate(self, x: Real, prior: Distribution) -> tuple[Real, Distribution] | None:
+    def conjugate(self, x: Floats, prior: Distribution) -> tuple[Real, Distribution] | None:
         """BF10 = N(x; m, 1 + v) / N(x; 0, 1), with m and v the prior's mean and variance of E x."""
         if not isinstance(prior, Normal):
             return None
@@ -134,8 +142,11 @@ class ZTest(MeanModel):
             return Draws(stream.normal() + (drawn - self.null) * self.precision, drawn)
         # x is drawn from its marginal and theta given x, which saves a variate when theta is not wanted.
         mean, added = self._marginal(theta)
-        x = stream.normal(mean, (1 + added) ** 0.5)
+        x = stream.normal(mean, float((1 + added) ** 0.5))
         if not with_theta:
             return Draws(x, None)
         closed = self.conjugate(x, theta)
-        return Draws(x, theta.draw(stream) if closed is None else closed[1].draw(stream))
+        if closed is None:  # theta is a point
+            return Draws(x, theta.draw(stream))
+        _, posterior = closed
+        return Draws(x, posterior.draw(stream))

@@ -1,6 +1,7 @@
 """Numba's options, set in one place: no GIL, no fast-math, and a cache that cannot go stale."""
 
 import hashlib
+import inspect
 import logging
 import os
 import tempfile
@@ -14,18 +15,20 @@ import numba
 import platformdirs
 from numba.core import caching, event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 _numba: Any = numba
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
-def _cache_folder() -> Path | None:
-    """Where compiled kernels are kept, or None if it cannot be written.
+def _cache_folder(source_folder: Path) -> Path | None:
+    """Where the compiled kernels of a folder of source files are kept, or None if it cannot be written.
 
-    Numba checks only a kernel's own file for edits, so the folder is named for all of them.
+    Numba checks only a kernel's own file for edits. So the name is a digest of all that may feed the
+    kernel: the files beside it, and those beside this one. A kernel must use no code or constant of others.
     """
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    paths = sorted({*Path(__file__).parent.glob("*.py"), *source_folder.glob("*.py")})
+    sources = b"".join(path.read_bytes() for path in paths)
     base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("simlab")
     folder = Path(base, hashlib.sha256(sources).hexdigest()[:16])
     try:
@@ -57,9 +60,9 @@ class _TolerantCache(caching.FunctionCache):  # type: ignore[misc]
             self.flush()
 
 
-def _cache_for(function: Callable[..., Any]) -> object:
+def _cache_for(function: Callable[..., object]) -> object:
     """A cache in simlab's own folder, or none: any other folder that Numba falls back on goes stale."""
-    if folder := _cache_folder():
+    if folder := _cache_folder(Path(inspect.getfile(function)).parent):
         users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
         try:
             found = _TolerantCache(function)
@@ -91,16 +94,18 @@ def template(function: Function) -> Function:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once that simlab's kernels are being compiled, since that takes seconds."""
+
     announced = False
 
-    def on_start(self, started: Any) -> None:
+    def on_start(self, started: event.Event) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith(__package__) and not self.announced:
+        if module.startswith("simlab.") and not self.announced:
             self.announced = True
             logging.getLogger("simlab").info("Compiling samplers; later runs reuse them.")
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         """Nothing to add: one notice covers every kernel."""
 
 
-cast(Any, event).register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CompileNotice())

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,7 @@ BATCH = 1024  # replicates in one call of a vectorised model
 REPEATED_STUDIES = 8  # drawn twice, to see that the seed decides them
 
 Values = Mapping[str, float | str]  # a cell's `n`, `alternative` and parameters
-Study = Callable[[np.random.Generator, ArrayLike], Sequence[Any]]  # from `rng` and `theta` to OUTPUTS
+Study = Callable[[np.random.Generator, ArrayLike], Sequence[ArrayLike]]  # from `rng` and `theta` to OUTPUTS
 
 
 class Arguments(NamedTuple):
@@ -36,7 +36,7 @@ class Arguments(NamedTuple):
     def names(self) -> tuple[str, ...]:
         return self.positional + self.keywords
 
-    def bind(self, function: Callable[..., Any]) -> Callable[[Mapping[str, Any]], Any]:
+    def bind(self, function: Callable[..., object]) -> Callable[[Mapping[str, object]], object]:
         """The function, taking its arguments from a mapping."""
         positional, keywords = self
         if not keywords:  # this is called for every replicate
@@ -62,6 +62,7 @@ class Plugin:
     example: Values = field(default_factory=dict)  # one cell of the run, with its `theta` under H0
 
     def for_run(self, example: Values) -> Plugin:
+        """A copy for one run, of which `example` is a cell."""
         return replace(self, code=self.code.renewed(), run_token=uuid.uuid4().hex, example=example)
 
     @property
@@ -81,16 +82,17 @@ class Plugin:
         functions = self.code.open()
         sample = self.sample_arguments.bind(functions.sample)
         analyse = self.analyse_arguments.bind(functions.analyse)
-        values: dict[str, Any] = dict(cell)
+        values: dict[str, object] = dict(cell)
 
-        def study(rng: np.random.Generator, theta: ArrayLike) -> Sequence[Any]:
+        def study(rng: np.random.Generator, theta: ArrayLike) -> Sequence[ArrayLike]:
             values["rng"], values["theta"] = rng, theta
             values["data"] = sample(values)
             return self._outputs(analyse(values))
 
         return study
 
-    def _outputs(self, result: object) -> Sequence[Any]:
+    def _outputs(self, result: object) -> Sequence[ArrayLike]:
+        """What an analysis returned, in the order of OUTPUTS."""
         if isinstance(result, tuple) and 2 <= len(result) <= len(OUTPUTS):
             return result
         if not (isinstance(result, Mapping) and "p_value" in result and "log_bf10" in result):
@@ -123,6 +125,7 @@ class Plugin:
 
     @cached_property
     def _is_repeatable(self) -> bool:
+        """Whether the same seed gives the same outputs."""
         study, null = self.study(self.example), np.float64(self.example["theta"])
 
         def outputs(seed: int) -> list[bytes] | None:
@@ -137,7 +140,8 @@ class Plugin:
         return all(outputs(seed) == outputs(seed) for seed in seeds)
 
 
-def arguments_of(model: str, function: Callable[..., Any], offered: Collection[str]) -> Arguments:
+def arguments_of(model: str, function: Callable[..., object], offered: Collection[str]) -> Arguments:
+    """Which of the `offered` names a function of `model` takes. Any other that it needs is refused."""
     try:
         signature = inspect.signature(getattr(function, "py_func", function))
     except (TypeError, ValueError):
@@ -157,4 +161,5 @@ def arguments_of(model: str, function: Callable[..., Any], offered: Collection[s
 
 
 def sources_digest(sources: Sources) -> str:
+    """The SHA-256 of some files and their paths."""
     return sha256(repr(sorted(sources.items())).encode()).hexdigest()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -15,13 +16,14 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model, second_size
 from simlab.models.generator import Draws
 from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Integers, Real, floats
 from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-P_VALUE, LOG_BF10, ESTIMATE, STATISTIC = range(4)  # the rows of x
+P_VALUE, LOG_BF10, ESTIMATE, STATISTIC = range(len(OUTPUTS))  # the rows of x
+MAX_LOG_BF = 1e299  # an infinite one is made finite, so that differences are not NaN
 
 # By name. They are kept apart from their classes, which are copied to workers with every task.
 PLUGINS: dict[str, Plugin] = {}
@@ -50,7 +52,8 @@ class PluginModel(Model, abstract=True):
         """A model with the plugin's name, whose keys are its parameters."""
         PLUGINS[plugin.name] = plugin
         keys = tuple(_parameter_key(name, default) for name, default in plugin.parameters.items())
-        return type(cls)(cls.__name__, (cls,), {"name": plugin.name, "keys": keys, "__module__": __name__})
+        members = {"name": plugin.name, "keys": keys, "__module__": __name__}
+        return types.new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(members))
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
@@ -67,10 +70,7 @@ class PluginModel(Model, abstract=True):
             names=tuple(numbers),
             numbers=np.array(list(numbers.values())).reshape(len(numbers), reader.settings.size),
             plugin=plugin,
-            alternative=next(
-                (side for side in ("greater", "less") if reader.settings.says("alternative", side)),
-                "two-sided",
-            ),
+            alternative=_alternative(reader),
         )
         null = given.get("null_effect")
         theta = float(np.ravel(null)[0]) if isinstance(null, float | np.ndarray) else 0.0
@@ -107,32 +107,43 @@ class PluginModel(Model, abstract=True):
     def batch_length(self) -> int:
         return BATCH if self.plugin.vectorised else 1
 
-    def p_value(self, x: Real, alternative: str) -> Real:
-        return x[P_VALUE]
+    def p_value(self, x: Floats, alternative: str) -> Floats:
+        return floats(x[P_VALUE])
 
-    def extremeness(self, x: Real, alternative: str) -> Real:
-        return -x[P_VALUE]
+    def extremeness(self, x: Floats, alternative: str) -> Floats:
+        return -floats(x[P_VALUE])
 
-    def log_marginal(self, x: Real, prior: Distribution, low: Real = -np.inf, high: Real = np.inf) -> Real:
-        return np.clip(x[LOG_BF10], -1e299, 1e299)
+    def log_marginal(
+        self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
+    ) -> Floats:
+        return np.clip(floats(x[LOG_BF10]), -MAX_LOG_BF, MAX_LOG_BF)
 
-    def estimate(self, x: Real) -> Real:
-        return x[ESTIMATE]
+    def estimate(self, x: Floats) -> Floats:
+        return floats(x[ESTIMATE])
 
-    def statistic(self, x: Real) -> Real:
-        return x[STATISTIC]
+    def statistic(self, x: Floats) -> Floats:
+        return floats(x[STATISTIC])
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """Draw every batch that holds one of these replicates, whole, and keep the ones that are wanted."""
         size = self.batch_length
         batches, places = np.unique(stream.ids // size, return_inverse=True)
         everyone = (batches[:, None] * size + np.arange(size)).ravel()
         wanted = places * size + stream.ids % size
         if np.ndim(theta.loc):  # a second study repeats the first one's theta
-            thetas = np.zeros(everyone.size)
+            thetas: Floats = np.zeros(everyone.size)
             thetas[wanted] = theta.loc
         else:
             thetas = theta.draw(stream.of(everyone))
-        x = np.full((len(OUTPUTS), everyone.size), np.nan)
+        x = self._run_batches(stream, batches, thetas)[:, wanted]
+        is_valid = (x[P_VALUE] >= 0) & (x[P_VALUE] <= 1) & ~np.isnan(x[LOG_BF10])
+        x[P_VALUE, ~is_valid] = np.nan
+        return Draws(x, thetas[wanted])
+
+    def _run_batches(self, stream: Stream, batches: Integers, thetas: Floats) -> Floats:
+        """The outputs [output, replicate] of the user's functions; NaN for a batch in which they raise."""
+        size = self.batch_length
+        x = np.full((len(OUTPUTS), thetas.size), np.nan)
         study, generator_for = self.plugin.study(self._first_cell()), stream.generators()
         for place, batch in enumerate(batches.tolist()):
             part = slice(place * size, (place + 1) * size) if self.plugin.vectorised else place
@@ -140,11 +151,7 @@ class PluginModel(Model, abstract=True):
                 for row, value in enumerate(study(generator_for(batch), thetas[part])):
                     count = len(value) if isinstance(value, list) else getattr(value, "size", 1)
                     if count != size and value is not np.nan:
-                        hint = "studies; reduce along axis 1" if size > 1 else "study; pass vectorised=True"
-                        raise InputError(
-                            f"model `{self.name}`: the analysis returned {count} values of "
-                            f"`{OUTPUTS[row]}` for {size} {hint}"
-                        )
+                        raise self._wrong_count(OUTPUTS[row], count)
                     x[row, part] = value
             except InputError:
                 raise
@@ -152,9 +159,15 @@ class PluginModel(Model, abstract=True):
                 if stream.replaying:
                     raise
                 x[:, part] = np.nan
-        x = x[:, wanted]
-        x[P_VALUE, ~((x[P_VALUE] >= 0) & (x[P_VALUE] <= 1)) | np.isnan(x[LOG_BF10])] = np.nan
-        return Draws(x, thetas[wanted])
+        return x
+
+    def _wrong_count(self, output: str, count: int) -> InputError:
+        """The error for an output that does not have one value for each study."""
+        size = self.batch_length
+        hint = "studies; reduce along axis 1" if size > 1 else "study; pass vectorised=True"
+        return InputError(
+            f"model `{self.name}`: the analysis returned {count} values of `{output}` for {size} {hint}"
+        )
 
     def _first_cell(self) -> Values:
         """What the user's functions may name. A parameter is an int if its default is one."""
@@ -164,6 +177,14 @@ class PluginModel(Model, abstract=True):
             counts = isinstance(self.plugin.parameters[key], int) and number.is_integer()
             values[key] = int(number) if counts else number
         return values | dict(self.words)
+
+
+def _alternative(reader: Reader) -> str:
+    """The side that was asked for. The analyst reads the key later, and refuses any other word."""
+    for side in ("greater", "less"):
+        if reader.settings.says("alternative", side):
+            return side
+    return "two-sided"
 
 
 def _parameter_key(name: str, default: float | str | None) -> Key:

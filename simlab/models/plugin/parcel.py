@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,13 @@ _opened = threading.local()  # each has its own functions, which may write to th
 
 
 class Functions(NamedTuple):
-    sample: Callable[..., Any]
-    analyse: Callable[..., Any]
+    sample: Callable[..., object]
+    analyse: Callable[..., object]
 
 
 class Code(Protocol):
+    """A plugin's functions, in this process or on their way to another."""
+
     def open(self) -> Functions:
         """The functions, ready to be called in this process."""
 
@@ -60,7 +62,7 @@ class LocalCode:
     def renewed(self) -> LocalCode:
         return replace(self)  # without what `_packed` has cached
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Parcel, (*self._packed, self.folder, self.imports.sources)
 
     @functools.cached_property
@@ -154,12 +156,13 @@ def _by_value(modules: dict[str, ModuleType]) -> Iterator[None]:
 
 
 def _dump(value: object) -> NDArray[np.uint8]:
+    """A value as pickled bytes."""
     import cloudpickle
 
     copied = {"__main__", PLUGIN_MODULE, *cloudpickle.list_registry_pickle_by_value()}
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, item: Any) -> Any:
+        def reducer_override(self, item: object) -> object:
             # cloudpickle sends a function under `functools.cache` by name, even from a copied module.
             if isinstance(item, functools._lru_cache_wrapper) and item.__module__ in copied:
                 return _cached, (item.__wrapped__, item.cache_parameters()["maxsize"])
@@ -170,5 +173,5 @@ def _dump(value: object) -> NDArray[np.uint8]:
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
-def _cached(function: Callable[..., Any], size: int | None) -> Callable[..., Any]:
+def _cached(function: Callable[..., object], size: int | None) -> Callable[..., object]:
     return functools.lru_cache(size, typed=True)(function)

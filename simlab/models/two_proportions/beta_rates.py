@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simlab.distributions.base import Distribution
+from simlab.distributions.base import LOG_NO_MASS, Distribution
 from simlab.distributions.families import Beta
-from simlab.models.two_proportions.table import Floats, Table
-from simlab.numerics.arrays import Index, Real
+from simlab.models.two_proportions.table import Table
+from simlab.numerics.arrays import Floats, Integers, Real, floats
 from simlab.numerics.batch import fill_gaps, pick
 
 
@@ -32,21 +32,22 @@ class LogRatio(Distribution):
             return 0.0
         quick = self._integrate(low, high, lambda second, *ends: np.log(second.mass_by_tails(*ends)[0]))
         return fill_gaps(
-            np.where((quick < -500) & (high > low), np.nan, quick),  # the tails have underflowed
+            np.where((quick < LOG_NO_MASS) & (high > low), np.nan, quick),  # the tails have underflowed
             lambda i, _: self.take(i)._integrate(pick(low, i), pick(high, i), Beta.log_whole_mass),
         )
 
     def _integrate(self, low: Real, high: Real, log_mass: Callable[[Beta, Real, Real], Real]) -> Real:
+        """The log of the mean, over the first rate, of the mass of second rates that put theta in range."""
         ratios = np.exp(low), np.exp(high)
 
-        def log_inside(i: Index, rate: Real) -> Real:
+        def log_inside(i: Integers, rate: Floats) -> Floats:
             ends = (np.maximum(rate, 1e-300) * pick(ratio, i) for ratio in ratios)
-            return log_mass(self.second.take(i), *ends)
+            return floats(log_mass(self.second.take(i), *ends))
 
         marks = [np.nan_to_num(mark / ratio) for mark in self.second.landmarks() for ratio in ratios]
         return self.first.log_expectation(log_inside, marks)
 
-    def log_marginal(self, table: Table, low: Floats, high: Floats) -> Real:
+    def log_marginal(self, table: Table, low: Real, high: Real) -> Floats:
         """log BF10 for theta in [low, high]. H0 gives both groups one such rate (Gunel and Dickey 1974)."""
         rates, (control, treated) = self.first, table.groups
         first = Beta(a=rates.a + control.successes, b=rates.b + control.failures)

@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from simlab.distributions.base import Distribution
-from simlab.models.two_proportions.table import Floats, Group, Rate, Table, best_rates
+from simlab.models.two_proportions.table import Group, Rate, Table, best_rates
+from simlab.numerics.arrays import Floats, Real
 
 # Successes in all, and failures in each group, from which Laplace's method is within 3e-6.
 LAPLACE_FROM = 100
@@ -111,11 +112,12 @@ def log_likelihood_ratio(table: Table, theta: Floats) -> Floats:
 
 
 def _log_ratio(table: Table, theta: Floats, log_area: Callable[[Peak], Floats]) -> Floats:
+    """`log_likelihood_ratio`, with one way to find a peak's area."""
     peak, null = Peak(table, theta), Peak(table, np.zeros(theta.shape[-1]))
     return peak.log_height(null.high) + (log_area(peak) - log_area(null))
 
 
-def log_marginal_under_normal(table: Table, prior: Distribution, low: Floats, high: Floats) -> Floats:
+def log_marginal_under_normal(table: Table, prior: Distribution, low: Real, high: Real) -> Floats:
     """The log integral over [low, high] of the likelihood ratio times a normal prior; NaN if in doubt.
 
     A normal guess at the posterior only places a Gauss-Legendre rule. The integrand is log-concave

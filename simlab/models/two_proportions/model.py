@@ -10,30 +10,26 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy import special
 
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
-from simlab.distributions.families import Beta, Normal, Point
+from simlab.distributions.families import Beta, Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, read_distribution
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.base import Matching, Model, second_size
 from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
-from simlab.models.generator import running_totals
+from simlab.models.generator import THETA, running_totals
 from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
-from simlab.models.scalar import LANDMARKS
 from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
-from simlab.models.two_proportions import likelihood, tails
 from simlab.models.two_proportions.beta_rates import LogRatio
-from simlab.models.two_proportions.table import FARTHEST_RATIO, Floats, Table
-from simlab.numerics.arrays import Index, Real, Whole
-from simlab.numerics.batch import fill_gaps, pick
-from simlab.numerics.quadrature import CHUNK
-from simlab.numerics.roots import crossing
+from simlab.models.two_proportions.one_count import OneCount
+from simlab.models.two_proportions.ratio_test import MODEL_NAME, THETA_NAME, RatioTest
+from simlab.models.two_proportions.table import CONTROL, TREATED
+from simlab.numerics.arrays import Floats, Real, Whole, floats
+from simlab.numerics.batch import pick
 from simlab.parts import Capability
-from simlab.sampling.formulas import pooled_score
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -48,18 +44,23 @@ BASELINE = Key(
 )
 SECOND_SUCCESSES = replace(SUCCESSES, name="successes2", help="the successes of the treated group")
 RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
+WIDEST_WINDOW = 100  # it keeps every count but 0 already, and a wider one could overflow
+
+# The rows of the state after THETA
+CONTROL_RATE, TREATED_RATE, CONTROL_SUCCESSES, TREATED_SUCCESSES = 1, 2, 3, 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoProportions(Model):
-    n2: Real
+class TwoProportions(RatioTest, Model):
+    """Two binomial groups: their keys and their draws. `RatioTest` judges them."""
+
     baseline: Real = np.nan  # the control rate of the simulated world
     drawn_rates: Beta | None = None  # in place of the baseline, when the world follows a beta prior
     beta_prior: bool = False  # on each rate, in place of a prior on theta
 
-    name = "two-proportions"
+    name = MODEL_NAME
     percentages = "lift"
-    theta_name = "the log ratio of the rates"
+    theta_name = THETA_NAME
     theta_order = "second over first"
     keys = (SECOND_SIZE, BASELINE)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
@@ -72,6 +73,7 @@ class TwoProportions(Model):
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
+        """The `baseline` is read only for simulated studies that do not draw it from the prior."""
         n = reader.number(cls.size_key)
         beta_prior = reader.settings.says(PRIOR.family.name, Beta.family)
         model = cls(n=n, n2=reader.number(SECOND_SIZE, n), beta_prior=beta_prior)
@@ -112,7 +114,7 @@ class TwoProportions(Model):
         return ["The control rate is drawn from that prior too."] if self.drawn_rates else []
 
     def describe_data(self, x: Floats) -> list[tuple[str, str]]:
-        control, treated = x.ravel() / np.ravel(self.sizes)
+        control, treated = x.ravel() / floats(self.sizes).ravel()
         return [("rates", f"{control:.4g} (control) and {treated:.4g}")]
 
     def read_prior(self, reader: Reader) -> Distribution:
@@ -132,20 +134,18 @@ class TwoProportions(Model):
 
     def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
         """One group's count is held. The other's is kept if it moves the log ratio by at most `window`."""
-        from simlab.models.two_proportions.one_count import OneCount
-
         reader.require(
             np.sum(observation.x, axis=0) > 0,
             observation.key,
             "with no successes at all there is no rate to draw from: BF10 is 1, and P(H0) stays as it was",
         )
         reader.add_to_world(observation.key.parent)
-        model, x = OneCount.given(self, observation.x)
+        model, x = OneCount.given(self, floats(observation.x))
         window = reader.number(RATIO_WINDOW, rounded_window(WINDOW_ERRORS * model.standard_error(x)))
-        factor = np.exp(np.minimum(window, 100))
-        return Matching(
-            model, x, np.array([np.ceil(x / factor), np.minimum(np.floor(x * factor), model.trials) + 1])
-        )
+        factor = np.exp(np.minimum(window, WIDEST_WINDOW))
+        first_kept = np.ceil(x / factor)
+        last_kept = np.minimum(np.floor(x * factor), model.trials)
+        return Matching(model, x, np.array([first_kept, last_kept + 1]))
 
     @property
     def bounded_name(self) -> str:
@@ -162,130 +162,45 @@ class TwoProportions(Model):
     def at(self, n: Real) -> Self:
         return self.replace(n=n, n2=np.maximum(np.round(n * self.n2 / self.n), 1))
 
-    def score(self, x: Real) -> Real:
-        return pooled_score(x[0], x[1], self.n, self.n2)
-
-    statistic = score
-
     def score_at(self, look: Whole, x: Floats) -> Floats:
-        from simlab.sampling import pooled
+        from simlab.models.two_proportions import pooled  # it loads Numba
 
         score = np.empty(x.shape[1])
-        pooled.fill_scores(x[0], x[1], pick(self.n, look), pick(self.n2, look), score)
+        pooled.fill_scores(x[CONTROL], x[TREATED], pick(self.n, look), pick(self.n2, look), score)
         return score
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup:
-        from simlab.models.two_proportions.verdict_table import VerdictTable
+        from simlab.models.two_proportions.verdict_table import VerdictTable  # it loads Numba
 
         return VerdictTable(self, looks, search, judge)
 
-    def from_score(self, score: Real, log_odds: Real) -> Real:
-        """The counts, not always whole, with this score and these log odds of success in both groups."""
-        rate, size = 1 / (1 + np.exp(-log_odds)), self.n + self.n2
-        moved = score * np.sqrt(rate * (1 - rate) * self.n * self.n2 / size)
-        return np.array(
-            [np.clip(rate * self.n - moved, 0, self.n), np.clip(rate * self.n2 + moved, 0, self.n2)]
-        )
-
-    def score_range(self, log_odds: Floats) -> tuple[Floats, Floats]:
-        """The least and the greatest score at these pooled log odds: there a group is empty or full."""
-        rate, rest = special.expit(log_odds), special.expit(-log_odds)
-        unit = np.sqrt(rate * rest * self.n * self.n2 / (self.n + self.n2))
-        down, up = np.minimum(rest * self.n, rate * self.n2), np.minimum(rate * self.n, rest * self.n2)
-        return -down / unit, up / unit
-
-    def table(self, x: Floats) -> Table:
-        return Table(x[0], self.n - x[0], x[1], self.n2 - x[1])
-
-    def estimate(self, x: Floats) -> Floats:
-        return self.table(x).estimate()
-
-    def standard_error(self, x: Floats) -> Floats:
-        return self.table(x).width()
-
-    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Real:
-        """By the score test, which at theta = 0 is the test that gives the p-value."""
-        score = self.table(x).score(theta)
-        return self.null_tail(score if upward else -score)
-
-    def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
-        """Koopman's (1984) score interval. A group with no successes leaves it unbounded on one side."""
-        table, critical = self.table(x), self.null_quantile(alpha / 2)
-
-        def end(score: Floats) -> Real:
-            def excess(i: Index, theta: Floats) -> Real:
-                return pick(score, i) - table.take(i).score(theta)
-
-            return crossing(excess, table.peak(), table.width(), -FARTHEST_RATIO, FARTHEST_RATIO, 0.0)
-
-        return end(critical), end(-critical)
-
-    def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
-        """With both groups at the pooled rate of the data."""
-        rate = (x[0] + x[1]) / (self.n + self.n2)
-        each = np.vectorize(tails.estimate_tails, otypes=[float, float])
-        below, above = each(self.n, self.n2, rate, margin)
-        return below, above
-
-    def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
-        return tails.predictive_tail(self.table(x), prior, upward)
-
-    def landmarks(self, x: Floats) -> Sequence[Floats]:
-        table = self.table(x)
-        peak, width = table.peak(), table.width()
-        return [peak + errors * width for errors in LANDMARKS]
-
-    def log_marginal(self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf) -> Real:
-        table = self.table(x)
-        if isinstance(prior, LogRatio):
-            return prior.log_marginal(table, low, high)
-        low, high = np.maximum(low, prior.low), np.minimum(high, prior.high)
-        size = max(np.size(low), np.size(high), table.batch_size(), prior.batch_size())
-
-        def by_fixed_rule(members: Index) -> Floats:
-            ends = pick(low, members), pick(high, members)
-            return likelihood.log_marginal_under_normal(table.take(members), prior.take(members), *ends)
-
-        def by_quadrature(members: Index, _: Index) -> Real:
-            own = table.take(members)
-            return prior.take(members).log_expectation(
-                lambda i, theta: likelihood.log_likelihood_ratio(own.take(i), theta),
-                [np.broadcast_to(mark, size)[members] for mark in self.landmarks(x)],
-                pick(low, members),
-                pick(high, members),
-            )
-
-        # With no successes the likelihood is flat, and the Bayes factor is 1 to the last digit.
-        known = np.full(size, np.nan)
-        if (empty := np.flatnonzero(np.broadcast_to(x[0] + x[1] == 0, size))).size:
-            known[empty] = prior.take(empty).log_mass(pick(low, empty), pick(high, empty))
-        if isinstance(prior, Normal):
-            smooth = np.flatnonzero(np.broadcast_to(table.least_count() >= likelihood.FIXED_RULE_FROM, size))
-            for first in range(0, smooth.size, CHUNK):
-                members = smooth[first : first + CHUNK]
-                known[members] = by_fixed_rule(members)
-        return fill_gaps(known, by_quadrature)
-
-    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Real:
-        """The rows are theta, the two rates and the two counts."""
+    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
+        """Each replicate's two true rates, and no successes yet."""
         state = np.zeros((self.state_rows, stream.size))
-        state[1] = self.drawn_rates.draw(stream.fork("control")) if self.drawn_rates else self.baseline
+        control = self.drawn_rates.draw(stream.fork("control")) if self.drawn_rates else self.baseline
         if isinstance(theta, LogRatio):
-            state[2] = theta.second.draw(stream)
-            if theta.is_truncated:
-                state[1:3] = np.sort(state[1:3], axis=0)[:: 1 if theta.low == 0 else -1]
-            state[0] = np.log(state[2] / state[1])
+            treated = theta.second.draw(stream)
+            if theta.is_truncated:  # to one side of 0, which only puts the rates in order
+                lower, higher = np.minimum(control, treated), np.maximum(control, treated)
+                control, treated = (lower, higher) if theta.low == 0 else (higher, lower)
+            state[THETA] = np.log(treated / control)
         else:
-            state[0] = log_ratio = theta.loc if isinstance(theta, Point) else theta.draw(stream)
-            state[2] = np.minimum((state[1] if self.drawn_rates else self.baseline) * np.exp(log_ratio), 1)
+            log_ratio = theta.loc if isinstance(theta, Point) else theta.draw(stream)
+            treated = np.minimum(control * np.exp(log_ratio), 1)
+            state[THETA] = log_ratio
+        state[CONTROL_RATE], state[TREATED_RATE] = control, treated
         return state
 
-    def advance(self, stream: Stream, state: Real, steps: Real, noise: Noise | None) -> Real:
-        return np.array(
-            [running_totals(stream.binomial(steps[g], state[1 + g]), state[3 + g]) for g in (0, 1)]
-        )
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """The successes so far [group, look, replicate]."""
+        control = stream.binomial(steps[CONTROL], state[CONTROL_RATE])
+        control = running_totals(control, state[CONTROL_SUCCESSES])
+        treated = stream.binomial(steps[TREATED], state[TREATED_RATE])
+        treated = running_totals(treated, state[TREATED_SUCCESSES])
+        return np.array([control, treated])
 
 
 def _read_rates(reader: Reader) -> Beta:
+    """The beta prior of each rate."""
     reader.word(PRIOR.family)
     return Beta(a=reader.number(PRIOR.a, 1.0), b=reader.number(PRIOR.b, 1.0))

@@ -11,10 +11,11 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
 from simlab.distributions.noise import Noise
 from simlab.models.base import Model
-from simlab.models.two_proportions.model import TwoProportions
-from simlab.models.two_proportions.table import Floats
+from simlab.models.generator import THETA
+from simlab.models.two_proportions.ratio_test import MODEL_NAME, THETA_NAME, RatioTest
+from simlab.models.two_proportions.table import CONTROL
 from simlab.models.two_proportions.tails import ratio_tail
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.roots import Axis
 from simlab.parts import Capability
 
@@ -36,16 +37,16 @@ class OneCount(Model):
     held: Real
     holds_control: Real  # 1 or 0
 
-    name = TwoProportions.name
-    theta_name = TwoProportions.theta_name
+    name = MODEL_NAME
+    theta_name = THETA_NAME
     capabilities = frozenset({Capability.EXACT_LAW, Capability.PRIOR})
     step = 1.0
     nanoseconds = 30.0
 
     @classmethod
-    def given(cls, model: TwoProportions, counts: Floats) -> tuple[Self, Floats]:
+    def given(cls, model: RatioTest, counts: Floats) -> tuple[Self, Floats]:
         """The model for the observed counts [group, cell], and the x that was observed."""
-        holds_control = counts[0] > 0
+        holds_control = counts[CONTROL] > 0
         held, x = np.where(holds_control, counts, counts[::-1])
         return cls(n=model.n, n2=model.n2, held=held, holds_control=holds_control.astype(float)), x
 
@@ -59,10 +60,11 @@ class OneCount(Model):
         return Beta(a=self.held, b=self.n + self.n2 - self.trials - self.held + 1)
 
     @property
-    def _both(self) -> TwoProportions:
-        return TwoProportions(n=self.n, n2=self.n2)
+    def _both(self) -> RatioTest:
+        return RatioTest(n=self.n, n2=self.n2)
 
     def _counts(self, x: Floats) -> Floats:
+        """The successes of both groups, the control first."""
         counts = np.array(np.broadcast_arrays(self.held, np.minimum(x, self.trials)))
         return np.where(self.holds_control, counts, counts[::-1])
 
@@ -76,12 +78,15 @@ class OneCount(Model):
     def standard_error(self, x: Floats) -> Floats:
         return self._both.standard_error(self._counts(x))
 
-    def score(self, x: Floats) -> Real:
+    def score(self, x: Floats) -> Floats:
         return self._both.score(self._counts(x))
 
-    statistic = score
+    def statistic(self, x: Floats) -> Floats:
+        return self.score(x)
 
-    def log_marginal(self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf) -> Real:
+    def log_marginal(
+        self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
+    ) -> Floats:
         return self._both.log_marginal(self._counts(x), prior, low, high)
 
     def tails(self, x: Floats, theta: Distribution) -> tuple[Floats, Floats]:
@@ -100,6 +105,6 @@ class OneCount(Model):
         return below.reshape(x.shape), above.reshape(x.shape)
 
     def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
-        log_ratio = state[0] if self.holds_control else -state[0]
+        log_ratio = state[THETA] if self.holds_control else -state[THETA]
         rate = self._held_rate.draw(stream.fork("rate")) * np.exp(log_ratio)
         return np.where(rate > 1, self.trials + 1, stream.binomial(self.trials, np.minimum(rate, 1)))

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.batch import Batch
 
-Floats = NDArray[np.float64]
+CONTROL, TREATED = 0, 1  # the rows of x, which holds the successes of each group
 FARTHEST_RATIO = 200.0  # in the log; no counts can tell a larger ratio from an infinite one
 
 
 class Group(NamedTuple):
-    """The counts need not be whole."""
+    """The counts of one group. They need not be whole."""
 
     successes: Floats
     failures: Floats
@@ -46,9 +46,12 @@ class Table(Batch):
         return Group(self.successes, self.failures), Group(self.successes2, self.failures2)
 
     def least_count(self) -> Floats:
-        return np.minimum(np.minimum(*self.groups[0]), np.minimum(*self.groups[1]))
+        """The smallest of the four counts."""
+        return np.minimum(
+            np.minimum(self.successes, self.failures), np.minimum(self.successes2, self.failures2)
+        )
 
-    def by_rate(self, theta: Floats) -> tuple[Group, Group]:
+    def by_rate(self, theta: Real) -> tuple[Group, Group]:
         """The group that theta gives the higher rate, and then the other."""
         rises = theta > 0
         control, treated = self.groups
@@ -80,7 +83,7 @@ class Table(Batch):
         )
         return np.sqrt(variance + variance2)
 
-    def score(self, theta: Floats) -> Floats:
+    def score(self, theta: Real) -> Floats:
         """The score statistic against a log ratio theta (Koopman 1984); at 0, the pooled z statistic."""
         distance = np.minimum(np.abs(theta), FARTHEST_RATIO)
         ratio = np.exp(-distance)

@@ -9,14 +9,15 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta, Point
 from simlab.models.scalar import LANDMARKS
 from simlab.models.two_proportions.likelihood import log_likelihood_ratio
-from simlab.models.two_proportions.table import Floats, Table
-from simlab.numerics.arrays import Index, Real
+from simlab.models.two_proportions.table import Table
+from simlab.numerics.arrays import Floats, Integers, floats
 from simlab.numerics.batch import pick
 from simlab.numerics.quadrature import log_integral
 from simlab.numerics.roots import TIE
 
 REACH = 40.0  # in standard errors; beyond it a normal tail underflows, and an exponential one is 1e-14
 MAX_TERMS = 8000  # in a sum over one group's count
+WIDEST_MARGIN = 100  # no estimate is beyond it, and a wider one could overflow
 
 
 def ratio_tail(first: Beta, second: Beta, theta: Distribution, theta_above: bool) -> Floats:
@@ -35,23 +36,26 @@ def ratio_tail(first: Beta, second: Beta, theta: Distribution, theta_above: bool
     return np.minimum(tail, 1)
 
 
-def _log_tail(theta: Distribution, at: Floats, above: bool) -> Real:
+def _log_tail(theta: Distribution, at: Floats, above: bool) -> Floats:
+    """The log of the mass of theta above a point, or below it."""
     if isinstance(theta, Point):
         return np.log(theta.loc >= at if above else theta.loc <= at, dtype=float)
-    return np.log(theta.tails(at)[above])
+    mass_below, mass_above = theta.tails(at)
+    return np.log(mass_above if above else mass_below)
 
 
-def _tail_of_one(rate: Beta, sign: int, theta: Distribution, above: bool) -> Real:
+def _tail_of_one(rate: Beta, sign: int, theta: Distribution, above: bool) -> Floats:
     """As `ratio_tail`, where the log ratio is sign x log(rate)."""
     if isinstance(theta, Point):
-        return rate.tails(np.exp(sign * theta.loc))[above != (sign > 0)]
+        lower_rates, higher_rates = rate.tails(np.exp(sign * theta.loc))
+        return floats(lower_rates if above == (sign > 0) else higher_rates)
     marks = [np.exp(sign * mark) for mark in theta.landmarks()]
     return np.exp(rate.log_expectation(lambda i, p: _log_tail(theta.take(i), sign * np.log(p), above), marks))
 
 
 def _tail_of_two(first: Beta, second: Beta, theta: Distribution, above: bool, size: int) -> Floats:
     """The density of the log ratio of two betas is proportional to the likelihood of a table."""
-    table = Table(first.a, first.b - 1, second.a, second.b - 1)
+    table = Table(floats(first.a), floats(first.b - 1), floats(second.a), floats(second.b - 1))
     peak, width = table.peak() + np.zeros(size), table.width()
     own_marks = [peak + errors * width for errors in (-REACH, *LANDMARKS, REACH)]
     marks = own_marks + [np.where(np.isfinite(mark), mark, peak) for mark in theta.landmarks()]
@@ -59,10 +63,10 @@ def _tail_of_two(first: Beta, second: Beta, theta: Distribution, above: bool, si
     # The integral may start far out, where theta's support does.
     marks += [np.clip(peak, *ends) + side * REACH * width for side in (-1, 1)]
 
-    def log_density(i: Index, ratio: Floats) -> Floats:
+    def log_density(i: Integers, ratio: Floats) -> Floats:
         return log_likelihood_ratio(table.take(i), ratio)
 
-    def log_part(i: Index, ratio: Floats) -> Real:
+    def log_part(i: Integers, ratio: Floats) -> Floats:
         inside = np.clip(ratio, pick(ends[0], i), pick(ends[1], i))
         return log_density(i, inside) + _log_tail(theta.take(i), inside, above)
 
@@ -95,18 +99,19 @@ def estimate_tails(n: float, n2: float, rate: float, margin: float) -> tuple[flo
     if rate in (0, 1):  # such data put the common rate at an end, where no estimate varies
         return np.nan, np.nan
     small, large = sorted((n, n2))
-    summed, other = (small, large) if _likely_counts(small, rate)[1] == 1 else (large, small)
+    _, small_step = _likely_counts(small, rate)
+    summed, other = (small, large) if small_step == 1 else (large, small)
     counts, step = _likely_counts(summed, rate)
     masses = step * np.exp(Beta(a=counts + 1, b=summed - counts + 1).log_density(rate)) / (summed + 1)
 
     # The other group's counts at which the estimate leaves the margin; an empty group has its own rule.
-    factor, shared = np.exp(min(margin, 100) * (1 + TIE)), 1 / (n + n2)
+    factor, shared = np.exp(min(margin, WIDEST_MARGIN) * (1 + TIE)), 1 / (n + n2)
     rates, added = counts / summed, (counts == 0) * shared
     first_above = np.floor(other * ((rates + added) * factor - added)) + 1
     first_inside = np.maximum(np.ceil(other * rates / factor), 1)
     empty = np.exp(other * np.log1p(-rate))
     empty_is_inside = (rates + shared) / shared <= factor
-    above = masses @ _at_least(first_above, other, rate)
+    above = float(masses @ _at_least(first_above, other, rate))
     below = masses @ (
         special.betaincc(first_inside, other - first_inside + 1, rate) - empty * empty_is_inside
     )
@@ -123,4 +128,5 @@ def _likely_counts(n: float, rate: float) -> tuple[Floats, float]:
 
 
 def _at_least(count: Floats, n: float, rate: float) -> Floats:
+    """P(X >= count) for a binomial X."""
     return np.where(count > n, 0.0, special.betainc(count, np.maximum(n - count + 1, 1), rate))

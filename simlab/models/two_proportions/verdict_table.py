@@ -13,35 +13,39 @@ Where successes or failures are few, and where a group is empty or full, only th
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from simlab.models.test import JudgeDirectly, SearchCuts
-from simlab.models.two_proportions.table import Floats
-from simlab.numerics.arrays import Real
+from simlab.models.two_proportions import pooled
+from simlab.models.two_proportions.pooled import EDGES, NODES, SPACING
+from simlab.models.two_proportions.ratio_test import RatioTest
+from simlab.models.two_proportions.table import CONTROL, TREATED
+from simlab.numerics.arrays import Codes, Floats, Integers, Whole
 from simlab.numerics.batch import distinct_columns, pick
 from simlab.numerics.roots import Axis
-from simlab.sampling import pooled
-from simlab.sampling.pooled import EDGES, NODES, SPACING
 from simlab.verdicts import CutPoints
-
-if TYPE_CHECKING:
-    from simlab.models.two_proportions.model import TwoProportions
-
-Indices = NDArray[np.intp]
-Verdicts = NDArray[np.int8]
 
 NEIGHBOURS, LATER_LOOKS = np.arange(-1, 2), np.arange(32)  # solved together, as a call costs more than a node
 STENCIL = np.arange(-1, 3)  # the nodes of a gap, and one more on each side to show how the cuts bend
+GAP_NODES = slice(1, 3)  # within the stencil
+LOW, HIGH = 0, 1  # the two nodes of a gap, or the two ends of a range of scores
+CUTS = len(CutPoints._fields)
 DOUBT, UNSOLVED = -1, -2
 GUARD = 1e-3  # on the score, for a cut point that turns between two nodes
 MIN_ERROR = 3e-5  # on the score; the evidence steps by up to 3e-6 where its method changes
 MIN_TOTAL = 50  # of successes, and of failures; below it there are more nodes than totals
 MAX_REMEMBERED = 1 << 20  # verdicts
-_solving = threading.Lock()  # the threads of a run share a screen
+_solving = threading.Lock()  # the threads of a run share a table
+
+
+class Intervals(NamedTuple):
+    """The scores of each gap, split at sorted edges."""
+
+    edges: Floats  # [gap, edge]
+    answers: Codes  # [gap, interval]: a verdict, DOUBT or UNSOLVED
 
 
 class VerdictTable:
@@ -57,24 +61,24 @@ class VerdictTable:
 
     def __init__(
         self,
-        model: TwoProportions,
+        model: RatioTest,
         looks: int,
         find_cuts: SearchCuts,
         evaluate: JudgeDirectly,
     ) -> None:
         self.model, self.find_cuts, self.evaluate = model, find_cuts, evaluate
         self.slot = np.zeros(looks * NODES, np.intp)  # each gap's row in the arrays below; 0 until solved
-        # Edges on the score, and the verdict (or DOUBT) of each interval.
-        self.table = np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8)
-        self.cuts = np.zeros((1, 2, 4))  # at the gap's two nodes
-        self.errors = np.zeros((1, 4))  # bounds on the error of interpolating them; inf if there is none
+        self.table = Intervals(np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8))
+        self.cuts = np.zeros((1, 2, CUTS))  # at the gap's two nodes
+        self.errors = np.zeros((1, CUTS))  # bounds on the error of interpolating them; inf if there is none
         self.trusted = np.zeros((1, 2))  # the scores between which the cuts may be used
         self._node_cuts: dict[int, Floats] = {}
         self._evaluated: dict[tuple[float, ...], int] = {}
 
-    def verdicts(self, look: Real, x: Floats, score: Floats) -> Verdicts:
+    def verdicts(self, look: Whole, x: Floats, score: Floats) -> Codes:
+        """The verdict of each replicate, from its look, its successes [group, replicate] and its score."""
         gaps, result = np.empty(score.size, np.uint32), np.empty(score.size, np.int8)
-        pooled.fill_gaps(x[0], x[1], pick(self.model.n + self.model.n2, look), look, gaps)
+        pooled.fill_gaps(x[CONTROL], x[TREATED], pick(self.model.n + self.model.n2, look), look, gaps)
         pooled.look_up(score, gaps, self.slot, *self.table, result)
         if result.min() == UNSOLVED:
             with _solving:
@@ -86,19 +90,22 @@ class VerdictTable:
                 result[left] = self._remembered(gaps[left].astype(np.intp) // NODES, x[:, left])
         return result
 
-    def _interpolated(self, gaps: Indices, x: Floats, score: Floats) -> Verdicts:
+    def _interpolated(self, gaps: Integers, x: Floats, score: Floats) -> Codes:
+        """Verdicts by the cuts interpolated within each gap; DOUBT where a score is too near one."""
         result, rows = np.full(score.size, DOUBT, np.int8), self.slot[gaps]
-        usable = np.flatnonzero((score > self.trusted[rows, 0]) & (score < self.trusted[rows, 1]))
-        gaps, rows, score, total = gaps[usable], rows[usable], score[usable], x[0, usable] + x[1, usable]
+        usable = np.flatnonzero((score > self.trusted[rows, LOW]) & (score < self.trusted[rows, HIGH]))
+        gaps, rows, score = gaps[usable], rows[usable], score[usable]
+        total = x[CONTROL, usable] + x[TREATED, usable]
         log_odds = np.log(total / (pick(self.model.n + self.model.n2, gaps // NODES) - total))
         share = (log_odds - _log_odds(gaps))[:, None] / SPACING
-        left, right, errors = self.cuts[rows, 0], self.cuts[rows, 1], self.errors[rows]
+        left, right, errors = self.cuts[rows, LOW], self.cuts[rows, HIGH], self.errors[rows]
         cuts = np.where(left == right, left, left + share * (right - left))
         clear = (np.abs(score[:, None] - cuts) > errors).all(axis=1)
         result[usable[clear]] = CutPoints(*cuts.T).classify(score)[clear]
         return result
 
-    def _remembered(self, looks: Indices, x: Floats) -> Verdicts:
+    def _remembered(self, looks: Integers, x: Floats) -> Codes:
+        """Verdicts worked out directly, once for each distinct look and pair of counts."""
         cases, places = distinct_columns(np.array([looks, *x]))
         keys = list(zip(*cases.tolist(), strict=True))
         found = np.array([self._evaluated.get(key, DOUBT) for key in keys], np.int8)
@@ -108,19 +115,16 @@ class VerdictTable:
                 self._evaluated.update({keys[i]: int(found[i]) for i in new})
         return found[places]
 
-    def _solve(self, gaps: Indices) -> None:
+    def _solve(self, gaps: Integers) -> None:
         """Add the rows of these gaps, and of those that are likely to be wanted next."""
-        near = np.clip(gaps[:, None] % NODES + NEIGHBOURS, 0, NODES - 1) + gaps[:, None] // NODES * NODES
-        near = near.reshape(-1, 1) + LATER_LOOKS * NODES
-        near = near[near < self.slot.size]
-        gaps = np.unique(near[self.slot[near] == 0])
+        gaps = self._unsolved_near(gaps)
         if not gaps.size:
             return
         model, log_odds = self.model.take(gaps // NODES), _log_odds(gaps)
         rarer = (model.n + model.n2) * special.expit(-np.abs(log_odds))
         inner = (gaps % NODES > 0) & (gaps % NODES < NODES - 2)  # the outer gaps hold all rates off the grid
         smooth = inner & (rarer >= MIN_TOTAL)
-        cuts = np.zeros((gaps.size, STENCIL.size, 4))
+        cuts = np.zeros((gaps.size, STENCIL.size, CUTS))
         cuts[smooth] = self._cuts_at(gaps[smooth, None] + STENCIL)
 
         # Linear interpolation is off by an eighth of the second difference. A cut that is infinite at
@@ -130,17 +134,29 @@ class VerdictTable:
         bounded = np.isfinite(bends)
         errors = np.where(bounded, bends + MIN_ERROR, np.inf)
         lows, highs = model.score_range(log_odds + SPACING * np.arange(2)[:, None])
-        trusted = np.c_[np.where(smooth, lows.max(axis=0) + GUARD, np.inf), highs.min(axis=0) - GUARD]
-        edges, answers = _intervals(cuts[:, 1:3], GUARD + np.where(bounded, bends, 0), trusted)
+        trusted_from = np.where(smooth, lows.max(axis=0) + GUARD, np.inf)
+        trusted = np.column_stack([trusted_from, highs.min(axis=0) - GUARD])
+        edges, answers = _intervals(cuts[:, GAP_NODES], GUARD + np.where(bounded, bends, 0), trusted)
 
         # Other threads read these without the lock, so `slot` changes last.
         first_slot = len(self.cuts)
-        self.cuts, self.errors = np.r_[self.cuts, cuts[:, 1:3]], np.r_[self.errors, errors]
-        self.trusted = np.r_[self.trusted, trusted]
-        self.table = np.r_[self.table[0], edges], np.r_[self.table[1], answers]
+        self.cuts = np.concatenate([self.cuts, cuts[:, GAP_NODES]])
+        self.errors = np.concatenate([self.errors, errors])
+        self.trusted = np.concatenate([self.trusted, trusted])
+        self.table = Intervals(
+            np.concatenate([self.table.edges, edges]), np.concatenate([self.table.answers, answers])
+        )
         self.slot[gaps] = first_slot + np.arange(gaps.size)
 
-    def _cuts_at(self, nodes: Indices) -> Floats:
+    def _unsolved_near(self, gaps: Integers) -> Integers:
+        """Those with no row yet among these gaps and their neighbours, at the same look and the next few."""
+        looks, places = np.divmod(gaps[:, None], NODES)
+        beside = looks * NODES + np.clip(places + NEIGHBOURS, 0, NODES - 1)
+        near = beside.reshape(-1, 1) + LATER_LOOKS * NODES
+        near = near[near < self.slot.size]
+        return np.unique(near[self.slot[near] == 0])
+
+    def _cuts_at(self, nodes: Integers) -> Floats:
         """The four cuts at each node, along a new last axis."""
         wanted = nodes.ravel().tolist()
         if (new := np.array(sorted(set(wanted) - self._node_cuts.keys()), np.intp)).size:
@@ -150,21 +166,24 @@ class VerdictTable:
                 new // NODES, axis, lambda i, score: model.take(i).from_score(score, log_odds[i])
             )
             self._node_cuts.update(zip(new.tolist(), cuts.as_rows(), strict=True))
-        return np.reshape([self._node_cuts[node] for node in wanted], (*nodes.shape, 4))
+        return np.reshape([self._node_cuts[node] for node in wanted], (*nodes.shape, CUTS))
 
 
-def _log_odds(nodes: Indices) -> Floats:
+def _log_odds(nodes: Integers) -> Floats:
+    """The pooled log odds of success at each node."""
     return (nodes % NODES - NODES // 2).astype(np.float64) * SPACING
 
 
-def _intervals(cuts: Floats, guards: Floats, trusted: Floats) -> tuple[Floats, Verdicts]:
-    """The edges and the answers of gaps with these cuts [gap, node, cut] at their two nodes."""
-    unbounded = np.full((len(cuts), 1), np.inf)
-    doubt_from = np.c_[cuts.min(axis=1) - guards, -unbounded, trusted[:, 1]]
-    doubt_to = np.c_[cuts.max(axis=1) + guards, trusted[:, 0], unbounded]
-    edges = np.sort(np.c_[doubt_from, doubt_to], axis=1)[:, 1:]
-    starts = np.c_[-unbounded, edges]
-    doubted = (starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])
-    return edges, np.where(
-        doubted.any(axis=2), DOUBT, CutPoints(*cuts[:, 0].T[..., None]).classify(starts)
-    ).astype(np.int8)
+def _intervals(cuts: Floats, guards: Floats, trusted: Floats) -> Intervals:
+    """The intervals of gaps with these cuts [gap, node, cut] at their two nodes.
+
+    A score is in doubt within `guards` of the range of any cut, and outside the `trusted` range.
+    """
+    unbounded = np.full(len(cuts), np.inf)
+    doubt_from = np.column_stack([cuts.min(axis=1) - guards, -unbounded, trusted[:, HIGH]])
+    doubt_to = np.column_stack([cuts.max(axis=1) + guards, trusted[:, LOW], unbounded])
+    starts = np.sort(np.hstack([doubt_from, doubt_to]), axis=1)  # of the intervals; the first is -inf
+    is_within = (starts[..., None] >= doubt_from[:, None]) & (starts[..., None] < doubt_to[:, None])
+    verdicts = CutPoints(*cuts[:, LOW].T[..., None]).classify(starts)
+    answers = np.where(is_within.any(axis=2), DOUBT, verdicts).astype(np.int8)
+    return Intervals(edges=starts[:, 1:], answers=answers)

@@ -1,14 +1,17 @@
-"""Two groups' successes to their score and their row in a table of verdicts.
+"""Kernels that take two groups' successes to their score and their row in a table of verdicts.
 
-Sizes and looks are one number, or one for each replicate.
+Sizes and looks are one number, or one for each replicate. This imports Numba, so only
+simulations may import it.
 """
 
 from typing import Any
 
 import numpy as np
 from numba import extending, types
+from numpy.typing import NDArray
 
-from simlab.sampling import formulas
+from simlab.models.two_proportions import formulas
+from simlab.numerics.arrays import Codes, Floats, Integers, Real, Whole
 from simlab.sampling.elementary import U, log
 from simlab.sampling.jit import inline, kernel
 
@@ -18,6 +21,7 @@ _score = inline(formulas.pooled_score)
 
 
 def _at(values: Any, j: Any) -> Any:
+    """Replicate j's value, or the one that all share."""
     return values[j] if isinstance(values, np.ndarray) else values
 
 
@@ -27,13 +31,14 @@ def _compiled_at(values: Any, j: Any) -> Any:
 
 
 @kernel
-def fill_scores(first: Any, second: Any, n: Any, n2: Any, out: Any) -> None:
+def fill_scores(first: Floats, second: Floats, n: Real, n2: Real, out: Floats) -> None:
+    """The pooled z statistic of each replicate."""
     for j in range(out.size):
         out[j] = _score(first[j], second[j], _at(n, j), _at(n2, j))
 
 
 @kernel
-def fill_gaps(first: Any, second: Any, size: Any, look: Any, out: Any) -> None:
+def fill_gaps(first: Floats, second: Floats, size: Real, look: Whole, out: NDArray[np.uint32]) -> None:
     """look x NODES + the node below each pooled log odds; the outermost gaps take what lies beyond."""
     for j in range(out.size):
         total = first[j] + second[j]
@@ -42,7 +47,9 @@ def fill_gaps(first: Any, second: Any, size: Any, look: Any, out: Any) -> None:
 
 
 @kernel
-def look_up(score: Any, gaps: Any, rows: Any, edges: Any, answers: Any, out: Any) -> None:
+def look_up(
+    score: Floats, gaps: NDArray[np.uint32], rows: Integers, edges: Floats, answers: Codes, out: Codes
+) -> None:
     """The answer for each score's interval among the EDGES sorted edges in its gap's row.
 
     `tally.locate_in_rows` takes rows of any width, but needs separate passes for the row and the answer.
