@@ -129,7 +129,13 @@ class Model(Generator, Test, Part, Batch, abstract=True):
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        """The model of some cells. By default each key is read into the field of the same name."""
+        """The model of some cells. By default each key is read into the field of the same name.
+
+        Parameters
+        ----------
+        reader
+            The keys of a batch of cells.
+        """
         return cls(**read_fields(reader, (cls.size_key, *cls.keys)))
 
     def prior_defaults(self) -> Defaults:
@@ -149,11 +155,29 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """Refuse a side that the test does not have."""
 
     def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
-        """Read summaries of data from the `data_keys`, which are nested in `parent` unless that is empty."""
+        """Read summaries of data from the `data_keys`, which are nested in `parent` unless that is empty.
+
+        Parameters
+        ----------
+        reader
+            The keys of a batch of cells.
+        parent
+            The key in which the data are nested, or nothing.
+        alternative
+            ``two-sided``, ``greater`` or ``less``.
+        """
         reader.fail("model", f"model `{self.name}` takes no summaries of data")
 
     def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
-        """Read `window`, and say which draws count as the observed data."""
+        """Read `window`, and say which draws count as the observed data.
+
+        Parameters
+        ----------
+        reader
+            The keys of a batch of cells.
+        observation
+            What `observe` gave.
+        """
         raise NotImplementedError
 
     # Raw data
@@ -186,7 +210,19 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         return capability in self.capabilities
 
     def require(self, reader: Reader, needs: Collection[Capability], key: str, what: str) -> None:
-        """Refuse `what`, which was asked for by `key`, if it needs something that this model cannot do."""
+        """Refuse `what`, which was asked for by `key`, if it needs something that this model cannot do.
+
+        Parameters
+        ----------
+        reader
+            The keys of a batch of cells.
+        needs
+            The capabilities that are needed.
+        key
+            The key at which the error points.
+        what
+            The part that needs them, in words.
+        """
         for capability in needs:
             if not self.can(capability):
                 reader.fail(

@@ -52,10 +52,32 @@ class Generator(ABC):
 
     @abstractmethod
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
-        """Studies of the full size. Their theta may be left out unless `with_theta`."""
+        """Studies of the full size. Their theta may be left out unless `with_theta`.
+
+        Parameters
+        ----------
+        stream
+            The random numbers of some replicates.
+        theta
+            The distribution of the true theta.
+        noise
+            How the errors depart from independent normal ones, or None.
+        with_theta
+            Whether each replicate's theta is wanted.
+        """
 
     def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
-        """The state [row, replicate] of studies with no data yet."""
+        """The state [row, replicate] of studies with no data yet.
+
+        Parameters
+        ----------
+        stream
+            The random numbers of some replicates.
+        theta
+            The distribution of the true theta.
+        noise
+            How the errors depart from independent normal ones, or None.
+        """
         state = np.zeros((self.state_rows, stream.size))
         state[THETA] = theta.draw(stream)
         return state
@@ -64,6 +86,17 @@ class Generator(ABC):
         """x[look, replicate] after `steps[group, look]` more observations. It updates the state in place.
 
         The model's `n` then holds the total at each of those looks. `Capability.LOOKS` requires this.
+
+        Parameters
+        ----------
+        stream
+            The random numbers of some replicates.
+        state
+            [row, replicate], from `start`.
+        steps
+            [group, look]: the observations added before each look.
+        noise
+            How the errors depart from independent normal ones, or None.
         """
         raise NotImplementedError
 

@@ -53,13 +53,26 @@ class ScalarModel(Model, abstract=True):
 
     @abstractmethod
     def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
-        """log f(x given theta) - log f(x given H0). This gives every Bayes factor."""
+        """log f(x given theta) - log f(x given H0). This gives every Bayes factor.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        theta
+            A value of the parameter, or one for each member.
+        """
 
     @abstractmethod
     def confidence(self, x: Floats) -> Distribution:
         """The distribution of W for which P(X >= x given theta) = P(W <= theta).
 
         This gives the exact values, the intervals and the rules with a margin.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
         """
 
     # Observed data
@@ -205,7 +218,15 @@ class ScalarModel(Model, abstract=True):
         return [estimate + k * error for k in LANDMARKS]
 
     def conjugate(self, x: Floats, prior: Distribution) -> tuple[Real, Distribution] | None:
-        """log BF10 and the posterior, both before truncation, if they have closed forms."""
+        """log BF10 and the posterior, both before truncation, if they have closed forms.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        prior
+            The distribution of theta under H1.
+        """
         return None
 
     def log_marginal(

@@ -49,7 +49,13 @@ class Test(ABC):
 
     @abstractmethod
     def estimate(self, x: Floats) -> Floats:
-        """The estimate of theta."""
+        """The estimate of theta.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        """
 
     @abstractmethod
     def log_marginal(
@@ -58,6 +64,15 @@ class Test(ABC):
         """The log of the integral of the likelihood ratio times the prior, from `low` to `high`.
 
         Over the whole line this is log BF10.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        prior
+            The distribution of theta under H1.
+        low, high
+            The range of theta.
         """
 
     def statistic(self, x: Floats) -> Floats:
@@ -79,18 +94,40 @@ class Test(ABC):
         return floats(special.ndtr(-x))
 
     def null_quantile(self, tail: Real) -> Floats:
-        """The inverse of `null_tail`."""
+        """The inverse of `null_tail`.
+
+        Parameters
+        ----------
+        tail
+            A probability under H0.
+        """
         return floats(-special.ndtri(tail))
 
     def p_value(self, x: Floats, alternative: str) -> Floats:
-        """The tail beyond the score under H0; two-sided, twice that beyond its size."""
+        """The tail beyond the score under H0; two-sided, twice that beyond its size.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        alternative
+            ``two-sided``, ``greater`` or ``less``.
+        """
         score = self.score(x)
         if alternative == "two-sided":
             return 2 * self.null_tail(np.abs(score))
         return self.null_tail(score if alternative == "greater" else -score)
 
     def p_cuts(self, level: Real, alternative: str) -> tuple[Floats, Floats]:
-        """(low, high) such that p <= level just where the score is < low or >= high."""
+        """(low, high) such that p <= level just where the score is < low or >= high.
+
+        Parameters
+        ----------
+        level
+            The significance level.
+        alternative
+            ``two-sided``, ``greater`` or ``less``.
+        """
         level = np.minimum(level * (1 + TIE), 1)  # a score built from counts can land on a cut
         cut = self.null_quantile(level / 2 if alternative == "two-sided" else level)
         never = np.full(np.shape(cut), np.inf)
@@ -104,7 +141,17 @@ class Test(ABC):
         return score if alternative == "greater" else -score
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup | None:
-        """A shortcut for a rule with no cut points on the score. Without one, each study is judged alone."""
+        """A shortcut for a rule with no cut points on the score. Without one, each study is judged alone.
+
+        Parameters
+        ----------
+        looks
+            How many there are.
+        search
+            Finds the rule's cut points along an axis.
+        judge
+            Gives the rule's verdicts directly.
+        """
         return None
 
     # Capability.INTERVALS
@@ -114,15 +161,41 @@ class Test(ABC):
         raise NotImplementedError
 
     def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
-        """The p-value of any theta, against a truth above it (`upward`) or below it."""
+        """The p-value of any theta, against a truth above it (`upward`) or below it.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        theta
+            A value of the parameter, or one for each member.
+        upward
+            Whether the upper tail is wanted, or the lower.
+        """
         raise NotImplementedError
 
     def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
-        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
+        """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        alpha
+            One less the confidence level.
+        """
         raise NotImplementedError
 
     def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
-        """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
+        """The chances under H0 that a study of this size has its estimate below, and above, the margin.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        margin
+            A distance from the null value, in the units of theta.
+        """
         raise NotImplementedError
 
     # Capability.EXACT_LAW
@@ -133,13 +206,31 @@ class Test(ABC):
         raise NotImplementedError
 
     def tails(self, x: Floats, theta: Distribution) -> tuple[Floats, Floats]:
-        """P(X < x) and P(X >= x) when theta is drawn from a distribution."""
+        """P(X < x) and P(X >= x) when theta is drawn from a distribution.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        theta
+            The distribution of the true theta.
+        """
         raise NotImplementedError
 
     # Capability.PREDICTIONS
 
     def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
-        """The chance under the prior of data at least as high as x (`upward`), or as low."""
+        """The chance under the prior of data at least as high as x (`upward`), or as low.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        prior
+            The distribution of theta under H1.
+        upward
+            Whether the upper tail is wanted, or the lower.
+        """
         raise NotImplementedError
 
     def conflict_p_value(self, x: Floats, prior: Distribution) -> Floats:
