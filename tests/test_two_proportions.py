@@ -1,5 +1,8 @@
 """Two proportions at any counts: evidence against plain integrals and sums, and sweeps against evidence."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
@@ -298,3 +301,13 @@ def test_the_power_of_a_small_lopsided_design_is_the_sum_over_its_tables():
 def test_an_effect_that_leaves_almost_no_events_is_found(effect):
     design = {"model": "two-proportions", "n": 3000, "baseline": 0.01, "prior": NORMAL, "replicates": 2e4}
     assert cell(design, effect=effect, bayesian="bayes-factor", bf_threshold=10)["bayes_power"] > 0.999
+
+
+def test_evidence_on_two_proportions_does_not_load_their_kernels():
+    program = (
+        "import sys, simlab\n"
+        "prior = {'family': 'normal', 'scale': 0.2}\n"
+        "print(simlab.evidence('two-proportions', n=100, successes=10, successes2=20, prior=prior))\n"
+        "print('numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("\nFalse\n")
