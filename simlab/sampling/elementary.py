@@ -10,14 +10,18 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from simlab.sampling.jit import inline
 
-Word = Any  # a uint64 in compiled code
+Word = np.uint64  # 64 random bits
 _intrinsic = cast(Callable[[Any], Callable[..., Any]], extending.intrinsic)
-U = np.uint64
+U = np.uint64  # Numba turns a mix of signed and unsigned integers into floats, so constants are cast
 
 GOLDEN = U(0x9E3779B97F4A7C15)
+# The bits of some doubles, and the mask of a mantissa.
 _ONE, _MANTISSA, _SQRT_HALF = U(0x3FF << 52), U((1 << 52) - 1), U(0x3FE6A09E667F3BCD)
 _TWO_TO_52 = U(0x433 << 52)
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_LN2_HIGH, _LN2_LOW = (
+    0.6931471803691238,
+    1.9082149292705877e-10,
+)  # their sum is log 2; k times the first is exact
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 
 
@@ -37,6 +41,8 @@ _COSINE = _economised([(-1) ** k / math.factorial(2 * k) for k in range(9)], mat
 
 
 def _bit_cast(source: Any, target: Any) -> Callable[..., Any]:
+    """A compiled function that reads the bits of one Numba type as another."""
+
     def typing(_: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
             return builder.bitcast(values[0], context.get_value_type(target))
@@ -46,12 +52,11 @@ def _bit_cast(source: Any, target: Any) -> Callable[..., Any]:
     return _intrinsic(typing)
 
 
-as_float = _bit_cast(types.uint64, types.float64)
-as_word = _bit_cast(types.float64, types.uint64)
+as_float: Callable[[Word], float] = _bit_cast(types.uint64, types.float64)
+as_word: Callable[[float], Word] = _bit_cast(types.float64, types.uint64)
 
 
-@_intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can, without the reordering that fast-math allows."""
 
     def build(_: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -65,6 +70,9 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), build
 
 
+multiply_add: Callable[[float, float, float], float] = _intrinsic(_multiply_add)
+
+
 @inline
 def mix(state: Word) -> Word:
     """SplitMix64's output function (Steele, Lea and Flood 2014; Stafford's variant 13)."""
@@ -74,19 +82,20 @@ def mix(state: Word) -> Word:
 
 
 @inline
-def word(seed: Word, position: int) -> Word:
+def word(seed: Word | int, position: int) -> Word:
     """The output of SplitMix64 at any position, without the ones before it."""
     return mix(U(seed) + U(position) * GOLDEN)
 
 
 @inline
-def unit(bits: Word) -> Any:
+def unit(bits: Word) -> float:
     """The top 52 bits as a uniform number, strictly between 0 and 1."""
     return as_float((bits >> U(12)) | _ONE) - (1 - 2.0**-53)
 
 
 @inline
 def horner(x: float, coefficients: tuple[float, ...]) -> float:
+    """A polynomial's value, from its coefficients with the highest power first."""
     total = coefficients[0]
     for i in range(1, len(coefficients)):
         total = multiply_add(total, x, coefficients[i])
@@ -94,7 +103,7 @@ def horner(x: float, coefficients: tuple[float, ...]) -> float:
 
 
 @inline
-def log(x: float) -> Any:
+def log(x: float) -> float:
     """log(2^e m) = e log 2 + 2 atanh((m - 1) / (m + 1)), for positive x; within 1e-15 relative."""
     shifted = as_word(x) + (_ONE - _SQRT_HALF)
     exponent = as_float((shifted >> U(52)) | _TWO_TO_52) - (2.0**52 + 1023)
@@ -104,14 +113,14 @@ def log(x: float) -> Any:
 
 
 @inline
-def log1p(x: float) -> Any:
+def log1p(x: float) -> float:
     """log(1 + x), with the rounding error of the sum put back."""
     total = 1 + x
     return log(total) + (x - (total - 1)) / total
 
 
 @inline
-def exp(x: float) -> Any:
+def exp(x: float) -> float:
     """exp(k log 2 + r) = 2^k exp(r), for |x| < 700; within 1e-15 relative."""
     k = np.rint(x / math.log(2))
     power = as_float(as_word(k + (2.0**52 + 1023)) << U(52))

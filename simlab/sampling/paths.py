@@ -1,19 +1,20 @@
 """Running statistics of samples that grow from look to look."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from simlab.sampling.arrays import Floats, Integers
 from simlab.sampling.direct import fill_normal_rows
 from simlab.sampling.elementary import multiply_add
 from simlab.sampling.jit import inline, kernel
 
 TILE = 512
+FIRST_MEAN, SECOND_MEAN, POOLED_SQUARES = range(3)  # the rows of the state of `walk_means`
 
 
 @kernel
-def add_errors(shocks: Any, rho: float, last: Any, total: Any, squares: Any) -> None:
+def add_errors(shocks: Floats, rho: float, last: Floats, total: Floats, squares: Floats) -> None:
     """Add rows of AR(1) errors of variance 1, e = rho e' + sqrt(1 - rho^2) shock, to the sums."""
     weight = math.sqrt(1 - rho * rho)
     for start in range(0, last.size, TILE):
@@ -31,29 +32,45 @@ def add_errors(shocks: Any, rho: float, last: Any, total: Any, squares: Any) -> 
 @kernel
 def walk_means(
     key: int,
-    ids: Any,
-    z: Any,
-    within: Any,
-    sizes: Any,
-    steps: Any,
-    shift: Any,
-    state: Any,
+    ids: Integers,
+    z: Floats,
+    within: Floats,
+    sizes: Floats,
+    steps: Floats,
+    shift: Floats,
+    state: Floats,
     studentised: bool,
-    out: Any,
+    out: Floats,
 ) -> None:
-    """The z statistic at each look, or the t statistic if `studentised`.
+    """Write the z or t statistic at each look, pooling batches as Chan, Golub and LeVeque (1983) do.
 
-    Group g gains `steps[g, row]` errors, whose mean is z[g, row] / sqrt(steps), and then has
-    `sizes[g, row]`. If `z` is empty the errors are normal, and are drawn here, a tile at a time.
-    The batches' own sums of squares are `within`, which has no rows if they are all 0. `state`
-    holds both groups' means and the pooled sum of squares (Chan, Golub and LeVeque 1983).
+    Parameters
+    ----------
+    key, ids
+        The seed and the replicates' numbers, for errors that are drawn here.
+    z
+        [group, look, replicate]: the mean of each batch of errors, times the root of its size.
+        If it is empty the errors are normal, and are drawn here, a tile at a time.
+    within
+        [look, replicate]: the batches' own sums of squares. It is empty if they are all 0.
+    sizes, steps
+        [group, look]: the number of errors after each look, and how many of them are new.
+    shift
+        The true difference of means in each replicate, in sds.
+    state
+        [row, replicate]: both groups' mean errors and the pooled sum of squares. It is updated.
+    studentised
+        Whether the statistic is t, and not z.
+    out
+        [look, replicate]: receives the statistics.
     """
     groups, rows = steps.shape
     drawn = np.empty((steps.size + steps.size % 2, TILE))
     for start in range(0, ids.size, TILE):
         stop = min(start + TILE, ids.size)
-        offset, first, second = shift[start:stop], state[0, start:stop], state[1, start:stop]
-        square = state[2, start:stop]
+        offset = shift[start:stop]
+        first, second = state[FIRST_MEAN, start:stop], state[SECOND_MEAN, start:stop]
+        square = state[POOLED_SQUARES, start:stop]
         if not z.size:
             fill_normal_rows(key, ids[start:stop], drawn)
         for row in range(rows):
@@ -85,7 +102,7 @@ def _pooling(size: float, step: float) -> tuple[float, float, float]:
 
 
 @kernel
-def studentise(z: Any, half_chi_square: Any, df: float) -> None:
+def studentise(z: Floats, half_chi_square: Floats, df: float) -> None:
     """Turn z into z / sqrt(chi-square / df), in place."""
     for j in range(z.size):
         z[j] *= math.sqrt(0.5 * df / half_chi_square[j])

@@ -7,24 +7,38 @@ variate depends on the key, its row and its replicate alone.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from simlab.sampling.arrays import Floats, Integers, Unsigned
 from simlab.sampling.elementary import Word, exp, horner, log, log1p, normal_pair, unit, word
 from simlab.sampling.jit import inline, kernel, template
 
-Attempt = Callable[[Word, int, float, float], float]
-PENDING = -1.0
+Attempt = Callable[[Word, int, float, float], float]  # (seed, replicate, two parameters) -> a variate
+Scratch = tuple[Unsigned, Integers, Floats, Floats]  # places, ids, parameters, results
+PENDING = -1.0  # what an attempt gives in place of a variate that it did not accept
 TILE = 2048  # the scratch arrays stay in the first-level cache
 SMALL_MEAN = 10.0  # transformed rejection holds from here up; below, the cdf is inverted
+LEAST_EXPONENT = -690.0  # the compiled `exp` holds no further
+LEAST_MASS = 1e-19  # inversion stops at a count as unlikely as this, whatever rounding has left over
 _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 
 @template
 def _settle(
-    quick: Attempt, full: Attempt, key: Word, ids: Any, a: float, b: Any, out: Any, scratch: Any
+    quick: Attempt,
+    full: Attempt,
+    key: Word,
+    ids: Integers,
+    a: float,
+    b: Floats,
+    out: Floats,
+    scratch: Scratch,
 ) -> None:
+    """Fill `out` by one `quick` attempt for all, then `full` attempts for those that are still pending.
+
+    The parameter `a` is common to the tile, and `b` has a value for each replicate.
+    """
     places, packed_ids, packed_b, packed_out = scratch
     seed = word(key, 0)
     waiting = 0
@@ -54,12 +68,13 @@ def _settle(
 
 
 @inline
-def _scratch() -> Any:
+def _scratch() -> Scratch:
     return np.empty(TILE, np.uint32), np.empty(TILE, np.int64), np.empty(TILE), np.empty(TILE)
 
 
 @inline
-def _gamma_candidate(seed: Word, i: int, d: float) -> tuple[float, float, float, float]:
+def _gamma_candidate(seed: Word, i: int, d: float) -> tuple[float, float, float, bool]:
+    """Marsaglia and Tsang's normal, its cube v, the uniform that tests it, and the squeeze's verdict."""
     z = normal_pair(log(unit(word(word(seed, 0), i))), word(word(seed, 1), i))[0]
     y = z * (1 / math.sqrt(9 * d))
     u = unit(word(word(seed, 2), i))
@@ -69,19 +84,21 @@ def _gamma_candidate(seed: Word, i: int, d: float) -> tuple[float, float, float,
 
 @inline
 def _gamma_quick(seed: Word, i: int, d: float, _: float) -> float:
+    """A gamma variate of shape d + 1/3, if the squeeze accepts it."""
     _z, cube, _u, squeezed = _gamma_candidate(seed, i, d)
     return d * cube if squeezed else PENDING
 
 
 @inline
 def _gamma_full(seed: Word, i: int, d: float, _: float) -> float:
+    """A gamma variate of shape d + 1/3, if the exact test accepts it."""
     z, cube, u, _squeezed = _gamma_candidate(seed, i, d)
     accepted = (cube > 0) & (log(u) < z * z / 2 + d * (1 - cube + log(cube)))
     return d * cube if accepted else PENDING
 
 
 @kernel
-def fill_gamma(key: int, ids: Any, shapes: Any, out: Any) -> None:
+def fill_gamma(key: int, ids: Integers, shapes: Floats, out: Floats) -> None:
     """Gamma(shape) for each row's shape (Marsaglia and Tsang 2000); a shape of 0 gives 0."""
     scratch, unused = _scratch(), np.zeros(TILE)
     for row in range(shapes.size):
@@ -94,7 +111,7 @@ def fill_gamma(key: int, ids: Any, shapes: Any, out: Any) -> None:
                 boost = word(seed, -1)
                 for j in range(tile.size):
                     power = log(unit(word(boost, tile_ids[j]))) / shape
-                    tile[j] *= exp(max(power, -690.0)) * (shape > 0)
+                    tile[j] *= exp(max(power, LEAST_EXPONENT)) * (shape > 0)
 
 
 @inline
@@ -109,7 +126,7 @@ def _stirling_error(k: float) -> float:
 
 
 @inline
-def _hat(seed: Word, i: int, a: float, b: float, centre: float) -> tuple[Any, float, float]:
+def _hat(seed: Word, i: int, a: float, b: float, centre: float) -> tuple[float, float, float]:
     """Hormann's candidate, its uniform's distance from the ends, and the uniform that tests it."""
     u = unit(word(word(seed, 0), i)) - 0.5
     gap = 0.5 - abs(u)
@@ -118,6 +135,7 @@ def _hat(seed: Word, i: int, a: float, b: float, centre: float) -> tuple[Any, fl
 
 @inline
 def _binomial_hat(n: float, p: float) -> tuple[float, float, float]:
+    """The constants a and b of BTRS, and the sd."""
     sd = math.sqrt(n * p * (1 - p))
     b = 1.15 + 2.53 * sd
     return -0.0873 + 0.0248 * b + 0.01 * p, b, sd
@@ -125,6 +143,7 @@ def _binomial_hat(n: float, p: float) -> tuple[float, float, float]:
 
 @inline
 def _binomial_quick(seed: Word, i: int, n: float, p: float) -> float:
+    """A binomial count, if the squeeze accepts it; 0 where the mean is left to inversion."""
     a, b, _ = _binomial_hat(n, p)
     k, gap, v = _hat(seed, i, a, b, n * p + 0.5)
     k = k if (gap >= 0.07) & (v * b <= 0.92 * b - 4.2) else PENDING
@@ -133,6 +152,7 @@ def _binomial_quick(seed: Word, i: int, n: float, p: float) -> float:
 
 @inline
 def _binomial_full(seed: Word, i: int, n: float, p: float) -> float:
+    """A binomial count, if the exact test accepts it."""
     a, b, sd = _binomial_hat(n, p)
     k, gap, v = _hat(seed, i, a, b, n * p + 0.5)
     m = np.floor((n + 1) * p)
@@ -149,12 +169,14 @@ def _binomial_full(seed: Word, i: int, n: float, p: float) -> float:
 
 @inline
 def _poisson_hat(mean: float) -> tuple[float, float]:
+    """The constants a and b of PTRS."""
     b = 0.931 + 2.53 * math.sqrt(mean)
     return -0.059 + 0.02483 * b, b
 
 
 @inline
 def _poisson_quick(seed: Word, i: int, n: float, rate: float) -> float:
+    """A Poisson count, if the squeeze accepts it; 0 where the mean is left to inversion."""
     a, b = _poisson_hat(n * rate)
     k, gap, v = _hat(seed, i, a, b, n * rate + 0.43)
     k = k if (gap >= 0.07) & (v * (b - 2) <= 0.9277 * (b - 2) - 3.6224) else PENDING
@@ -163,6 +185,7 @@ def _poisson_quick(seed: Word, i: int, n: float, rate: float) -> float:
 
 @inline
 def _poisson_full(seed: Word, i: int, n: float, rate: float) -> float:
+    """A Poisson count, if the exact test accepts it."""
     mean = n * rate
     a, b = _poisson_hat(mean)
     k, gap, v = _hat(seed, i, a, b, mean + 0.43)
@@ -174,12 +197,12 @@ def _poisson_full(seed: Word, i: int, n: float, rate: float) -> float:
 
 
 @inline
-def _invert_small(seed: Word, ids: Any, n: float, rates: Any, binomial: float, out: Any) -> None:
+def _invert_small(seed: Word, ids: Integers, n: float, rates: Floats, binomial: float, out: Floats) -> None:
     """Count up through the cdf where the mean is small; `binomial` is 1, or 0 for Poisson."""
     left, mass, odds = np.empty(out.size), np.empty(out.size), np.empty(out.size)
     for j in range(out.size):
         odds[j] = rates[j] / (1 - binomial * rates[j])
-        mass[j] = exp(max(n * (log1p(-rates[j]) if binomial else -rates[j]), -690.0))
+        mass[j] = exp(max(n * (log1p(-rates[j]) if binomial else -rates[j]), LEAST_EXPONENT))
         left[j] = unit(word(seed, ids[j])) if n * rates[j] < SMALL_MEAN else 0.0
     k, moving = 0, 1
     while moving:
@@ -188,15 +211,26 @@ def _invert_small(seed: Word, ids: Any, n: float, rates: Any, binomial: float, o
         for j in range(out.size):
             left[j] -= mass[j]
             mass[j] *= odds[j] * factor
-            step = (left[j] > 0) & ((mass[j] > 1e-19) | (k == 1))
+            step = (left[j] > 0) & ((mass[j] > LEAST_MASS) | (k == 1))
             out[j] += step
             moving += step
 
 
 @template
 def _fill_counts(
-    quick: Attempt, full: Attempt, binomial: float, key: int, ids: Any, ns: Any, theta: Any, out: Any
+    quick: Attempt,
+    full: Attempt,
+    binomial: float,
+    key: int,
+    ids: Integers,
+    ns: Floats,
+    theta: Floats,
+    out: Floats,
 ) -> None:
+    """Fill `out[row, replicate]` with counts: by rejection, or by inversion where the mean is small.
+
+    A binomial chance above 1/2 is folded, so that the failures are drawn.
+    """
     scratch, folded = _scratch(), np.empty(TILE)
     for row in range(ns.size):
         n, seed = ns[row], word(key, row)
@@ -216,12 +250,12 @@ def _fill_counts(
 
 
 @kernel
-def fill_binomial(key: int, ids: Any, trials: Any, chances: Any, out: Any) -> None:
+def fill_binomial(key: int, ids: Integers, trials: Floats, chances: Floats, out: Floats) -> None:
     """Binomial(trials[row], chances[j]) by BTRS (Hormann 1993, J. Stat. Comput. Simul. 46)."""
     _fill_counts(_binomial_quick, _binomial_full, 1.0, key, ids, trials, chances, out)
 
 
 @kernel
-def fill_poisson(key: int, ids: Any, exposures: Any, rates: Any, out: Any) -> None:
+def fill_poisson(key: int, ids: Integers, exposures: Floats, rates: Floats, out: Floats) -> None:
     """Poisson(exposures[row] x rates[j]) by PTRS (Hormann 1993, Insurance Math. Econom. 12)."""
     _fill_counts(_poisson_quick, _poisson_full, 0.0, key, ids, exposures, rates, out)

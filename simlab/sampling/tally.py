@@ -1,11 +1,12 @@
 """Statistics to intervals. Interval i of sorted `edges` is [edges[i - 1], edges[i])."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from simlab.errors import SimlabError
+from simlab.sampling.arrays import Floats, Integers, Numbers, Unsigned
 from simlab.sampling.jit import inline, kernel, template
 
 TILE = 2048
@@ -13,18 +14,25 @@ TILE = 2048
 # has several codes, COPIES * (interval + 1) and up; the codes below COPIES mean "not yet known".
 COPIES = 4
 NOT_A_NUMBER = "a simulated statistic is not a number: check the sizes of `effect` and `noise`"
+LOW, HIGH, INNER_LOW, INNER_HIGH = range(4)  # the columns of the bounds of `first_exit`
+
+Output = TypeVar("Output")
 
 
 @inline
-def _slot(x: float, origin: float, density: float, lowest: float, highest: float) -> Any:
+def _slot(x: float, origin: float, density: float, lowest: float, highest: float) -> np.int32:
+    """The slot that holds x, kept from `lowest` to `highest`."""
     position = (x - origin) * density
     position = position if position > lowest else lowest
     return np.int32(position if position < highest else highest)
 
 
 @inline
-def _guide(edges: Any, slots: int) -> tuple[Any, Any, float, float]:
-    """Equal slots over the edges, with each slot's code and first interval."""
+def _guide(edges: Floats, slots: int) -> tuple[Unsigned, Unsigned, float, float]:
+    """A guide table: equal slots over the edges.
+
+    Returns each slot's code and first interval, where the slots start, and how many there are per unit.
+    """
     first, last = 0, edges.size - 1
     while first < last and edges[first] == -np.inf:
         first += 1
@@ -39,7 +47,7 @@ def _guide(edges: Any, slots: int) -> tuple[Any, Any, float, float]:
     origin = origin - 2 * COPIES / density if abs(origin) < np.inf else 0.0
 
     codes, firsts = np.empty(slots, np.uint32), np.empty(slots, np.uint32)
-    filled = 0
+    filled: int | np.int32 = 0
     for i in range(last + 2):
         if i < first or (i <= last and edges[i] == -np.inf):
             continue
@@ -57,7 +65,7 @@ def _guide(edges: Any, slots: int) -> tuple[Any, Any, float, float]:
 
 
 @template
-def _scan(x: Any, edges: Any, visit: Callable[[Any, Any, Any], None], out: Any) -> None:
+def _scan(x: Floats, edges: Floats, visit: Callable[[Output, int, np.uint32], None], out: Output) -> None:
     """Visit each x with its code; again, after a short scan, if its slot holds an edge."""
     slots = min(max(x.size // 2, 256), 16384)
     codes, firsts, origin, density = _guide(edges, slots)
@@ -84,17 +92,17 @@ def _scan(x: Any, edges: Any, visit: Callable[[Any, Any, Any], None], out: Any) 
 
 
 @inline
-def _count(counts: Any, j: int, code: Any) -> None:
+def _count(counts: Unsigned, j: int, code: np.uint32) -> None:
     counts[code] += 1
 
 
 @inline
-def _record(intervals: Any, j: int, code: Any) -> None:
+def _record(intervals: Numbers, j: int, code: np.uint32) -> None:
     intervals[np.uint64(j)] = code // COPIES - 1
 
 
 @kernel
-def tally(x: Any, edges: Any, counts: Any) -> None:
+def tally(x: Floats, edges: Floats, counts: Integers) -> None:
     """Add to `counts` the number of x in each interval."""
     copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
     _scan(x, edges, _count, copies)
@@ -103,13 +111,13 @@ def tally(x: Any, edges: Any, counts: Any) -> None:
 
 
 @kernel
-def locate(x: Any, edges: Any, intervals: Any) -> None:
+def locate(x: Floats, edges: Floats, intervals: Numbers) -> None:
     """Write the interval of each x."""
     _scan(x, edges, _record, intervals)
 
 
 @kernel
-def locate_in_rows(x: Any, rows: Any, edges: Any, intervals: Any) -> None:
+def locate_in_rows(x: Floats, rows: Numbers, edges: Floats, intervals: Numbers) -> None:
     """Write the interval of each x among its own row of edges, by bisection without branches."""
     width, flat = edges.shape[1], edges.ravel()
     places = np.empty(256, np.uint64)  # a short tile keeps the edges that it touches in the cache
@@ -128,7 +136,7 @@ def locate_in_rows(x: Any, rows: Any, edges: Any, intervals: Any) -> None:
 
 
 @kernel
-def tally_window(x: Any, edges: Any, counts: Any) -> None:
+def tally_window(x: Floats, edges: Floats, counts: Integers) -> None:
     """`tally` for a few edges, where comparing with each is faster than looking one up."""
     below = invalid = 0
     for j in range(x.size):
@@ -145,7 +153,7 @@ def tally_window(x: Any, edges: Any, counts: Any) -> None:
 
 
 @kernel
-def first_exit(x: Any, bounds: Any, rows: Any) -> None:
+def first_exit(x: Floats, bounds: Floats, rows: Numbers) -> None:
     """For each column, the first row with x < low, x >= high or x in [inner low, inner high).
 
     `bounds[row]` holds those four in that order. A column with none gets the number of rows.
@@ -154,7 +162,8 @@ def first_exit(x: Any, bounds: Any, rows: Any) -> None:
         found = rows[start : start + TILE]
         found[:] = x.shape[0]
         for row in range(x.shape[0] - 1, -1, -1):
-            low, high, inner_low, inner_high = bounds[row, 0], bounds[row, 1], bounds[row, 2], bounds[row, 3]
+            low, high = bounds[row, LOW], bounds[row, HIGH]
+            inner_low, inner_high = bounds[row, INNER_LOW], bounds[row, INNER_HIGH]
             tile = x[row, start : start + TILE]
             for j in range(tile.size):
                 inside = (tile[j] >= low) & (tile[j] < high)
@@ -163,8 +172,30 @@ def first_exit(x: Any, bounds: Any, rows: Any) -> None:
 
 
 @kernel
-def retire(rows: Any, first_look: int, x: Any, running: Any, state: Any, last_look: Any, last_x: Any) -> Any:
-    """Record each running study's x[part, row] at its row; those with none go on, with their state."""
+def retire(
+    rows: Numbers,
+    first_look: int,
+    x: Floats,
+    running: Integers,
+    state: Floats,
+    last_look: Numbers,
+    last_x: Floats,
+) -> tuple[Integers, Floats]:
+    """Record the studies that stop in this block of looks, and return the others' numbers and state.
+
+    Parameters
+    ----------
+    rows
+        For each running study, the row of the block at which it stops; the number of rows if it goes on.
+    first_look
+        The look of the block's first row.
+    x
+        [part, row, study]: the statistics.
+    running, state
+        The running studies' numbers, and their state[row, study].
+    last_look, last_x
+        Receive the look and the statistic at which a study stops, under its number.
+    """
     going, stopped = np.empty(rows.size + 1, np.uint32), np.empty(rows.size + 1, np.uint32)
     left = done = np.uint64(0)
     for j in range(rows.size):
@@ -185,7 +216,7 @@ def retire(rows: Any, first_look: int, x: Any, running: Any, state: Any, last_lo
 
 
 @kernel
-def add_codes(codes: Any, counts: Any) -> None:
+def add_codes(codes: Numbers, counts: Integers) -> None:
     """Add 1 to `counts` at each code."""
     copies = np.zeros((COPIES, counts.size), np.uint32)
     for j in range(codes.size):
@@ -195,7 +226,7 @@ def add_codes(codes: Any, counts: Any) -> None:
 
 
 @kernel
-def count_below(counts: Any, edges: Any, own_edges: Any, below: Any) -> None:
+def count_below(counts: Integers, edges: Floats, own_edges: Floats, below: Integers) -> None:
     """From counts[truth, interval] between `edges`, those below[cell, truth] each of a cell's own edges."""
     for truth in range(counts.shape[0]):
         for interval in range(1, counts.shape[1]):
