@@ -49,3 +49,20 @@ def test_tails_integrals_and_draws_follow_scipy(ours, law, kept):
 @ignore_fp_errors
 def test_a_mass_is_right_where_its_tail_underflows():
     assert Normal().log_mass(1000.0, np.inf) == pytest.approx(stats.norm.logsf(1000), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("prior", "name", "width"),
+    [
+        (Normal(loc=1.0, scale=0.3), "scale", 0.3),
+        (Uniform(loc=-1.0, scale=3.0), "half-width", 1.5),
+        (Beta(a=3.0, b=5.0, scale=2.0), "sd", stats.beta(3, 5, scale=2).std()),
+        (Gamma(a=4.0, scale=0.5), "sd", stats.gamma(4, scale=0.5).std()),
+    ],
+)
+def test_a_prior_widens_around_its_centre(prior, name, width):
+    assert (prior.width_name, prior.width) == (name, pytest.approx(width))
+    wider = prior.widened(2.0)
+    assert wider.centre == pytest.approx(prior.centre)
+    # A beta's variance is proportional to 1 / (a + b + 1), and a + b goes from 8 to 2.
+    assert wider.width / width == pytest.approx(3**0.5 if prior.family == "beta" else 2)

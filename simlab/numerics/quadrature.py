@@ -64,13 +64,13 @@ class Panels(NamedTuple):
 
     def replaced(self, coarse: Mask, finer: "Panels") -> "Panels":
         """These panels without the coarse ones, and with the finer ones."""
-        kept = np.flatnonzero(~coarse)
+        (kept,) = (~coarse).nonzero()
         return Panels._make(np.concatenate([old[kept], new]) for old, new in zip(self, finer, strict=True))
 
     def split(self, coarse: Mask) -> Spans:
         """Three spans for each coarse panel."""
-        cuts = _between(self.low[coarse], self.high[coarse], _CUTS[:, self.where_to_cut[coarse]])
-        return Spans(np.tile(self.owner[coarse], 3), cuts[:-1].ravel(), cuts[1:].ravel())
+        cuts = _between(self.low[coarse], self.high[coarse], _CUTS.take(self.where_to_cut[coarse], axis=1))
+        return Spans(np.concatenate([self.owner[coarse]] * 3), cuts[:-1].ravel(), cuts[1:].ravel())
 
 
 def log_integral(log_f: LogIntegrand, breaks: Floats, log_nudged: LogIntegrand | None = None) -> Floats:
@@ -153,7 +153,10 @@ def _where_to_cut(heights: Floats) -> Integers:
     """Near an end if only the two nodes there have any height, and otherwise evenly."""
     all_at_low = heights[2:].max(axis=0) < FLAT
     all_at_high = (heights[:-2].max(axis=0) < FLAT) & (heights[-2:].max(axis=0) > 0.5)
-    return np.where(all_at_low, NEAR_LOW, np.where(all_at_high, NEAR_HIGH, EVENLY))
+    where = np.full(heights.shape[1], EVENLY)
+    where[all_at_low] = NEAR_LOW
+    where[all_at_high] = NEAR_HIGH
+    return where
 
 
 def _add_up(panels: Panels, size: int) -> tuple[Floats, Mask]:

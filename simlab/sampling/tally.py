@@ -102,7 +102,7 @@ def _record(intervals: Numbers, j: int, code: np.uint32) -> None:
 
 
 @kernel
-def tally(x: Floats, edges: Floats, counts: Integers) -> None:
+def tally(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
     """Add to `counts` the number of x in each interval."""
     copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
     _scan(x, edges, _count, copies)
@@ -136,7 +136,7 @@ def locate_in_rows(x: Floats, rows: Numbers, edges: Floats, intervals: Numbers) 
 
 
 @kernel
-def tally_window(x: Floats, edges: Floats, counts: Integers) -> None:
+def tally_window(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
     """`tally` for a few edges, where comparing with each is faster than looking one up."""
     below = invalid = 0
     for j in range(x.size):
@@ -216,7 +216,7 @@ def retire(
 
 
 @kernel
-def add_codes(codes: Numbers, counts: Integers) -> None:
+def add_codes(codes: Numbers, counts: Floats | Integers) -> None:
     """Add 1 to `counts` at each code."""
     copies = np.zeros((COPIES, counts.size), np.uint32)
     for j in range(codes.size):
@@ -226,7 +226,7 @@ def add_codes(codes: Numbers, counts: Integers) -> None:
 
 
 @kernel
-def count_below(counts: Integers, edges: Floats, own_edges: Floats, below: Integers) -> None:
+def count_below(counts: Floats, edges: Floats, own_edges: Floats, below: Floats) -> None:
     """From counts[truth, interval] between `edges`, those below[cell, truth] each of a cell's own edges."""
     for truth in range(counts.shape[0]):
         for interval in range(1, counts.shape[1]):
