@@ -4,28 +4,37 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import joblib
 import numpy as np
 
-from simlab.evaluation.plan import Plan
+from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.pools import LocalPool
 from simlab.evaluation.precision import error_over_target
-from simlab.evaluation.scheduler import FIRST_CHECK, BlockScheduler, RunContext
+from simlab.evaluation.scheduler import FIRST_CHECK, RunContext
+from simlab.formatting import counted
+from simlab.numerics.arrays import Floats, Integers, floats
 from simlab.runner.run import run_experiment
 from simlab.runner.solver import Solver
 from simlab.spec.cells import CellBatch
 from simlab.spec.describe import describe
-from simlab.spec.experiment import WAVE_CELLS, Experiment
+from simlab.spec.experiment import Experiment
 
 START_UP_SECONDS = 0.7
-MAX_GROUPS, MAX_CELLS, MAX_ROWS = 6, 256, 100_000
-PILOT_SECONDS = 0.02
+BATCH_NANOSECONDS, CELL_NANOSECONDS = 5e6, 1e5  # nominal, beside their draws
+TRIED_BATCHES, TRIED_CELLS, TIMED_CELLS, PRECISION_CELLS = 6, 256, 3, 8  # at most
+PILOT_SECONDS = 0.02  # of drawing, in each small run
+SLOW_CELLS_SECONDS = 4.0  # fewer cells are tried if they would take longer
+MIN_PILOT, MAX_PILOT = 100, 100_000  # replicates
+MAX_ERROR_RATIO = 1e20  # its square must be finite
+TIME_UNITS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0}
+SIZE_UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
 
 
 @dataclass(frozen=True)
 class Check:
+    """What an experiment says in words, and roughly what a run of it takes."""
+
     title: str
     world: list[str]
     analyst: list[str]
@@ -36,148 +45,149 @@ class Check:
     bytes: float
 
     def __str__(self) -> str:
-        time_units = ((86400, "days"), (3600, "h"), (60, "min"), (1, "s"))
-        size_units = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
         lines = [
             self.title,
             *(f"World: {text}" for text in self.world),
             *(f"Analyst: {text}" for text in self.analyst),
             *([f"Goal: {self.goal}."] if self.goal else []),
-            f"{self.cells:,} {'cell' if self.cells == 1 else 'cells'} and {self.replicates:,} replicates: "
-            f"about {_in_units(self.seconds, time_units)} and {_in_units(self.bytes, size_units)}.",
+            f"{counted(self.cells, 'cell')} and {self.replicates:,} replicates: "
+            f"about {_in_units(self.seconds, TIME_UNITS)} and {_in_units(self.bytes, SIZE_UNITS)}.",
         ]
         return "\n".join(filter(None, lines))
 
 
-def _in_units(value: float, units: tuple[tuple[float, str], ...]) -> str:
-    size, name = next((unit for unit in units if value >= 2 * unit[0]), units[-1])
-    return f"{float(f'{value / size:.2g}'):g} {name}"
+def _in_units(value: float, units: dict[str, float]) -> str:
+    """To two digits, in the largest unit of which there are at least two."""
+    name = next((name for name, size in units.items() if value >= 2 * size), list(units)[-1])
+    return f"{float(f'{value / units[name]:.2g}'):g} {name}"
 
 
-def _spread(size: int, most: int) -> Any:
-    return np.unique(((np.arange(most) + 0.5) * size / most).astype(int))
+def check_experiment(experiment: Experiment, jobs: int | None, solver: Solver | None) -> Check:
+    """Describe an experiment, and scale up the cost of small runs of some of its batches.
+
+    Parameters
+    ----------
+    experiment
+        What would be run.
+    jobs, solver
+        As for `run_experiment`.
+    """
+    batches = experiment.batches
+    cores = min(joblib.effective_n_jobs(LocalPool(jobs).jobs), joblib.cpu_count())
+    nominal = floats([BATCH_NANOSECONDS + np.sum(CELL_NANOSECONDS + _draw_cost(cells)) for cells in batches])
+    weights = np.ones(len(batches))
+    if len(batches) > TRIED_BATCHES:  # each pick stands for an equal share of the nominal cost
+        picks = np.bincount(_pick(nominal, TRIED_BATCHES), minlength=len(batches))
+        weights = picks / TRIED_BATCHES * nominal.sum() / nominal
+    tried = np.flatnonzero(weights)
+    seconds, size = weights[tried] @ [_cost(experiment, batches[index], solver, cores) for index in tried]
+    return Check(
+        experiment.title,
+        *describe(experiment),
+        goal=experiment.goal.in_words if experiment.goal else None,
+        cells=experiment.size,
+        replicates=int(sum(_replicates(cells).sum() for cells in batches)),
+        seconds=START_UP_SECONDS + seconds,
+        bytes=size,
+    )
 
 
-def _pace(group: CellBatch) -> float:
-    """Seconds for each nominal nanosecond of the group's sampling."""
-    design, streams, paces = group.design, group.streams(), []
-    nominal = np.broadcast_to(design.nanoseconds(), len(group))
-    shares = np.cumsum(nominal * design.replicates)
-    for cell in np.unique(np.searchsorted(shares, (np.arange(3) + 0.5) / 3 * shares[-1])):
-        counter, count, seconds = (
-            Plan(design.take(np.array([cell])), [streams[cell]]).counter(np.arange(1)),
-            1,
-            0.0,
-        )
+def _cost(experiment: Experiment, cells: CellBatch, solver: Solver | None, cores: int) -> Floats:
+    """The seconds and the bytes of a batch: those of one cell, of each further cell, of draws and of rows."""
+    runs = solver.plain_runs(cells) if solver else 1
+    if runs > 1:  # a search on draws is too long to try
+        experiment, solver = replace(experiment, goal=None), None
+    pace = _seconds_per_replicate(cells)
+    affordable = PILOT_SECONDS / pace.mean()
+    pilot = int(np.clip(affordable, MIN_PILOT, MAX_PILOT))
+    few = int(np.clip(affordable / min(len(cells), TRIED_CELLS), 2, MAX_PILOT))
+
+    _small_run(experiment, solver, _spread(cells, 1), few)  # loads what only a first run loads
+    one = _small_run(experiment, solver, _spread(cells, 1), few)
+    cost = one.copy()
+    if len(cells) > 1:
+        some = _spread(cells, int(np.clip(SLOW_CELLS_SECONDS / one[0], 2, TRIED_CELLS)))
+        further = np.maximum(_small_run(experiment, solver, some, few) - one, 0)
+        cost += further * (len(cells) - 1) / (len(some) - 1)
+    if rows := np.broadcast_to(cells.design.keep, len(cells)).sum():
+        kept = min(pilot, int(np.max(cells.design.keep)))
+        with_rows = _small_run(experiment, solver, _spread(cells, 1), kept, keep=kept)
+        cost += np.maximum(with_rows - one, 0) * rows / kept
+
+    drawing = np.maximum(_likely_replicates(cells, pilot) - few, 0) * pace
+    if cells.design.counts_intervals:  # cells with one stream share their draws
+        drawing = drawing[np.unique(cells.streams(), return_index=True)[1]]
+    return cost + floats([drawing.sum() * runs / cores, 0])
+
+
+def _small_run(
+    experiment: Experiment, solver: Solver | None, cells: CellBatch, replicates: int, keep: int = 0
+) -> Floats:
+    """The seconds and the bytes of a real run of some cells, with few replicates."""
+    design = cells.design.replace(
+        replicates=np.minimum(cells.design.replicates, replicates), keep=keep, precision=None
+    )
+    cells = replace(cells, design=design, settings=replace(cells.settings, rows=np.arange(len(cells))))
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        run_experiment(replace(experiment, batches=[cells]), Path(folder), jobs=1, solver=solver)
+        seconds = time.perf_counter() - started
+        files = filter(Path.is_file, Path(folder).rglob("*"))
+        return floats([seconds, sum(path.stat().st_size for path in files)])
+
+
+def _seconds_per_replicate(cells: CellBatch) -> Floats:
+    """Each cell's nominal cost, corrected by timing the draws of a few cells."""
+    nominal: Floats = np.broadcast_to(cells.design.nanoseconds(), len(cells))
+    if not np.any(cells.design.replicates):
+        return nominal * 1e-9
+    ratios = []
+    for index in np.unique(_pick(_draw_cost(cells), TIMED_CELLS)):
+        cell = cells.take([index])
+        counter = evaluate(cell, replicates=0, streams=cell.streams()).plan.counter(np.arange(1))
+        count, seconds = 1, 0.0
         while seconds < PILOT_SECONDS:
             count *= 4
             counter.count(0, count)  # this compiles, and finds any cut points that are found on demand
             started = time.perf_counter()
             counter.count(0, count)
             seconds = time.perf_counter() - started
-        paces.append(seconds / count / nominal[cell])
-    return float(np.mean(paces))
+        ratios.append(seconds / count / nominal[index])
+    return nominal * float(np.mean(ratios))
 
 
-def _likely_replicates(group: CellBatch, pilot: int) -> Any:
-    """With `precision`: from the errors that exact values, or else a pilot run, lead one to expect."""
-    caps = np.broadcast_to(group.design.replicates, len(group))
-    if not group.design.precision:
-        return caps
-    some = group.take(_spread(len(group), 8))
-    plan = Plan(some.design, some.streams().tolist())
-    if (sample := plan.exact()) and some.design.counts_intervals:
-        pilot = 10**12
-        sample = plan.sample(sample.tallies * pilot / 2)
-    else:
-        (drawing := BlockScheduler(plan, RunContext(LocalPool(1)))).reach(np.full(len(some), pilot))
-        sample = plan.sample(drawing.tallies)
-    needed = pilot * np.minimum(error_over_target(some.design, sample), 1e20) ** 2
-    reached = FIRST_CHECK * 2 ** np.ceil(np.log2(np.maximum(needed / FIRST_CHECK, 1)))
-    return np.minimum(caps, np.minimum(reached, some.design.replicates).mean())
+def _likely_replicates(cells: CellBatch, pilot: int) -> Floats:
+    """Each cell's replicates. With `precision`, as many as exact values or a pilot lead one to expect."""
+    if not cells.design.precision or not np.any(cells.design.replicates):
+        return _replicates(cells)
+    some = _spread(cells, PRECISION_CELLS)
+    found = evaluate(some, RunContext(LocalPool(1)), replicates=pilot)
+    sample, drawn = found.sample, float(pilot)
+    if some.design.counts_intervals and found.exact:  # a pilot may see none of a rare event
+        drawn = float(_replicates(some).max())
+        sample = replace(found.exact, tallies=found.exact.tallies * drawn / 2)  # half for each truth
+    needed = drawn * np.minimum(error_over_target(some.design, sample), MAX_ERROR_RATIO) ** 2
+    doublings = np.ceil(np.log2(np.maximum(needed / FIRST_CHECK, 1)))
+    reached = np.minimum(FIRST_CHECK * 2**doublings, _replicates(some))
+    return floats(np.minimum(_replicates(cells), reached.mean()))
 
 
-def _trial(
-    experiment: Experiment,
-    solver: Solver | None,
-    group: CellBatch,
-    cells: int,
-    replicates: float,
-    keep: float = 0,
-) -> Any:
-    """The seconds and the bytes of a run of a few cells."""
-    part = group.take(_spread(len(group), cells))
-    design = part.design.replace(
-        replicates=np.minimum(part.design.replicates, replicates), keep=keep, precision=None
-    )
-    part = replace(part, design=design, settings=replace(part.settings, rows=np.arange(len(part))))
-    solver = solver if solver and solver.plain_runs(group) == 1 else None
-    goal = experiment.goal if solver else None
-    with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        run_experiment(replace(experiment, batches=[part], goal=goal), Path(folder), jobs=1, solver=solver)
-        seconds = time.perf_counter() - started
-        return np.array(
-            [seconds, sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())]
-        )
+def _replicates(cells: CellBatch) -> Floats:
+    return np.broadcast_to(cells.design.replicates, len(cells))
 
 
-def _group_cost(experiment: Experiment, solver: Solver | None, group: CellBatch, jobs: int) -> Any:
-    size, design = len(group), group.design
-    each_replicate = np.broadcast_to(design.nanoseconds(), size) * (
-        _pace(group) if np.any(design.replicates) else 1e-9
-    )
-    pace = each_replicate.mean()
-    few = np.clip(0.03 / min(size, MAX_CELLS) / pace, 2, 1e5) // 1
-    remaining = (
-        np.maximum(_likely_replicates(group, int(np.clip(0.05 / pace, 100, 1e6))) - few, 0) * each_replicate
-    )
-    drawn = np.unique(group.streams(), return_index=True)[1] if design.counts_intervals else slice(None)
-    sampling = remaining[drawn].sum()
-    _trial(experiment, solver, group, 1, few)
-    one = _trial(experiment, solver, group, 1, few)
-    cells = int(min(size, MAX_CELLS, max(4 / one[0], 2)))
-    each = (
-        np.maximum(_trial(experiment, solver, group, cells, few) - one, 0) / (cells - 1)
-        if cells > 1
-        else one * 0
-    )
-    cost = one + each * (size - 1) + [one[0] * (size // WAVE_CELLS), 0]
-    if rows := float(np.sum(np.broadcast_to(design.keep, size))):
-        kept = float(np.clip(min(0.05 / pace, MAX_ROWS), 2, np.max(design.keep)) // 1)
-        cost += np.maximum(_trial(experiment, solver, group, 1, kept, kept) - one, 0) * rows / kept
-    return cost + [sampling * (solver.plain_runs(group) if solver else 1) / jobs, 0]
+def _draw_cost(cells: CellBatch) -> Floats:
+    """The nominal nanoseconds of each cell's draws."""
+    return _replicates(cells) * cells.design.nanoseconds()
 
 
-def check_experiment(experiment: Experiment, jobs: int | None, solver: Solver | None) -> Check:
-    groups = experiment.batches
-    cores = min(joblib.effective_n_jobs(LocalPool(jobs).jobs), joblib.cpu_count())
-    replicates = [float(np.sum(np.broadcast_to(group.design.replicates, len(group)))) for group in groups]
-    weights = np.array(
-        [
-            r * np.mean(g.design.nanoseconds()) + 1e5 * len(g) + 5e6
-            for g, r in zip(groups, replicates, strict=True)
-        ]
-    )
-    if len(groups) <= MAX_GROUPS:
-        total = sum(_group_cost(experiment, solver, group, cores) for group in groups)
-    else:  # groups are tried in proportion to their likely cost
-        tried = np.searchsorted(
-            np.cumsum(weights), (np.arange(MAX_GROUPS) + 0.5) / MAX_GROUPS * weights.sum()
-        )
-        costs = {
-            index: _group_cost(experiment, solver, groups[index], cores) / weights[index]
-            for index in set(tried)
-        }
-        total = sum(costs[index] for index in tried) * weights.sum() / MAX_GROUPS
-    seconds, size = np.ravel(total)
-    goal = experiment.goal.in_words if experiment.goal else None
-    return Check(
-        experiment.title,
-        *describe(experiment),
-        goal=goal,
-        cells=experiment.size,
-        replicates=int(sum(replicates)),
-        seconds=START_UP_SECONDS + seconds,
-        bytes=size,
-    )
+def _pick(weights: Floats, count: int) -> Integers:
+    """A systematic sample of places, each as likely as its weight. A heavy one may repeat."""
+    totals = np.cumsum(weights)
+    middles: Floats = (np.arange(count) + 0.5) / count * totals[-1]
+    return np.searchsorted(totals, middles)
+
+
+def _spread(cells: CellBatch, count: int) -> CellBatch:
+    """At most so many of the cells, evenly spread."""
+    return cells.take(np.unique(_pick(np.ones(len(cells)), count)))
