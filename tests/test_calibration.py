@@ -276,13 +276,6 @@ def test_two_bounds_that_leave_a_narrow_window():
             "stops being defined",
             1 / (1 + (1.2**50 + 0.8**50) / 2),  # only 0 or 50 successes still reject
         ),
-        (
-            PEEKING | {"effect": 0, "replicates": 1e5},
-            "alpha",
-            {"at_most": {"false_discovery_rate": 0.05}},
-            "No alpha",
-            0.5,
-        ),
     ],
 )
 def test_the_end_of_a_search_is_never_a_solution(design, key, goal, why, best):
@@ -290,7 +283,33 @@ def test_the_end_of_a_search_is_never_a_solution(design, key, goal, why, best):
     assert row["calibration_status"] == "unreachable"
     assert np.isnan(row[key])
     assert why in row["calibration_note"]
-    assert row["calibration_best"] == pytest.approx(best, abs=0.05 if "looks" in design else 1e-5)
+    assert row["calibration_best"] == pytest.approx(best, abs=1e-5)
+
+
+def test_the_best_of_a_simulated_search_is_not_the_luck_of_a_few_events():
+    """With no effect, half of the discoveries are false at any alpha.
+
+    Where alpha leaves one or two discoveries and none is false, the draws cannot rule the goal out.
+    """
+    seeds = 12
+    design = PEEKING | {"effect": 0, "replicates": 1e5, "seed": range(seeds)}
+    summary = simlab.calibrate(design, "alpha", at_most={"false_discovery_rate": 0.05}, jobs=1).summary
+    assert (summary.calibration_status == "unreachable").all()
+    assert summary.alpha.isna().all()
+    is_ruled_out = summary.calibration_note.str.startswith("No alpha")
+    assert is_ruled_out.sum() > seeds / 2
+    assert summary.calibration_note[~is_ruled_out].str.startswith("The draws cannot tell").all()
+    np.testing.assert_allclose(summary.calibration_best[is_ruled_out], 0.5, atol=0.05)
+
+
+def test_a_range_is_cut_to_the_values_that_its_key_may_take():
+    design, goal = EXACT | {"model": "t", "effect": 0.1}, {"at_least": {"power": 0.8}}
+    assert "No n from 2 to 50" in solved(design, "n", between=(0, 50), **goal)["calibration_note"]
+
+
+def test_a_range_is_cut_where_its_key_is_tied_to_another():
+    design = EXACT | {"model": "binomial", "n": 3, "theta0": 0.6}
+    assert "to 0.4 gives" in solved(design, "effect", at_least={"power": 0.8})["calibration_note"]
 
 
 @pytest.mark.parametrize(("level", "replicates"), [(0.05, 5e4), (0.001, 5e5)])

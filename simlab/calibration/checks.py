@@ -6,7 +6,7 @@ from simlab.calibration.outcome import Found, Status
 from simlab.calibration.probe import TIE, Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.trials import DECISIVE_Z, Trials
-from simlab.numerics.arrays import Floats, Integers
+from simlab.numerics.arrays import Floats, Integers, Real
 
 SMALL_STEP, LARGE_STEP = 1e-3, 1e-2  # in the search's coordinate: about 0.1% and 1% of the key
 CLEAR_DIFFERENCE = 100 * TIE  # between a measure and its goal, as slack
@@ -17,6 +17,8 @@ ALLOWED_ERRORS = 4.0
 CHECK_SHARES = (1 / 16, 1.0)  # of the replicates; the second settles what the first leaves in doubt
 FLAT_RANGE_SHARE = 1 / 16
 NEIGHBOUR_ERRORS = 6.0  # how far the other side of a simulated solution is read, in errors of that reading
+MIN_NEIGHBOUR_STEP = 1e-5
+STEP_GROWTH = 4  # away from a simulated minimum
 
 
 def check_exact_boundary(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats) -> Integers:
@@ -44,7 +46,8 @@ def check_exact_minimum(probe: Probe, scale: Scale, cells: Integers, u: Floats) 
 
     is_near_end = (u - scale.low[cells] < SMALL_STEP) | (scale.high[cells] - u < SMALL_STEP)
     is_near_end |= (neighbours == scale.value(u)).any(axis=0)
-    is_level = np.vstack([rises[:2] <= 0, rises[2:] <= TIE * np.abs(least)])
+    near_rises, far_rises = np.split(rises, 2)
+    is_level = np.vstack([near_rises <= 0, far_rises <= TIE * np.abs(least)])
     is_level &= np.abs(scale.coordinate(neighbours) - scale.coordinate(scale.value(u))) > SMALL_STEP / 2
     is_undefined = np.isnan(readings).any(axis=0)
     return np.select(
@@ -54,7 +57,7 @@ def check_exact_minimum(probe: Probe, scale: Scale, cells: Integers, u: Floats) 
     )
 
 
-def flat_range(probe: Probe, scale: Scale, cells: Integers, u: Floats, replicates: float = 0) -> Floats:
+def flat_range(probe: Probe, scale: Scale, cells: Integers, u: Floats, replicates: Real = 0) -> Floats:
     """[lowest or highest, cell]: the ends of the values around u at which the measure ties with that at u."""
     least = probe.read(cells, scale.value(u), replicates).value
     inside, outside = np.array([u, u]), np.array([scale.low[cells], scale.high[cells]])
@@ -71,11 +74,11 @@ def check_simulated_boundary(trials: Trials, found: Found) -> Found:
     scale, u = trials.scale, trials.scale.coordinate(found.value)
     error = trials.coordinate_error(found)
     for share in CHECK_SHARES:
-        step = trials.unmet_direction * max(NEIGHBOUR_ERRORS * error / np.sqrt(share), 1e-5)
-        others = [scale.stepped(trials.cell, u, step)]
+        step = trials.unmet_direction * max(NEIGHBOUR_ERRORS * error / np.sqrt(share), MIN_NEIGHBOUR_STEP)
+        places = [u, scale.stepped(trials.cell, u, step).item()]
         if trials.probe.is_discrete:  # the last miss of a saw may be one tooth, which a step passes over
-            others.append(trials.nearest_miss)
-        reading = trials.read(np.r_[u, others], share, fresh=True)
+            places.append(trials.nearest_miss)
+        reading = trials.read(np.array(places), share, fresh=True)
         # The solution and this reading each have an error.
         allowed = ALLOWED_ERRORS * np.sqrt(1 + share)
         is_met = np.isfinite(reading.slack[0]) and reading.z_score[0] >= -allowed
@@ -105,7 +108,8 @@ def check_simulated_minimum(trials: Trials, found: Found, error: float) -> Found
 def _ties(trials: Trials, u: float, step: float, share: float) -> bool:
     """Whether the same draws give the very same measure at u and a step to either side of it."""
     neighbours = trials.scale.stepped(trials.cell, u, np.array([-step, step]))
-    least, *others = trials.read(np.r_[u, neighbours[np.abs(neighbours - u) > step / 2]], share).value
+    neighbours = neighbours[np.abs(neighbours - u) > step / 2]  # an end of the range may stop a step
+    least, *others = trials.read(np.append(u, neighbours), share).value
     return least in others
 
 
@@ -113,8 +117,8 @@ def _rises(trials: Trials, u: float, step: float, share: float) -> bool:
     """Whether the measure gets decisively higher than at u, at ever longer steps in one direction."""
     centre, place = trials.read(u, share, fresh=True), u
     while True:
-        step *= 4
-        previous, place = place, trials.scale.stepped(trials.cell, u, step)
+        step *= STEP_GROWTH
+        previous, place = place, trials.scale.stepped(trials.cell, u, step).item()
         if place == previous and place in (trials.low, trials.high):
             return False
         other = trials.read(place, share, fresh=True)

@@ -14,13 +14,16 @@ from simlab.calibration.probe import TIE, Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.teeth import MAX_WINDOWS, Teeth, first_stable_n
 from simlab.calibration.zoom import climb, follow_near_misses, narrow_step
-from simlab.numerics.arrays import Floats, Integers
+from simlab.numerics.arrays import Floats, Index, Integers, Real, floats
 from simlab.numerics.roots import crossing
 
 SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
 MAX_SIZES, MAX_EXPOSURES = 20_000, 2_000  # tried in one span of teeth
 TURN_ROUNDS, TOOTH_ROUNDS = 5, 8
 DIGITS, STEP_DIGITS = 9, 6  # of a solution; and of one at a step of the measure
+ROOT_PRECISION, PAST_ROOT = 1e-11, 1e-6  # in the search's coordinate; the goal is missed that far past a root
+# Every slack includes TIE. A root is sought where nearly all of that is left, so that the goal is truly met.
+STRICT_LEVEL, CLEAR_OF_TIE = 0.998 * TIE, 3 * TIE
 
 
 class Boundary(NamedTuple):
@@ -37,6 +40,7 @@ def scan(probe: Probe, scale: Scale) -> tuple[Floats, Floats]:
 
 
 def find_exact_boundary(probe: Probe, scale: Scale) -> Solutions:
+    """Solve every cell of a batch for bounds on measures that are known exactly."""
     cells = np.arange(len(probe.cells))
     grid, slack = scan(probe, scale)
     follow_near_misses(probe, scale, cells, grid, slack, TURN_ROUNDS)
@@ -102,30 +106,38 @@ def _narrow(
     rises = slack[before, cells] < 0
     met_point, unmet_point = (before + rises, cells), (before + ~rises, cells)
     met, unmet = grid[met_point], grid[unmet_point]
-    if probe.is_discrete and not scale.is_whole:
+    if scale.is_whole:
+        return _whole_root(probe, cells, scale.value(met), scale.value(unmet))
+    if probe.is_discrete:
         return _step(probe, scale, cells, met, unmet)
     # The allowance for ties is given up, unless another bound of the goal sits in it.
-    level = np.where(slack[met_point] > 3 * TIE, 0.998 * TIE, 0.0)
+    level = np.where(slack[met_point] > CLEAR_OF_TIE, STRICT_LEVEL, 0.0)
     return _root(probe, scale, cells, met, unmet, level)
 
 
 def _root(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats, level: Floats) -> Boundary:
     """Where the slack reaches `level`, between two coordinates."""
     sign = np.sign(met - unmet)  # so that the goal is met above the root
-    if scale.is_whole:
-        sign = np.sign(scale.value(met) - scale.value(unmet))
-        low, high = sign * scale.value(unmet), sign * scale.value(met)
-        root = crossing(lambda i, n: probe.read(cells[i], sign[i] * n).slack, low, high - low, low, high, 1.0)
-        value = sign * np.clip(root, low, high)
-        return Boundary(value, value - sign)
 
-    def excess(i: Integers, u: Floats) -> Floats:
-        return np.asarray(probe.read(cells[i], scale.value(sign[i] * u)).slack - level[i])
+    def excess(index: Index, u: Real) -> Floats:
+        return probe.read(cells[index], scale.value(floats(sign[index] * u))).slack - floats(level[index])
 
     low, high = sign * unmet, sign * met
-    root = sign * np.clip(crossing(excess, low, high - low, low, high, 0.0, 1e-11), low, high)
-    beyond = np.clip(sign * root - 1e-6, low, high) * sign
+    root = sign * np.clip(crossing(excess, low, high - low, low, high, 0.0, ROOT_PRECISION), low, high)
+    beyond = np.clip(sign * root - PAST_ROOT, low, high) * sign
     return Boundary(_rounded(scale, cells, root, root + sign, DIGITS), scale.value(beyond))
+
+
+def _whole_root(probe: Probe, cells: Integers, met: Floats, unmet: Floats) -> Boundary:
+    """The boundary between two values of a key that takes whole numbers."""
+    sign = np.sign(met - unmet)  # so that the goal is met above the root
+
+    def excess(index: Index, value: Real) -> Floats:
+        return probe.read(cells[index], sign[index] * value).slack
+
+    low, high = sign * unmet, sign * met
+    root = sign * np.clip(crossing(excess, low, high - low, low, high, 1.0), low, high)
+    return Boundary(root, root - sign)
 
 
 def _step(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Floats) -> Boundary:
@@ -144,7 +156,7 @@ def _rounded(scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: 
     rounded = scale.rounded(u, inwards, digits)
     place = scale.coordinate(rounded)
     is_in_range = (place >= scale.low[cells]) & (place <= scale.high[cells])
-    return np.asarray(np.where(is_in_range, rounded, scale.value(u)), np.float64)
+    return np.where(is_in_range, rounded, scale.value(u))
 
 
 def _stable_size(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:
@@ -163,7 +175,7 @@ def _stable_exposure(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[f
     cells, last_miss = np.array([cell]), np.nan
     for _ in range(MAX_WINDOWS):
         teeth = Teeth.near(model, n, is_whole=False)
-        sizes = np.r_[n, teeth.sizes(n, min(n + teeth.span, max_n), MAX_EXPOSURES)][:, None]
+        sizes = np.append(n, teeth.sizes(n, min(n + teeth.span, max_n), MAX_EXPOSURES))[:, None]
         grid, slack = scale.coordinate(sizes), probe.read(cells, sizes).slack
         passed = np.flatnonzero(slack < 0).max(initial=0)  # teeth before a known miss do not matter
         grid, slack = grid[passed:], slack[passed:]

@@ -18,6 +18,7 @@ SAW_REACHES = (1.0, 0.1, 0.01)  # in the search's coordinate, on each side
 
 
 def find_exact_minimum(probe: Probe, scale: Scale) -> Solutions:
+    """Solve every cell of a batch for the least value of a measure that is known exactly."""
     cells = np.arange(len(probe.cells))
     u = _lowest_valley(probe, scale, *scan(probe, scale))
     if probe.is_discrete:
@@ -48,7 +49,7 @@ def _lowest_valley(probe: Probe, scale: Scale, grid: Floats, slack: Floats) -> F
 
 
 def _lowest_tooth(probe: Probe, scale: Scale, cells: Integers, u: Floats) -> Floats:
-    """A discrete test's measure has a local minimum on every tooth, so dense grids look for a lower one."""
+    """Look near u for a lower value on dense grids, as a discrete test has a local minimum on every tooth."""
     for reach in SAW_REACHES:
         grid = np.clip(np.linspace(u - reach, u + reach, SAW_POINTS), scale.low, scale.high)
         slack = probe.read(cells, scale.value(grid)).slack

@@ -1,7 +1,7 @@
 """The goal's measures at trial values of the solved key, exactly or on fixed draws."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,14 +10,15 @@ from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.scheduler import RunContext
 from simlab.measures.base import Measure
 from simlab.measures.tallies import Sample
-from simlab.numerics.arrays import Index, Real
+from simlab.numerics.arrays import Floats, Integers, Names, Real, Whole, floats
 from simlab.parts import Capability
 from simlab.protocols.design import Design
 from simlab.spec.cells import CellBatch
 from simlab.spec.goal import Bound, Goal
 from simlab.verdicts import SCHOOLS
 
-BATCH = 4096
+BATCH = 4096  # trials that are evaluated together
+TINY, ROUNDING = 1e-300, 1e-16  # keep a value off 0, and a rate off 1
 # Exact values this close, relatively, count as equal: a test at level 0.05 meets `type1_error <= 0.05`.
 TIE = 1e-9
 
@@ -25,43 +26,69 @@ TIE = 1e-9
 class Reading(NamedTuple):
     """How well some trial values do. All but `value` are of the bound that is furthest from being met."""
 
-    slack: Real  # >= 0 where the goal is met, as a logit (or log); to minimise, minus the measure
-    error: Real  # of the slack
-    z_score: Real  # the slack in cautious standard errors
-    value: Real  # of the goal's first measure
+    slack: Floats  # >= 0 where the goal is met, as a logit (or log); to minimise, minus the measure
+    error: Floats  # of the slack
+    z_score: Floats  # the slack in cautious standard errors
+    value: Floats  # of the goal's first measure
 
 
 def has_exact_values(cells: CellBatch, goal: Goal) -> bool:
-    return cells.design.has_exact_values and not any(
-        cells.design.measure(name).judges_each_study for name in goal.measures
-    )
+    """Whether all the goal's measures are known without drawing."""
+    measures = [measure for measure in cells.design.measures if measure.name in goal.measures]
+    return cells.design.has_exact_values and not any(measure.judges_each_study for measure in measures)
 
 
 class Probe:
+    """Reads a goal's measures in a batch of cells, at any values of the solved key.
+
+    Parameters
+    ----------
+    cells
+        The cells, at any valid value of the solved key.
+    goal
+        What to solve for.
+    context
+        Where the draws run and are saved.
+    """
+
     def __init__(self, cells: CellBatch, goal: Goal, context: RunContext) -> None:
         self.cells, self.goal, self.context = cells, goal, context
         self.is_exact = has_exact_values(cells, goal)
-        self.streams: Any = None if self.is_exact else cells.streams()
+        self.streams: Names = np.empty(0, "S1") if self.is_exact else cells.streams()
         self.is_size = cells.key(goal.solve).kind == "size"
         model = cells.design.world.model
         self.is_discrete = bool(model.step)  # its statistic is one count, so its measures move in steps
         self.is_smooth = model.can(Capability.EXACT_LAW) and not model.step  # its measures cannot jump
 
-    def cells_at(self, index: Index, values: Real) -> CellBatch:
+    def cells_at(self, index: Integers, values: Floats) -> CellBatch:
+        """The cells `index`, each with the solved key at its value."""
         settings = self.cells.settings.take(index).with_value(self.goal.solve, values)
         return replace(CellBatch.read(settings), ids=self.cells.ids[index])
 
     def measure(self, name: str) -> Measure:
+        """One of the goal's measures."""
         measure = self.cells.design.measure(name)
         assert measure
         return measure
 
     def sample(
-        self, cells: CellBatch, index: Index, replicates: Real, purpose: str, design: Design | None = None
+        self, cells: CellBatch, index: Integers, replicates: Real, purpose: str, design: Design | None = None
     ) -> Sample:
-        """Every trial of a cell sees the same random numbers. The check and the report have their own."""
+        """The tallies of some trials, or their exact probabilities.
+
+        Parameters
+        ----------
+        cells, index
+            The trials, and the cell of the batch that each belongs to.
+        replicates
+            How many each draws.
+        purpose
+            Names the saved work. Every trial of a cell sees the same random numbers, but "check" has its own.
+        design
+            In place of the trials' own.
+        """
         cells = replace(cells, design=self._lean(design or cells.design))
-        if self.streams is None:
+        if self.is_exact:
             exact = evaluate(cells, replicates=0, with_bins=False).exact
             assert exact
             return exact
@@ -87,49 +114,60 @@ class Probe:
         return design.replace(rules=rules, measures=measures)
 
     def replicates_needed(self, cell: int, value: float) -> float:
-        """For the cell's `precision`, at this value of the solved key."""
-        cells, streams = (
-            self.cells_at(np.array([cell]), np.array([value])),
-            np.char.add(b"search/", self.streams[[cell]]),
-        )
-        return float(
-            evaluate(cells, RunContext(self.context.pool), streams=streams, with_bins=False).drawn[0]
-        )
+        """The replicates that meet the cell's `precision`, at this value of the solved key."""
+        cells = self.cells_at(np.array([cell]), np.array([value]))
+        streams = np.char.add(b"search/", self.streams[[cell]])
+        found = evaluate(cells, RunContext(self.context.pool), streams=streams, with_bins=False)
+        return float(found.drawn[0])
 
-    def read(self, index: Index, values: Real, replicates: Real = 0, purpose: str = "search") -> Reading:
-        """How well the cells `index` do at these values of the key. The three arrays are broadcast."""
-        shape = np.shape(values)
-        index, values, replicates = map(np.ravel, np.broadcast_arrays(index, values, replicates))
-        parts = []
-        for start in range(0, index.size, BATCH):
-            part = slice(start, start + BATCH)
-            cells = self.cells_at(index[part], values[part])
-            parts.append(self._judge(self.sample(cells, index[part], replicates[part], purpose)))
-        return Reading(*np.concatenate(parts, axis=1).reshape(4, *shape))
+    def read(self, index: Whole, values: Real, replicates: Real = 0, purpose: str = "search") -> Reading:
+        """How well the cells `index` do at these values of the key.
 
-    def _judge(self, sample: Sample) -> Real:
+        `index` and `replicates` are broadcast to the shape of `values`, which the reading has too.
+        `purpose` is that of `sample`.
+        """
+        owners, trials, counts = map(np.ravel, np.broadcast_arrays(index, values, replicates))
         readings = []
-        for name, goal, sign in self.goal.bounds or [Bound(self.goal.measures[0], np.nan, 1.0)]:
-            measure = self.measure(name)
-            value = measure.estimate(sample)
-            error = 0 * value if self.is_exact else measure.standard_error(sample)
-            if self.goal.minimize:
-                readings.append([-value, error, 0 * value, value])
-                continue
-            link = np.log if not measure.is_rate else special.logit
-            inner = np.clip(
-                value, error / 2 + 1e-300, np.inf if not measure.is_rate else 1 - error / 2 - 1e-16
-            )
-            slope = 1 / inner if not measure.is_rate else 1 / (inner * (1 - inner))
-            slack = sign * (link(goal) - link(inner)) + TIE
+        for start in range(0, owners.size, BATCH):
+            part = slice(start, start + BATCH)
+            cells = self.cells_at(owners[part], trials[part])
+            readings.append(self._judge(self.sample(cells, owners[part], counts[part], purpose)))
+        fields = np.concatenate(readings, axis=1)
+        return Reading(*fields.reshape(len(fields), *np.shape(values)))
+
+    def _judge(self, sample: Sample) -> Reading:
+        """Hold each trial against the whole goal."""
+        if self.goal.minimize:
+            value, error = self._estimate(self.measure(self.goal.minimize), sample)
+            return Reading(_lowest_if_undefined(-value), error, np.zeros_like(value), value)
+        readings = [self._judge_bound(bound, sample) for bound in self.goal.bounds]
+        slack, error, z_score, value = np.stack(readings, axis=1)  # each is [bound, trial]
+        worst = slack.argmin(axis=0), np.arange(slack.shape[1])
+        return Reading(slack[worst], error[worst], z_score.min(axis=0), value[0])
+
+    def _judge_bound(self, bound: Bound, sample: Sample) -> Reading:
+        """Hold each trial against one bound: a rate on the logit scale, and all else on the log scale."""
+        measure = self.measure(bound.measure)
+        value, error = self._estimate(measure, sample)
+        inner = np.maximum(value, error / 2 + TINY)
+        if measure.is_rate:
+            inner = np.minimum(inner, 1 - error / 2 - ROUNDING)
+            distance = special.logit(bound.value) - special.logit(inner)
+            slope = 1 / (inner * (1 - inner))
             # Few events understate the error, so it is at least what a rate at the goal would have.
-            cautious = error * (
-                1 if not measure.is_rate else np.sqrt(np.maximum(goal * (1 - goal) * slope, 1))
-            )
-            readings.append(
-                [slack, error * slope, sign * (goal - value) / np.maximum(cautious, 1e-300), value]
-            )
-        table = np.array(readings)
-        table[:, 0] = np.nan_to_num(table[:, 0], nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-        worst = np.take_along_axis(table, table[:, 0].argmin(axis=0)[None, None], axis=0)[0]
-        return np.array([worst[0], worst[1], np.nan_to_num(table[:, 2]).min(axis=0), table[0, 3]])
+            cautious_error = error * np.sqrt(np.maximum(bound.value * (1 - bound.value) * slope, 1))
+        else:
+            distance = np.log(bound.value) - np.log(inner)
+            slope, cautious_error = 1 / inner, error
+        slack = _lowest_if_undefined(bound.sign * distance + TIE)
+        z_score = bound.sign * (bound.value - value) / np.maximum(cautious_error, TINY)
+        return Reading(slack, error * slope, np.nan_to_num(z_score), value)
+
+    def _estimate(self, measure: Measure, sample: Sample) -> tuple[Floats, Floats]:
+        """A measure's value and its standard error."""
+        value = floats(measure.estimate(sample))
+        return value, np.zeros_like(value) if self.is_exact else measure.standard_error(sample)
+
+
+def _lowest_if_undefined(slack: Floats) -> Floats:
+    return np.where(np.isnan(slack), -np.inf, slack)

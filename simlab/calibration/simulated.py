@@ -10,13 +10,15 @@ from simlab.calibration.scale import Scale
 from simlab.calibration.trials import Trials
 
 PILOT_REPLICATES = 1 << 15
+GROWTH = 16  # of the replicates, after a search that was too noisy
 
 
 def solve_by_simulation(probe: Probe, scale: Scale) -> Solutions:
+    """Solve every cell of a batch whose measures have no exact values."""
     caps = np.broadcast_to(probe.cells.design.replicates, len(probe.cells))
     found, replicates = zip(*(_solve(probe, scale, cell, cap) for cell, cap in enumerate(caps)), strict=True)
     value, error, status, flat_from, flat_to = np.array(found).T
-    return Solutions(value, error, status.astype(np.intp), flat_from, flat_to, np.array(replicates))
+    return Solutions(value, error, status.astype(np.int64), flat_from, flat_to, np.array(replicates))
 
 
 def _solve(probe: Probe, scale: Scale, cell: int, cap: float) -> tuple[Found, float]:
@@ -25,13 +27,12 @@ def _solve(probe: Probe, scale: Scale, cell: int, cap: float) -> tuple[Found, fl
     replicates = min(cap, PILOT_REPLICATES) if probe.cells.design.precision else cap
     while True:
         found = search(Trials(probe, scale, cell, replicates))
-        wanted = replicates
-        if replicates < cap:
-            wanted = (
-                16 * replicates
-                if found.status == Status.TOO_NOISY
-                else probe.replicates_needed(cell, found.value)
-            )
+        if replicates >= cap:
+            return found, replicates
+        if found.status == Status.TOO_NOISY:
+            wanted = GROWTH * replicates
+        else:
+            wanted = probe.replicates_needed(cell, found.value)
         if wanted <= replicates:
             return found, replicates
         replicates = min(wanted, cap)

@@ -10,6 +10,9 @@ from simlab.numerics.arrays import Floats, Mask
 
 MAX_WINDOWS = 40
 SIZES_PER_TOOTH, SIZES_PER_EXPOSURE = 16, 64
+SPAN_DEVIATIONS = 3  # a span is this many standard deviations of the count, and as many counts again
+EXTRA_SIZES, EXTRA_TEETH = 20, 2  # added to a span of whole sizes, and to one of exposures
+THINNING_POWER = 4  # the higher, the more of a span's points lie at its start
 
 
 class Teeth(NamedTuple):
@@ -20,17 +23,19 @@ class Teeth(NamedTuple):
 
     @classmethod
     def near(cls, model: Model, n: float, is_whole: bool) -> Self:
-        rate = min(model.null, 1 - model.null) if is_whole else model.null  # of the rarer outcome
-        span = 3 * np.sqrt(n / rate) + 3 / rate
+        """The saw near n, which is a number of trials if `is_whole`, and else an exposure."""
+        null = float(model.null)
+        rate = min(null, 1 - null) if is_whole else null  # of the rarer outcome
+        span = SPAN_DEVIATIONS * np.sqrt(n / rate) + SPAN_DEVIATIONS / rate
         if is_whole:
-            return cls(1.0, np.round(span + 20))
-        return cls(min(1 / (SIZES_PER_TOOTH * rate), n / SIZES_PER_EXPOSURE), span + 2 / rate)
+            return cls(1.0, np.round(span + EXTRA_SIZES))
+        return cls(min(1 / (SIZES_PER_TOOTH * rate), n / SIZES_PER_EXPOSURE), span + EXTRA_TEETH / rate)
 
     def sizes(self, after: float, last: float, points: int) -> Floats:
         """Every size in (after, last] at this spacing; or, if those are too many, more of the near ones."""
         count = np.ceil((last - after) / self.spacing)
         steps = np.arange(min(count, points))
-        skipped = np.round((count - steps.size) * (steps / (points - 1)) ** 4)
+        skipped = np.round((count - steps.size) * (steps / (points - 1)) ** THINNING_POWER)
         return np.asarray(np.minimum(after + self.spacing * (1 + steps + skipped), last))
 
 

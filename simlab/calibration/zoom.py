@@ -5,7 +5,7 @@ import numpy as np
 from simlab.calibration import outcome
 from simlab.calibration.probe import Probe
 from simlab.calibration.scale import Scale
-from simlab.numerics.arrays import Floats, Integers
+from simlab.numerics.arrays import Floats, Integers, Real
 
 PEAK_POINTS, STEP_POINTS = 9, 17
 STEP_ROUNDS = 6
@@ -18,7 +18,7 @@ def climb(
     grid: Floats,
     slack: Floats,
     rounds: int,
-    sign: Floats | float = 1,
+    sign: Real = 1,
 ) -> tuple[Floats, Floats]:
     """Where the slack times `sign` is greatest (the middle, if it is flat there), and how great.
 
@@ -59,6 +59,6 @@ def narrow_step(
     for _ in range(STEP_ROUNDS):
         grid = np.linspace(low, high, STEP_POINTS)
         met = probe.read(cells, scale.value(grid)).slack >= 0
-        before, _status = outcome.transition(met, probe.is_size)
+        before, _ = outcome.transition(met, probe.is_size)
         low, high = grid[before, columns], grid[before + 1, columns]
     return low, high

@@ -15,6 +15,8 @@ SIGNS = {"at_most": 1.0, "at_least": -1.0}
 
 
 class Bound(NamedTuple):
+    """A value that a measure must not pass."""
+
     measure: str
     value: float
     sign: float  # 1 for at most, -1 for at least
@@ -25,7 +27,19 @@ class Bound(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    """The key `solve` must meet all the `bounds`, or else make the measure `minimize` least."""
+    """The key `solve` must meet all the `bounds`, or else make the measure `minimize` least.
+
+    Parameters
+    ----------
+    solve
+        The key's dotted name.
+    bounds
+        Empty if there is a measure to minimise.
+    minimize
+        That measure's name, or None.
+    between
+        The least and the largest value to try; None leaves them to the key's declaration.
+    """
 
     solve: str
     bounds: tuple[Bound, ...]
@@ -34,6 +48,7 @@ class Goal:
 
     @property
     def measures(self) -> list[str]:
+        """The names of the measures that the goal is about."""
         return [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]
 
     @property
@@ -66,27 +81,29 @@ def read_goal(block: Node) -> Goal:
             "`calibrate`: give `at_most: {MEASURE: VALUE}` or `at_least: {...}`, or else `minimize: MEASURE`",
             "calibrate",
         )
+    minimize, between = given.get("minimize"), given.get("between")
     return Goal(
         solve=catalogue().dotted(normal_key(solve.value)),
         bounds=tuple(bounds),
-        minimize=_measure_named(given["minimize"], given["minimize"].value, "minimize")
-        if "minimize" in given
-        else None,
-        between=_read_between(given["between"]) if "between" in given else None,
+        minimize=None if minimize is None else _measure_named(minimize, minimize.value, "minimize"),
+        between=None if between is None else _read_between(between),
     )
 
 
 def _measure_named(node: Node, typed: object, place: str) -> str:
+    """The measure that was typed at `calibrate.<place>`, in its usual spelling."""
     name = normal_key(typed) if isinstance(typed, str) else ""
     if name not in MEASURES:
         node.fail(
-            f"`calibrate.{place}`: there is no measure {name or node.plain()!r}: {suggestion(name, MEASURES)}",
+            f"`calibrate.{place}`: there is no measure {name or node.plain()!r}: "
+            f"{suggestion(name, MEASURES)}",
             f"calibrate.{place}",
         )
     return name
 
 
 def _read_bounds(node: Node, side: str) -> list[Bound]:
+    """The bounds under `at_most` or `at_least`."""
     key = f"calibrate.{side}"
     if not isinstance(node.value, dict):
         node.fail(f"`{key}`: write a measure and its bound, such as {{power: 0.8}}", key)
@@ -104,6 +121,7 @@ def _read_bounds(node: Node, side: str) -> list[Bound]:
 
 
 def _read_between(node: Node) -> tuple[float, float]:
+    """The two ends under `between`."""
     items = node.value if isinstance(node.value, list) else []
     ends = [item.value for item in items if isinstance(item.value, float) and math.isfinite(item.value)]
     if len(items) != 2 or len(ends) != 2 or ends[0] >= ends[1]:

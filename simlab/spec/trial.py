@@ -20,6 +20,7 @@ from simlab.spec.document import Node
 from simlab.spec.goal import Goal
 from simlab.spec.ranges import are_percentages
 
+# Values at which to read the cells first. There are several, as other keys may rule some out.
 SIZES_TO_TRY = (1e3, 1e5, 1e7, 1e9, 10.0, 1e11, 1e-3)
 VALUES_TO_TRY = (0.01, 3.0, 1e-6, 100.0, -1.0, 0.1, 0.5)
 
@@ -38,7 +39,15 @@ def solvable_keys() -> dict[str, Key]:
 
 
 def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> Goal:
-    """The goal, with percentages in `between` read as those of the solved key would be."""
+    """The goal, with percentages in `between` read as those of the solved key would be.
+
+    Parameters
+    ----------
+    goal, block
+        The goal, and the `calibrate` block that it was read from.
+    batches
+        The experiment's settings, whose models say what a percentage means.
+    """
     key = solvable_keys().get(goal.solve)
     if goal.between is None or key is None or key.kind != "theta":
         return goal
@@ -62,14 +71,25 @@ def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> 
 
 
 def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
-    """The cells at a valid value of the solved key, and with the measures that the goal needs."""
+    """The cells at a valid value of the solved key, and with the measures that the goal needs.
+
+    Parameters
+    ----------
+    settings
+        Those of one batch, without the solved key.
+    goal, block
+        The goal, and the `calibrate` block that errors point to.
+    """
     name, options = goal.solve, solvable_keys()
     if name not in options:
         block.fail(f"`solve` cannot be {name!r}: {suggestion(name, options)}", "calibrate.solve")
     if settings.has(name):
         settings.fail(name, f"`{name}` is what `calibrate` solves for: remove it from the file")
     if settings.has(RejectionSampling.name):
-        message = "`calibrate` does not combine with `observed`: `simlab evidence` gives the values at which a verdict flips"
+        message = (
+            "`calibrate` does not combine with `observed`: "
+            "`simlab evidence` gives the values at which a verdict flips"
+        )
         block.fail(message, "calibrate")
     origins = {WANTED_MEASURES.name: block.origin, **settings.origins, name: block.origin}
     settings = replace(settings, origins=origins, solving=name)
@@ -78,14 +98,14 @@ def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
         assert isinstance(wanted, tuple)
         settings = settings.with_value(WANTED_MEASURES.name, tuple(dict.fromkeys((*wanted, *further))))
 
-    cells = CellBatch.read(
-        settings.with_value(name, _first_valid(settings, name, _candidates(goal, options[name])))
-    )
+    start = _first_valid(settings, name, _candidates(goal, options[name]))
+    cells = CellBatch.read(settings.with_value(name, start))
     _check_goal(cells, goal, block)
     return cells
 
 
 def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
+    """Refuse a goal whose key these cells do not use, or whose measures they do not have."""
     name = goal.solve
     if name not in cells.parameters or name in cells.ignored:
         reason = why_unused(name, cells.parameters, cells.ignored)
@@ -107,6 +127,7 @@ def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
 
 
 def _candidates(goal: Goal, key: Key) -> tuple[float, ...]:
+    """The values of the solved key to start from, in order."""
     if not goal.between:
         return SIZES_TO_TRY if key.kind == "size" else VALUES_TO_TRY
     low, high = goal.between
@@ -115,19 +136,29 @@ def _candidates(goal: Goal, key: Key) -> tuple[float, ...]:
 
 
 def _first_valid(settings: Settings, name: str, candidates: Sequence[float]) -> Floats:
-    """Each cell's own, so that a cell is searched in the same way in any grid."""
+    """The first candidate at which each cell passes every check.
+
+    A design must be read before the key's domain is known, as models declare `n` differently. Each cell
+    gets its own value, so that it is searched in the same way in any grid.
+    """
     values = np.full(settings.size, np.nan)
     for value in candidates:
         values[np.isnan(values) & valid_cells(settings.with_value(name, float(value)))] = value
         if not np.isnan(values).any():
             return values
-    errors, refused = [], settings.take(np.flatnonzero(np.isnan(values))[:1])
+    first_refused = np.flatnonzero(np.isnan(values))[:1]
+    raise _why_refused(settings.take(first_refused), name, candidates)
+
+
+def _why_refused(cell: Settings, name: str, candidates: Sequence[float]) -> InputError:
+    """The error of a cell that no candidate suits. One about a key that the user typed is preferred."""
+    errors = []
     for value in candidates:
         try:
-            read_design(Reader(refused.with_value(name, float(value))))
+            read_design(Reader(cell.with_value(name, float(value))))
         except InputError as error:
             errors.append(error)
-    raise next((error for error in errors if f"`{name}` must" not in error.message), errors[0])
+    return next((error for error in errors if f"`{name}` must" not in error.message), errors[0])
 
 
 def valid_cells(settings: Settings) -> Mask:
