@@ -48,3 +48,20 @@ def test_check_gives_each_bound_of_a_goal_its_direction():
     goal = {"solve": "alpha", "at_most": {"type1_error": 0.05}, "at_least": {"power": 0.8}}
     found = simlab.check(STUDY | {"calibrate": goal})
     assert found.goal == "solve for alpha, to get type1_error <= 0.05 and power >= 0.8"
+
+
+def test_a_prior_is_advised_only_to_one_who_did_not_leave_that_school_out():
+    counts = {"n": 100, "successes": 30, "successes2": 45}
+    assert "give a prior" in one_line(simlab.evidence("two-proportions", **counts))
+    assert "give a prior" not in one_line(simlab.evidence("two-proportions", **counts, bayesian="none"))
+    assert "give a prior" not in one_line(simlab.evidence("z", n=10, statistic=2, bayesian="none"))
+
+
+def test_cautions_know_their_key_and_row():
+    prior = {"family": "uniform", "low": -1, "high": 1}
+    found = simlab.evidence("z", n=10, mean=[0.1, np.nan, 0.1, 0.1], prior=prior, margin=[0.1, 0.1, 0.1, 2])
+    assert [(caution.key, caution.row) for caution in found.cautions] == [("mean", 1), ("margin", 3)]
+    assert found.notes == [caution.text for caution in found.cautions]
+    assert "`interval`: 3 (" in found.notes[1]
+    (alone,) = simlab.evidence("z", n=10, mean=0.1, prior=prior, margin=2).cautions
+    assert (alone.key, alone.row) == ("margin", None)

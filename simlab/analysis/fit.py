@@ -1,19 +1,22 @@
 """lambda and the distribution of effects, from past experiments' estimates and standard errors."""
 
+import math
 import os
+from collections.abc import Callable
 import re
 import textwrap
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
 from simlab.data.spreadsheet import Sheet, read_sheet
 from simlab.errors import InputError, suggestion
 from simlab.keys.settings import normal_word
-from simlab.numerics.arrays import Real
+from simlab.numerics.arrays import Floats, floats
 from simlab.numerics.batch import ignore_fp_errors
 from simlab.paths import user_path
 
@@ -35,11 +38,55 @@ ERROR_NAMES = ("se", "standarderror", "stderr", "stderror", "sei", "sem")
 MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
 WIDEST_LAMBDA = 0.5  # of an interval that still says something
 HEAVY_TAILS = 3.0  # the gain in log-likelihood at which the Student t is pointed out
+TAIL_CHECK_EXPERIMENTS = 5000  # enough to notice heavy tails, and quick
+MAX_Z = 1e6
+SIGNIFICANT_Z = 1.64  # one-sided, at 5%
+SOME_EFFECTS = special.chdtri(3, 0.05) / 2  # the gain in log-likelihood that rejects "every effect is 0"
+
+NO_EFFECTS_NOTE = (
+    "These data cannot tell lambda and the effects apart: they are no more spread out than if "
+    "every effect were 0. Do not rely on the values below."
+)
+UNIDENTIFIED_NOTE = (
+    "These data cannot tell lambda and the effects apart: many small effects fit about as well as "
+    "a few large ones. Sweep lambda over its interval."
+)
+HEAVY_TAILS_NOTE = "The effects have heavier tails than a normal: `--family student-t` fits clearly better."
+
+Data = str | os.PathLike[str] | ArrayLike
+
+
+class History(NamedTuple):
+    """Past experiments, and what to know about how they were read."""
+
+    estimates: Floats
+    errors: Floats
+    notes: list[str]
 
 
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """Maximum-likelihood estimates with 95% profile intervals, whose ends may be infinite."""
+    """Maximum-likelihood estimates with 95% profile intervals, whose ends may be infinite.
+
+    `simlab.fit` returns it. Printed, it is YAML that can be pasted into an experiment.
+
+    Attributes
+    ----------
+    experiments
+        How many were used.
+    family
+        The distribution of the effects under H1.
+    lambda_, lambda_interval
+        The share of experiments with no effect.
+    loc, loc_interval, scale, scale_interval
+        The centre and the scale of the effects, in the units of the estimates.
+    log_likelihood_ratio
+        Of this fit, against every effect being 0.
+    identified
+        Whether the data tell lambda from the effects.
+    notes
+        What to know before trusting the numbers.
+    """
 
     experiments: int
     family: str
@@ -49,23 +96,26 @@ class Fit:
     loc_interval: tuple[float, float]
     scale: float
     scale_interval: tuple[float, float]
-    log_likelihood_ratio: float  # against every effect being 0
-    identified: bool  # whether the data tell lambda from the effects
+    log_likelihood_ratio: float
+    identified: bool
     notes: list[str]
 
     @property
-    def effect(self) -> dict[str, Any]:
+    def effect(self) -> dict[str, float | str]:
+        """The fitted distribution, as the value of an experiment's `effect` or `prior`."""
         shape = {"df": DEGREES_OF_FREEDOM[self.family]} if self.family == "student-t" else {}
         return {"family": self.family, "loc": self.loc, "scale": self.scale, **shape}
 
     @property
     def yaml(self) -> str:
+        """The lines `lambda` and `effect` of an experiment."""
         effect = ", ".join(
             f"{key}: {value if key == 'family' else f'{value:.3g}'}" for key, value in self.effect.items()
         )
         return f"lambda: {self.lambda_:.4g}\neffect: {{{effect}}}\n"
 
     def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--json` prints it."""
         return {key.rstrip("_"): value for key, value in asdict(self).items()} | {
             "effect": self.effect,
             "yaml": self.yaml,
@@ -90,6 +140,7 @@ class Fit:
 
 
 def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str) -> str:
+    """The column that was named; failing that, the only one with a usual name."""
     if given:
         return sheet.find(given)
     found = [name for name in sheet.names if re.sub(r"[^a-z]", "", name) in usual and "%" not in name]
@@ -101,116 +152,131 @@ def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str
     return found[0]
 
 
-def _read(data: Any, errors: Any, estimate: str | None, decimal: str | None) -> tuple[Real, Real, list[str]]:
-    notes: list[str] = []
+def _read(data: Data, errors: ArrayLike | None, estimate: str | None, decimal: str | None) -> History:
+    """The usable experiments of a file, or of two sequences."""
     if isinstance(data, str | os.PathLike):
         sheet = read_sheet(user_path(data), 2, decimal)
-        names = (
-            _column(sheet, estimate, ESTIMATE_NAMES, "--estimate"),
-            _column(sheet, errors, ERROR_NAMES, "--se"),
-        )
-        values, notes, places = (
-            np.array([sheet.numbers(name) for name in names]),
-            sheet.notes,
-            sheet.cells.index,
-        )
-        where = f"{data}:{{}}"
-    else:
-        try:
-            values = np.ma.array([data, errors], float).filled(np.nan).reshape(2, -1)
-        except (TypeError, ValueError):
-            raise InputError(
-                "give a CSV file, or estimates and standard errors as two sequences of one length"
-            ) from None
-        places, where = np.arange(values.shape[1]), "experiment {}"
-    if (wrong := (values[1] <= 0) | (np.abs(values[0] / values[1]) > 1e6) | np.isinf(values[1])).any():
-        problem = "a standard error must be positive, and an estimate within 1e6 of them"
-        raise InputError(f"{where.replace('{}', str(places[wrong][0]))}: {problem}")
-    if missing := int(np.isnan(values).any(axis=0).sum()):
-        notes = [*notes, f"Experiments left out for a missing value: {missing:,}."]
-    values = values[:, ~np.isnan(values).any(axis=0)]
-    if not MIN_EXPERIMENTS <= values.shape[1] <= MAX_EXPERIMENTS:
+        estimate_column = _column(sheet, estimate, ESTIMATE_NAMES, "--estimate")
+        error_column = _column(sheet, None if errors is None else str(errors), ERROR_NAMES, "--se")
+        history = History(floats(sheet.numbers(estimate_column)), floats(sheet.numbers(error_column)), sheet.notes)
+        return _usable(history, lambda row: f"{data}:{sheet.cells.index[row]}")
+    try:
+        estimates, standard_errors = np.ma.array([data, errors], float).filled(np.nan).reshape(2, -1)
+    except (TypeError, ValueError):
         raise InputError(
-            f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {values.shape[1]:,}"
-        )
-    return values[0], values[1], notes
+            "give a CSV file, or estimates and standard errors as two sequences of one length"
+        ) from None
+    return _usable(History(estimates, standard_errors, []), lambda row: f"experiment {row}")
+
+
+def _usable(history: History, origin_of: Callable[[int], str]) -> History:
+    """Refuse impossible values, and leave out the experiments with a missing one."""
+    estimates, errors, notes = history
+    is_wrong = (errors <= 0) | np.isinf(errors) | (np.abs(estimates / errors) > MAX_Z)
+    if is_wrong.any():
+        row = int(np.argmax(is_wrong))
+        message = "a standard error must be positive, and an estimate within 1e6 of them"
+        raise InputError(message, row=row, origin=origin_of(row))
+    is_complete = ~(np.isnan(estimates) | np.isnan(errors))
+    count = int(is_complete.sum())
+    if count < estimates.size:
+        notes = [*notes, f"Experiments left out for a missing value: {estimates.size - count:,}."]
+    if not MIN_EXPERIMENTS <= count <= MAX_EXPERIMENTS:
+        raise InputError(f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {count:,}")
+    return History(estimates[is_complete], errors[is_complete], notes)
 
 
 @ignore_fp_errors
 def fit(
-    data: Any,
-    standard_errors: Any = None,
+    data: Data,
+    standard_errors: ArrayLike | None = None,
     *,
     estimate: str | None = None,
     family: str = "normal",
     centred: bool = False,
     decimal: str | None = None,
 ) -> Fit:
-    """Fit lambda and the effects under H1 by marginal likelihood.
+    """Fit lambda and the effects under H1 to past experiments, by marginal likelihood.
 
-    `data` is a CSV file, or the estimates. For a file, `estimate` and `standard_errors` may name
-    its columns. The history must be complete: with only the winners, every number is too hopeful.
+    The history must be complete: with only the winners, every number is too hopeful.
+
+    Parameters
+    ----------
+    data
+        A CSV file with a row for each experiment, or the estimates. No effect must be 0.
+    standard_errors
+        Those of the estimates; for a file, the name of their column, if it is not a usual one.
+    estimate
+        For a file, the name of the column of estimates, if it is not a usual one.
+    family
+        The distribution of the effects: ``normal``, ``student-t`` (3 degrees of freedom) or ``cauchy``.
+    centred
+        Whether to fix the centre of the effects at 0.
+    decimal
+        The file's decimal mark, if it is ambiguous.
+
+    Returns
+    -------
+    Fit
+        The estimates, their intervals, and notes on whether to trust them.
     """
     if (family := normal_word(family)) not in DEGREES_OF_FREEDOM:
-        raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}")
-    estimates, errors, notes = _read(data, standard_errors, estimate, decimal)
-    notes = [*notes, *_cautions(estimates, errors)]
-    mixture = Mixture(estimates, errors, DEGREES_OF_FREEDOM[family], centred)
+        raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}", "family")
+    history = _read(data, standard_errors, estimate, decimal)
+    mixture = Mixture(history.estimates, history.errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
-    lambdas, locs, log_scales = (np.array(mixture.interval(which)) for which in (LAMBDA, LOC, LOG_SCALE))
-    locs = locs if centred else np.where(locs == mixture.bounds[LOC], [-np.inf, np.inf], locs)
-    log_scales = np.where(log_scales == mixture.bounds[LOG_SCALE], [-np.inf, np.inf], log_scales)
-
-    has_effects = height > special.chdtri(3, 0.05) / 2
+    has_effects = height > SOME_EFFECTS
+    lambdas = floats(mixture.interval(LAMBDA) if has_effects else (0, 1))
+    locs = floats(mixture.interval(LOC)) if centred else _open_interval(mixture, LOC)
     identified = bool(has_effects and np.ptp(lambdas) <= WIDEST_LAMBDA)
-    if not has_effects:
-        lambdas = np.array([0.0, 1.0])
-        notes = [
-            *notes,
-            "These data cannot tell lambda and the effects apart: they are no more spread out than if "
-            "every effect were 0. Do not rely on the values below.",
-        ]
-    elif not identified:
-        notes = [
-            *notes,
-            "These data cannot tell lambda and the effects apart: many small effects fit about as well as "
-            "a few large ones. Sweep lambda over its interval.",
-        ]
-    if family == "normal" and has_effects:
-        some = slice(None, None, -(-estimates.size // 5000))  # enough to notice, and quick
-        heights = [
-            Mixture(estimates[some], errors[some], df, centred).maximum().height for df in (np.inf, 3.0)
-        ]
-        if heights[1] > heights[0] + HEAVY_TAILS:
-            notes = [
-                *notes,
-                "The effects have heavier tails than a normal: `--family student-t` fits clearly better.",
-            ]
-    unit = mixture.unit
+
+    notes = [*history.notes, *_signs_of_misuse(history)]
+    if not identified:
+        notes.append(UNIDENTIFIED_NOTE if has_effects else NO_EFFECTS_NOTE)
+    if family == "normal" and has_effects and _has_heavy_tails(history, centred):
+        notes.append(HEAVY_TAILS_NOTE)
     return Fit(
-        experiments=estimates.size,
+        experiments=history.estimates.size,
         family=family,
         lambda_=float(best[LAMBDA]),
         lambda_interval=_pair(lambdas),
-        loc=float(best[LOC] * unit),
-        loc_interval=_pair(locs * unit),
-        scale=float(np.exp(best[LOG_SCALE]) * unit),
-        scale_interval=_pair(np.exp(log_scales) * unit),
+        loc=float(best[LOC] * mixture.unit),
+        loc_interval=_pair(locs * mixture.unit),
+        scale=float(np.exp(best[LOG_SCALE]) * mixture.unit),
+        scale_interval=_pair(np.exp(_open_interval(mixture, LOG_SCALE)) * mixture.unit),
         log_likelihood_ratio=float(height),
         identified=identified,
         notes=notes,
     )
 
 
-def _cautions(estimates: Real, errors: Real) -> list[str]:
-    if np.median(np.abs(estimates - 1) / errors) < 3 and np.median(np.abs(estimates) / errors) > 10:
+def _open_interval(mixture: Mixture, which: int) -> Floats:
+    """A parameter's interval, with an infinite end where it reaches the bound of the search."""
+    ends = floats(mixture.interval(which))
+    return np.where(ends == mixture.bounds[which], [-np.inf, np.inf], ends)
+
+
+def _has_heavy_tails(history: History, centred: bool) -> bool:
+    """Whether a Student t fits clearly better than a normal, on evenly spaced experiments."""
+    step = math.ceil(history.estimates.size / TAIL_CHECK_EXPERIMENTS)
+    estimates, errors = history.estimates[::step], history.errors[::step]
+    normal = Mixture(estimates, errors, DEGREES_OF_FREEDOM["normal"], centred).maximum()
+    student = Mixture(estimates, errors, DEGREES_OF_FREEDOM["student-t"], centred).maximum()
+    return student.height > normal.height + HEAVY_TAILS
+
+
+def _signs_of_misuse(history: History) -> list[str]:
+    """A note if the estimates look like ratios, or like the winners alone."""
+    errors_from_zero = np.abs(history.estimates) / history.errors
+    errors_from_one = np.abs(history.estimates - 1) / history.errors
+    if np.median(errors_from_one) < 3 and np.median(errors_from_zero) > 10:
         return ["The estimates lie around 1, like ratios. No effect must be 0: give their logs."]
-    if np.mean(np.abs(estimates) > 1.64 * errors) > 0.98:
+    if np.mean(errors_from_zero > SIGNIFICANT_Z) > 0.98:
         return [
             "Nearly every experiment is significant. If only winners were kept, this fit is far too hopeful."
         ]
     return []
 
 
-def _pair(ends: Real) -> tuple[float, float]:
+def _pair(ends: Floats) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from simlab.analysis.evidence import Evidence, Rows
+from numpy.typing import ArrayLike
+from simlab.analysis.evidence import Evidence
+from simlab.analysis.judgement import Judgement
+from simlab.analysis.quantities import SampledPosterior
+from simlab.analysis.rows import as_rows
 from simlab.distributions.reading import PRIOR
-from simlab.errors import InputError, suggestion
+from simlab.errors import Caution, InputError, suggestion
 from simlab.keys.declaration import Key
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
@@ -56,41 +59,42 @@ def evidence_keys() -> dict[str, list[Key]]:
 
 
 def _data_names() -> list[str]:
+    """The keys that summarise data, in any model."""
     return catalogue().children(RejectionSampling.name)
 
 
-def _sampled(found: Evidence, options: Mapping[str, Value]) -> dict[str, Any]:
-    """The same data as a cell with `observed`."""
-    from simlab.evaluation.evaluate import evaluate
+def _sample_posterior(judgement: Judgement, is_one_set: bool, options: Mapping[str, Value]) -> SampledPosterior:
+    """Rejection sampling, on the same data as a cell with `observed`."""
+    from simlab.evaluation.evaluate import evaluate  # it imports Numba
 
-    if found.shape or any(map(np.ndim, options.values())):
+    if not is_one_set or any(map(np.ndim, options.values())):
         raise InputError(
             "`replicates` takes one set of data; for many, sweep `observed` in an experiment", REPLICATES.name
         )
-    if not found.analyst.has_prior:
+    if not judgement.chosen.analyst.has_prior:
         raise InputError(
             "`replicates` samples the posterior, so it needs a `prior` and a Bayesian rule", REPLICATES.name
         )
     values = {
         f"{RejectionSampling.name}.{name}" if name in _data_names() else name: value
-        for name, value in found.settings.values.items()
+        for name, value in judgement.settings.values.items()
     }
-    cells = CellBatch.read(replace(found.settings, values={**values, **options}))
+    cells = CellBatch.read(replace(judgement.settings, values={**values, **options}))
     evaluation = evaluate(cells)
     (estimate,), (error,) = evaluation.estimate(SAMPLED_POSTERIOR)
-    (exact,) = evaluation.exact_value(SAMPLED_POSTERIOR)
-    name, is_known = SAMPLED_POSTERIOR.name, not np.isnan(estimate)
-    return {
-        WINDOW.name: np.ravel(cells.parameters[WINDOW.name].value).item(),
-        REPLICATES.name: evaluation.drawn.item(),
-        "accepted": int(evaluation.sample.total(*SAMPLED_POSTERIOR.accumulators).sum()),
-        name: float(estimate) if is_known else None,
-        f"{name}_mcse": float(error) if is_known else None,
-        f"{name}_exact": None if np.isnan(exact) else float(exact),
-    }
+    exact = evaluation.exact_value(SAMPLED_POSTERIOR)
+    is_known = not np.isnan(estimate)
+    return SampledPosterior(
+        window=np.ravel(cells.parameters[WINDOW.name].value).item(),
+        replicates=evaluation.drawn.item(),
+        accepted=int(evaluation.sample.total(*SAMPLED_POSTERIOR.accumulators).sum()),
+        estimate=float(estimate) if is_known else None,
+        error=float(error) if is_known else None,
+        exact=None if exact is None or np.isnan(exact[0]) else float(exact[0]),
+    )
 
 
-def _typed_values(given: Mapping[str, Any], known: Collection[str]) -> Iterator[tuple[str, Any]]:
+def _typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterator[tuple[str, object]]:
     """Each dotted key with the value that was given for it."""
     for typed, value in given.items():
         name = catalogue().dotted(normal_key(typed))
@@ -102,20 +106,22 @@ def _typed_values(given: Mapping[str, Any], known: Collection[str]) -> Iterator[
             yield PRIOR.family.name if name == PRIOR.parent and isinstance(value, str) else name, value
 
 
-def _read_value(key: str, value: Any) -> Any:
+def _read_value(key: str, value: object) -> Value:
+    """A word, a number that was typed as text, or an array of doubles with NaN where it was masked."""
     if isinstance(value, str):
         read = scalar(value, "").value
         return read if isinstance(read, float) else value
-    array = np.asarray(value)
+    array = np.asanyarray(value)
     if array.dtype.kind not in "iuf" or not array.size:
         mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
-        raise InputError(f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}")
-    return np.where(np.ma.getmask(value), np.nan, array.astype(float))
+        raise InputError(f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}", key)
+    return np.where(np.ma.getmask(array), np.nan, np.asarray(array, float))
 
 
-def _read_keywords(model: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], frozenset[str]]:
+def _read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, Value], frozenset[str]]:
     """The values by dotted key, and the keys that were typed as percentages."""
-    values, percentages = {MODEL.name: str(model)}, set()
+    values: dict[str, Value] = {MODEL.name: str(model)}
+    percentages = set()
     for name, value in _typed_values(given, evidence_keys()):
         if name in values:
             raise InputError(f"`{name}` is given twice: keep one", name)
@@ -125,39 +131,48 @@ def _read_keywords(model: str, given: Mapping[str, Any]) -> tuple[dict[str, Any]
     return values, frozenset(percentages)
 
 
-def _as_rows(values: Mapping[str, Any]) -> tuple[Settings, Rows]:
-    """Arrays broadcast into rows, of which those with a missing value are set aside."""
-    try:
-        shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
-    except ValueError:
-        raise InputError("the arrays have shapes that do not broadcast together") from None
-    columns, is_complete = dict(values), np.ones(int(np.prod(shape)), bool)
-    for key, value in values.items():
-        if isinstance(value, np.ndarray):
-            columns[key] = value.item() if value.size == 1 else np.broadcast_to(value, shape).ravel()
-            is_complete &= ~np.isnan(columns[key])
-    rows = Rows(shape, np.flatnonzero(is_complete) if is_complete.any() else np.arange(is_complete.size))
-    settings = Settings(columns, size=is_complete.size, rows=np.arange(is_complete.size), row_name=rows.name)
-    return settings.take(rows.complete), rows
-
-
 def evidence(
     model: str,
     *,
-    data: Any = None,
-    data2: Any = None,
+    data: str | os.PathLike[str] | ArrayLike | None = None,
+    data2: ArrayLike | None = None,
     columns: Sequence[str] | str = (),
     group: str | None = None,
     control: str | None = None,
     paired: bool = False,
     decimal: str | None = None,
-    **given: Any,
+    **given: ArrayLike | Mapping[str, ArrayLike] | None,
 ) -> Evidence:
     """Judge data by both schools.
 
-    The keywords are an experiment's model and analyst keys, `lambda_`, and the keys of `observed`.
-    Numbers may be arrays, which are broadcast. `data` is a CSV file or a sample, in place of
-    summaries. `replicates` adds the rejection-sampling estimate of the posterior.
+    Parameters
+    ----------
+    model
+        The test, such as ``t`` or ``two-proportions``, or a `simlab.Model` that you have registered.
+    data
+        A CSV file or a sample, in place of summaries.
+    data2
+        The second sample, where `data` is the first.
+    columns
+        The columns of the file to use.
+    group
+        The column that names the two groups.
+    control
+        The control group of an A/B test.
+    paired
+        Whether to test the differences of two columns, or of two samples.
+    decimal
+        The file's decimal mark, if it is ambiguous.
+    **given
+        The keys that `simlab.evidence_keys` lists: those of the model, the summaries of the data, and
+        those of the analyst and the rules. Write `lambda` as ``lambda_``, and a nested key as
+        ``prior_scale=1`` or ``prior={"scale": 1}``. Numbers may be arrays, which are broadcast.
+        `replicates` adds the rejection-sampling estimate of the posterior.
+
+    Returns
+    -------
+    Evidence
+        The p-value, the Bayes factor, the verdicts and more.
     """
     values, percentages = _read_keywords(model, given)
     notes: list[str] = []
@@ -167,7 +182,7 @@ def evidence(
 
         request = choose_model(Reader(Settings(values))).data_request()
         for key in values.keys() & {"n", "n2", *_data_names()}:
-            raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both")
+            raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both", key)
         if isinstance(data, str | os.PathLike):
             chosen = [columns] if isinstance(columns, str) else columns
             samples = raw_data.from_file(
@@ -178,12 +193,13 @@ def evidence(
         summaries, notes = raw_data.summarise(samples, request, paired)
         values |= {key: float(value) for key, value in summaries.items()}
     elif columns or group or control or paired or decimal or data2 is not None:
-        raise InputError("columns, groups and pairs describe `data`, which is missing")
-    if options and "replicates" not in options:
-        raise InputError(f"`{next(iter(options))}` is never used: it needs `replicates`")
+        raise InputError("columns, groups and pairs describe `data`, which is missing", "data")
+    if options and REPLICATES.name not in options:
+        unused = next(iter(options))
+        raise InputError(f"`{unused}` is never used: it needs `replicates`", unused)
 
-    settings, rows = _as_rows(values)
-    found = Evidence(replace(settings, percentages=percentages), rows, notes + rows.notes())
-    if options:
-        found.sampled = _sampled(found, options)
-    return found
+    settings, rows, of_missing_values = as_rows(values)
+    judgement = Judgement.read(replace(settings, percentages=percentages))
+    cautions = [*(Caution(note, "data") for note in notes), *of_missing_values, *judgement.cautions(rows)]
+    sampled = _sample_posterior(judgement, not rows.shape, options) if options else None
+    return Evidence(judgement, rows, cautions, sampled)

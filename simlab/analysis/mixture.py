@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage, optimize, special
 
-Floats = NDArray[np.float64]
+from simlab.numerics.arrays import Floats
 
 LAMBDA, LOC, LOG_SCALE = range(3)
 DROP = special.chdtri(1, 0.05) / 2  # of the log-likelihood, at the ends of a 95% interval
@@ -32,6 +31,8 @@ class Summit(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """The log-likelihood at each combination of a few values of the three parameters."""
+
     axes: tuple[Floats, Floats, Floats]
     heights: Floats  # [lambda, loc, log scale]
 
@@ -102,6 +103,7 @@ class Mixture:
         return np.copysign(np.sqrt(mean_squares * variances), z[first]), variances, counts.astype(float)
 
     def _grid_axes(self) -> tuple[Floats, Floats, Floats]:
+        """The lambdas, locs and log scales at which to look for peaks."""
         rare = np.geomspace(0.3 / self.y.size, 0.3, 9)  # values of 1 - lambda
         lambdas = np.r_[0.0, 0.2, 0.4, 0.55, 1 - rare[::-1]]
         # Each of the most significant estimates may have a narrow peak to itself.
@@ -115,6 +117,7 @@ class Mixture:
 
     @cached_property
     def _grid(self) -> Grid:
+        """The log-likelihood of the binned experiments, which is near enough to choose where to climb."""
         y, variance, counts = self._binned()
         lambdas, locs, log_scales = axes = self._grid_axes()
         log_null = -0.5 * (y * y / variance + np.log(variance))

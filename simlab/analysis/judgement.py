@@ -1,0 +1,120 @@
+"""What `evidence` reads from its keys: the data, the analyst, and every rule that can judge them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simlab.analysis.rows import Rows
+from simlab.errors import Caution
+from simlab.keys.declaration import Key
+from simlab.keys.parameters import Parameters
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings, Value
+from simlab.models.base import Model
+from simlab.models.observation import Observation
+from simlab.numerics.arrays import Floats, Mask, Real
+from simlab.numerics.batch import ignore_fp_errors
+from simlab.protocols.rejection import read_observation
+from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, Analyst, read_analyst, read_lambda_as_belief
+from simlab.rules.base import Rule
+from simlab.rules.choice import Rules, choose_bayesian, read_every_rule, read_rules
+from simlab.rules.levels import read_alpha
+from simlab.spec.cells import unused_key_error, unused_keys
+from simlab.spec.design import MODEL, choose_model
+
+MAX_STATISTIC = 1e50
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Some sets of data, one for each complete row, with all that is needed to judge them.
+
+    Attributes
+    ----------
+    settings, parameters
+        The values that were given, and those that were read, defaults included.
+    chosen
+        The rule of each school.
+    rules
+        By name: the chosen rules, and each other that needs no further keys.
+    alpha
+        The confidence interval leaves this much out.
+    observation, x
+        The data as they were given, and as the model's statistic.
+    """
+
+    settings: Settings
+    parameters: Parameters
+    chosen: Rules
+    rules: dict[str, Rule]
+    alpha: Real
+    observation: Observation
+    x: Floats
+
+    @classmethod
+    @ignore_fp_errors
+    def read(cls, settings: Settings) -> Self:
+        """Check every key, and refuse any that has no effect."""
+        reader = Reader(settings)
+        chosen = _read_chosen_rules(reader, choose_model(reader).read(reader))
+        of_chosen_rules = dict(reader.parameters)  # other rules may have other defaults for the same names
+        rules = read_every_rule(reader, chosen)
+        alpha = read_alpha(reader, chosen.analyst)
+        observation = read_observation(reader, chosen.analyst, "")
+        x = observation.x + np.zeros(settings.size)
+        message = "the data are too many standard errors from H0: check their units"
+        reader.require(np.all(np.abs(np.atleast_2d(x)) < MAX_STATISTIC, axis=0), observation.key, message)
+        for name in unused_keys(settings, reader.parameters, reader.ignored):
+            raise unused_key_error(name, settings, reader.parameters, reader.ignored)
+        return cls(settings, reader.parameters | of_chosen_rules, chosen, rules, alpha, observation, x)
+
+    @ignore_fp_errors
+    def where_applies(self, rule: Rule) -> Mask:
+        """The sets of data for which a rule has a meaning."""
+        return np.broadcast_to(rule.applies(), self.settings.size)
+
+    def value_for(self, rule: Rule, key: Key) -> Value | None:
+        """The value of one of a rule's keys; None if it was not read.
+
+        Where another rule declares the same name in its own way, the rule's own field has the value.
+        """
+        parameter = self.parameters.get(key.name)
+        if parameter and parameter.key == key:
+            return parameter.value
+        return getattr(rule, key.column, key.default)
+
+    def cautions(self, rows: Rows) -> list[Caution]:
+        """Those of the model and the rules, and one for each rule that has no meaning in some of the rows."""
+        cautions = [Caution(text, MODEL.name) for text in self.chosen.analyst.model.cautions()]
+        for name, rule in self.rules.items():
+            cautions += [Caution(text, rule.school) for text in rule.cautions()]
+            positions = rows.complete[~self.where_applies(rule)]
+            if not positions.size:
+                continue
+            key, reason = rule.why_not()
+            if rows.shape:
+                text = f"Rows with no verdict from the rule `{name}`: {rows.listed(positions)} ({reason})."
+                cautions.append(Caution(text, key, int(positions[0])))
+            else:
+                cautions.append(Caution(f"The rule `{name}` gives no verdict: {reason}.", key))
+        return cautions
+
+
+def _read_chosen_rules(reader: Reader, model: Model) -> Rules:
+    """Each school's rule. One is refused only if it applies nowhere: among many rows, one fails alone."""
+    bayesian = choose_bayesian(reader, model, by_threshold=True)
+    analyst = _with_belief(reader, read_analyst(reader, model, with_prior=bool(bayesian.verdicts)))
+    chosen = read_rules(reader, analyst, bayesian)
+    for rule in (chosen.frequentist, chosen.bayesian):
+        reader.require(np.any(rule.applies()), *rule.why_not())
+    return chosen
+
+
+def _with_belief(reader: Reader, analyst: Analyst) -> Analyst:
+    """The analyst with P(H0), which has no use without a prior."""
+    if analyst.has_prior:
+        return analyst.replace(assumed_lambda=read_lambda_as_belief(reader))
+    for key in (LAMBDA, ASSUMED_LAMBDA):
+        reader.ignore(key, "a `prior` and a Bayesian rule")
+    return analyst
