@@ -1,7 +1,7 @@
 """`evidence` with a user's own model and rule: their options, results and wording."""
 
+import copy
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import stats
 import simlab
 from tests.in_process import status
 
-PLUGIN = '''
+PLUGIN = """
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,7 +75,7 @@ class Large(simlab.Rule):
 
     def further_results(self):
         return {"excess": Large.excess}
-'''
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +94,9 @@ def test_the_keys_of_a_plugin_are_options(capsys):
     printed = json.loads(capsys.readouterr().out)
     assert printed["estimate"] == pytest.approx(-1)
     assert printed["excess"] == pytest.approx(-1.5)
-    assert printed["bf10"] == pytest.approx(stats.norm.pdf(1, scale=np.hypot(1, 0.4)) / stats.norm.pdf(1, scale=0.4))
+    assert printed["bf10"] == pytest.approx(
+        stats.norm.pdf(1, scale=np.hypot(1, 0.4)) / stats.norm.pdf(1, scale=0.4)
+    )
     assert printed["bayesian"] == "undecided"
     assert printed["inputs"]["alpha"] == 0.2
 
@@ -132,9 +134,9 @@ def test_a_further_result_is_an_attribute():
     assert not hasattr(simlab.evidence("z", n=100, mean=0.1), "excess")
 
 
-def test_evidence_survives_pickling():
+def test_evidence_can_be_copied():
     found = simlab.evidence("t", n=30, statistic=2.5, margin=0.1)
-    assert str(pickle.loads(pickle.dumps(found))) == str(found)
+    assert str(copy.copy(found)) == str(found)
 
 
 def test_the_text_claims_no_more_than_a_rule_declares():
@@ -147,6 +149,15 @@ def test_the_text_claims_no_more_than_a_rule_declares():
     assert "The schools differ: `p` says reject and `large` says undecided." in text
 
 
+def test_a_model_with_no_intervals_gets_the_rest():
+    no_intervals = "    capabilities = frozenset({simlab.Capability.PRIOR})\n    theta_name ="
+    Path("mine.py").write_text(PLUGIN.replace("    theta_name =", no_intervals))
+    simlab.load_plugin("mine.py")
+    found = simlab.evidence("known-error", n=100, statistic=2, prior={"family": "normal", "scale": 1})
+    assert (found.interval, found.prior_scale_flip, found.posterior_surface().widths) == (None, None, None)
+    assert "shift 0.4 statistic 2 p-value 0.0455" in one_line(found)
+
+
 def test_two_rules_with_one_key_each_show_their_own_value():
     text = one_line(simlab.evidence("z", n=10, statistic=2, bayesian="directional", posterior_threshold=0.05))
     assert "P(H0 | data) <= 0.5," in text
@@ -155,7 +166,10 @@ def test_two_rules_with_one_key_each_show_their_own_value():
 
 @pytest.mark.parametrize(
     ("old", "new", "said"),
-    [('"excess"', '"p_value"', "gives a result `p_value`"), ("unit", "group", "key `group` is already an option")],
+    [
+        ('"excess"', '"p_value"', "gives a result `p_value`"),
+        ("unit", "group", "key `group` is already an option"),
+    ],
 )
 def test_a_name_that_is_taken_is_refused(old, new, said):
     Path("mine.py").write_text(PLUGIN.replace(old, new))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from simlab.analysis.quantities import Quantities
-from simlab.keys.settings import Value
 from simlab.formatting import from_log, number, probability
+from simlab.keys.settings import Value
 from simlab.rules.choice import BAYESIAN
 from simlab.rules.margins import MARGIN
 
@@ -48,7 +48,7 @@ def _any_two_rules(found: Quantities, log_bf10: float) -> str:
 
 
 def _p_against_bayes_factor(found: Quantities, log_bf10: float) -> str:
-    """Why a threshold on the p-value and one on the Bayes factor, or on the posterior, give their verdicts."""
+    """The reason for the verdicts of a threshold on p and one on the Bayes factor or the posterior."""
     p_rejects, bayes_rejects = found.frequentist == "reject", found.bayesian == "reject"
     favours_h1, likelihoods = log_bf10 > 0, _likelihoods(log_bf10)
     uses_lambda = found.judgement.chosen.bayesian.uses_lambda
@@ -61,12 +61,18 @@ def _p_against_bayes_factor(found: Quantities, log_bf10: float) -> str:
             f"{likelihoods}."
         )
     if p_rejects and favours_h1:
-        return f"The schools differ. The p-value rejects H0, and {likelihoods}, but that is not enough {standard}."
-    if p_rejects:
-        opening = "This is the Jeffreys-Lindley paradox." if found.bayesian == "accept" else "The schools differ."
         return (
-            f"{opening} The p-value asks only whether the data are rare under H0, and they are; yet {likelihoods}. "
-            "H1 puts most of its prior on effects unlike the one seen, so the data are rarer still under it."
+            f"The schools differ. The p-value rejects H0, and {likelihoods}, but that is not enough "
+            f"{standard}."
+        )
+    if p_rejects:
+        opening = (
+            "This is the Jeffreys-Lindley paradox." if found.bayesian == "accept" else "The schools differ."
+        )
+        return (
+            f"{opening} The p-value asks only whether the data are rare under H0, and they are; yet "
+            f"{likelihoods}. H1 puts most of its prior on effects unlike the one seen, so the data are "
+            "rarer still under it."
         )
     if bayes_rejects:
         reason = f"that is enough {standard}" if favours_h1 else "the rule needs no evidence against H0"

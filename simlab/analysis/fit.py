@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -158,10 +158,12 @@ def _read(data: Data, errors: ArrayLike | None, estimate: str | None, decimal: s
         sheet = read_sheet(user_path(data), 2, decimal)
         estimate_column = _column(sheet, estimate, ESTIMATE_NAMES, "--estimate")
         error_column = _column(sheet, None if errors is None else str(errors), ERROR_NAMES, "--se")
-        history = History(floats(sheet.numbers(estimate_column)), floats(sheet.numbers(error_column)), sheet.notes)
+        history = History(
+            floats(sheet.numbers(estimate_column)), floats(sheet.numbers(error_column)), sheet.notes
+        )
         return _usable(history, lambda row: f"{data}:{sheet.cells.index[row]}")
     try:
-        estimates, standard_errors = np.ma.array([data, errors], float).filled(np.nan).reshape(2, -1)
+        estimates, standard_errors = floats(np.ma.array([data, errors], float).filled(np.nan)).reshape(2, -1)
     except (TypeError, ValueError):
         raise InputError(
             "give a CSV file, or estimates and standard errors as two sequences of one length"

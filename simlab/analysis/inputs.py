@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-
 from numpy.typing import ArrayLike
+
 from simlab.analysis.evidence import Evidence
 from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import SampledPosterior
@@ -63,7 +63,9 @@ def _data_names() -> list[str]:
     return catalogue().children(RejectionSampling.name)
 
 
-def _sample_posterior(judgement: Judgement, is_one_set: bool, options: Mapping[str, Value]) -> SampledPosterior:
+def _sample_posterior(
+    judgement: Judgement, is_one_set: bool, options: Mapping[str, Value]
+) -> SampledPosterior:
     """Rejection sampling, on the same data as a cell with `observed`."""
     from simlab.evaluation.evaluate import evaluate  # it imports Numba
 
@@ -114,7 +116,9 @@ def _read_value(key: str, value: object) -> Value:
     array = np.asanyarray(value)
     if array.dtype.kind not in "iuf" or not array.size:
         mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
-        raise InputError(f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}", key)
+        raise InputError(
+            f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}", key
+        )
     return np.where(np.ma.getmask(array), np.nan, np.asarray(array, float))
 
 

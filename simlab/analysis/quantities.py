@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,12 @@ OF_THE_DATA = (
     "conflict_p_value",
     "prior_scale_flip",
 )
-OF_THE_RULES = ("lambda_flip", "margin_alpha", "tost_p_value", "log_bf10_interval")  # None if no rule gives one
+OF_THE_RULES = (
+    "lambda_flip",
+    "margin_alpha",
+    "tost_p_value",
+    "log_bf10_interval",
+)  # None if no rule gives one
 
 
 class SampledPosterior(NamedTuple):
@@ -65,9 +70,9 @@ def _quantity(compute: Callable[[Quantities], Result]) -> cached_property[Result
         value = compute(self)
         if value is None:
             return value
-        shape = self.rows.shaped
-        result: Result = (shape(value[0]), shape(value[1])) if isinstance(value, tuple) else shape(value)
-        return result
+        if isinstance(value, tuple):
+            return cast(Result, tuple(map(self.rows.shaped, value)))
+        return cast(Result, self.rows.shaped(value))
 
     return cached_property(shaped)
 

@@ -137,7 +137,9 @@ def _verdict(found: Quantities, rule: Rule) -> Line:
     keys = {key.name: key for key in rule.keys}
     text = rule.describe(lambda name: in_words(judgement.value_for(rule, keys[name])))
     if rule.school == "frequentist" and validity < 1:
-        subject = "its p-values are" if rule.is_built_in() else "the p-value above is"  # a user's may have none
+        subject = (
+            "its p-values are" if rule.is_built_in() else "the p-value above is"
+        )  # a user's may have none
         text += f"; {subject} divided by {in_words(validity)}"
     mark = ", chosen" if rule is judgement.chosen.of(rule.school) else ""
     return f"rule {rule.name}{mark}", f"{found.verdicts[rule.name]}  ({text})"
