@@ -31,6 +31,7 @@ _HOMES = {
     "Domain": "keys.declaration",
     "Choices": "keys.declaration",
     "Capability": "parts",
+    "DataShape": "data.shape",
     "Distribution": "distributions.base",
     "Normal": "distributions.families",
     "Beta": "distributions.families",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from simlab.api import prepare as prepare
     from simlab.api import replay as replay
     from simlab.api import run as run
+    from simlab.data.shape import DataShape as DataShape
     from simlab.distributions.base import Distribution as Distribution
     from simlab.distributions.families import Beta as Beta
     from simlab.distributions.families import Gamma as Gamma

@@ -212,7 +212,7 @@ def _check_variance(
         for sample, label, magnitude in zip(values, labels, magnitudes, strict=True)
         if np.ptp(sample) <= ROUNDING * magnitude
     ]
-    most_flat = {"none": len(values), "one": len(values) - 1, "each": 0}[request.shape.must_vary]
+    most_flat = {"neither": len(values), "one": len(values) - 1, "each": 0}[request.shape.must_vary]
     if len(flat) > most_flat:
         raise InputError(
             f"`{flat[0]}` has no variance: all its values are the same, "

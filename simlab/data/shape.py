@@ -37,7 +37,7 @@ class DataShape:
     takes_differences: bool = False
     values: Literal["numbers", "counts", "binary"] = "numbers"
     least_size: int = 1
-    must_vary: Literal["none", "one", "each"] = "none"
+    must_vary: Literal["neither", "one", "each"] = "neither"
 
     @property
     def has_groups(self) -> bool:

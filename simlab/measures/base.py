@@ -140,7 +140,8 @@ class Measure(Part, abstract=True):
 
     def can_have_events(self, sample: Sample) -> Flags:
         """False where lambda is 0 or 1, and the only truth that could give an event never holds."""
-        return np.any(self.possible_strata(sample) & self._has_weight(sample), axis=-1)
+        possible: Mask = self.possible_strata(sample) & self._has_weight(sample)
+        return possible.any(axis=-1)
 
     def _has_weight(self, sample: Sample) -> Mask:
         weights = self.weights(sample)

@@ -102,4 +102,5 @@ class Sample:
     @cached_property
     def can_have_effect(self) -> Mask:
         """[cell, truth]: whether theta can differ from theta0."""
-        return np.logical_not(np.reshape(self.sharp_null, (-1, 1)) & ONLY_H0)
+        at_null: Mask = np.reshape(self.sharp_null, (-1, 1)) & ONLY_H0
+        return ~at_null
