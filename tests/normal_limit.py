@@ -31,6 +31,8 @@ class Design:
     alpha: float = 0.05
     frequentist: str = "p"
     bayesian: str | None = None
+    alternative: str = "two-sided"
+    risk_threshold: float = 0.0
     looks_halfway: bool = False
     best_of: int = 1
     rho: float = 0.0  # of AR(1) errors, which multiply the variance of a mean by (1 + rho) / (1 - rho)
@@ -83,6 +85,8 @@ class Design:
         return stats.norm.isf(self.alpha / tails)
 
     def _rejects(self, estimate, error):
+        if self.alternative == "greater":
+            return estimate >= self._critical_z(1) * error
         margin = 0 if self.frequentist == "p" else self.margin
         return np.abs(estimate) - margin >= self._critical_z(1 if self.frequentist == "tost" else 2) * error
 
@@ -91,6 +95,9 @@ class Design:
         centre, sd = shrinkage * np.abs(seen.estimate), np.sqrt(shrinkage) * seen.error
         if self.bayesian == "directional":
             return ndtr(-centre / sd) <= 0.1
+        if self.bayesian == "risk":
+            ratio = shrinkage * seen.estimate / sd
+            return sd * (stats.norm.pdf(ratio) - ratio * ndtr(-ratio)) <= self.risk_threshold
         if self.bayesian == "rope":
             return centre - self._critical_z(2) * sd > self.margin
         after = _log_odds_outside(self.margin, centre, sd)

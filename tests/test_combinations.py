@@ -51,6 +51,7 @@ FEATURES = {  # a row of the table: the designs that try it
         WITH_MARGIN | {"bayesian": "rope"},
         {"bayesian": "directional"},
     ],
+    "risk": [{"bayesian": "risk", "alternative": "greater", "risk_threshold": 0.05}],
     "a relative `margin": [WITH_MARGIN | {"frequentist": "overlap", "relative": True}],
     "looks": [{"looks_halfway": True}],
     "best_of": [{"best_of": 2}],
@@ -67,7 +68,7 @@ FEATURES = {  # a row of the table: the designs that try it
     "keep": [{"keep": 50}],
     "calibrate": [{"calibrate": {"solve": "alpha", "at_least": {"power": 0.8}}}],
 }
-ALONE = ("exact values", "observed", "calibrate")
+ALONE = ("exact values", "observed", "calibrate", "risk")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -75,7 +76,8 @@ def _plugin():
     def generate(rng, theta, n):
         return rng.normal(theta * np.sqrt(n))
 
-    def analyse(data):
+    def analyse(data, alternative):
+        assert alternative == "two-sided"
         return 2 * normal_limit.ndtr(-abs(data)), data**2 / 2, data / np.sqrt(N)
 
     simlab.register("normal-mean", generate, analyse, version="1")
@@ -102,7 +104,7 @@ def experiment(model, design):
         keys.pop("baseline", None)
         return keys | design | {"observed": model.observed}
     for key, value in ({"effect": 2.0} | design).items():
-        if key in ("effect", "null_effect", "margin"):
+        if key in ("effect", "null_effect", "margin", "risk_threshold"):
             keys[key] = value * model.error
         elif key == "looks_halfway":
             keys |= {"looks": {"count": 2}, "stop_on": "frequentist", "stop_when": "reject"}

@@ -1,7 +1,18 @@
 """The decision rules of both schools, one file each."""
 
 from simlab.parts import by_name
-from simlab.rules import bayes_factor, directional, interval, no_rule, overlap, p_value, posterior, rope, tost
+from simlab.rules import (
+    bayes_factor,
+    directional,
+    interval,
+    no_rule,
+    overlap,
+    p_value,
+    posterior,
+    risk,
+    rope,
+    tost,
+)
 from simlab.rules.base import Rule
 
 RULES: dict[str, type[Rule]] = by_name(
@@ -13,5 +24,6 @@ RULES: dict[str, type[Rule]] = by_name(
     interval.IntervalBayesFactor,
     rope.Rope,
     directional.Directional,
+    risk.Risk,
     no_rule.NoRule,
 )
