@@ -28,7 +28,7 @@ class DataShape:
     least_size
         The fewest usable values in a sample.
     must_vary
-        Which samples need values that differ: ``none``, at least ``one``, or ``each``.
+        Which samples need values that differ: ``neither``, at least ``one``, or ``each``.
     """
 
     samples: Literal[1, 2] = 1

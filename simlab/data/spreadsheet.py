@@ -14,6 +14,7 @@ from simlab.errors import InputError, suggestion
 from simlab.numerics.arrays import Floats, floats
 
 MAX_BYTES, MAX_COLUMNS = 500_000_000, 1000
+MISSING_OR_NAME = ("", "none")  # missing values that could also head a column
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?")
 TRUTH_WORDS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
@@ -101,7 +102,7 @@ def _is_data(cell: str) -> bool:
     return (
         bool(is_number)
         or (cell in TRUTH_WORDS and len(cell) > 1)
-        or (cell in MISSING and cell not in ("", "none"))
+        or (cell in MISSING and cell not in MISSING_OR_NAME)
     )
 
 

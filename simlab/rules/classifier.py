@@ -57,7 +57,7 @@ class Classifier:
         if self.p_bin_edges is None:
             return p_bin(self.evaluate(Analyst.p_value, look, x))
         intervals = np.empty(score.size, np.intp)
-        if np.ndim(look):
+        if isinstance(look, np.ndarray) and look.ndim:
             sampling.tally.locate_in_rows(score, look, self.p_bin_edges, intervals)
         else:
             sampling.tally.locate(score, self.p_bin_edges[look], intervals)
