@@ -26,6 +26,7 @@ SAMPLED_NAMES = (  # in `to_dict`, for the fields of `SampledPosterior`
     "sampled_posterior_null_mcse",
     "sampled_posterior_null_exact",
 )
+OTHER_ENTRIES = ("inputs", "explanation", *SAMPLED_NAMES)  # of `to_dict`, which are not attributes
 
 
 class PosteriorSurface(NamedTuple):
@@ -78,9 +79,9 @@ class Evidence(Quantities):
         self, judgement: Judgement, rows: Rows, cautions: list[Caution], sampled: SampledPosterior | None
     ) -> None:
         super().__init__(judgement, rows, cautions, sampled)
-        taken = {*super().__dir__(), *SAMPLED_NAMES, "inputs", "explanation"} - {*OF_THE_RULES}
         for name, rule in self.givers.items():
-            if name in taken:
+            is_taken = name in vars(self) or hasattr(Evidence, name) or name in OTHER_ENTRIES
+            if is_taken and name not in OF_THE_RULES:
                 message = f"the rule `{rule.name}` gives a result `{name}`, as `evidence` does: rename it"
                 raise InputError(message, rule.school)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +24,7 @@ from simlab.models.observation import WINDOW
 from simlab.paths import user_path
 from simlab.protocols.rejection import RejectionSampling
 from simlab.rules.analyst import LAMBDA
-from simlab.spec.catalogue import catalogue
+from simlab.spec.catalogue import Catalogue, catalogue
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import MODEL, REPLICATES, SEED, choose_model
 from simlab.spec.document import normal_key, scalar
@@ -44,8 +45,14 @@ def evidence_keys() -> dict[str, list[Key]]:
         Each dotted name with its declarations: several models or rules may declare one name. The
         summaries of data are at the top, and not nested in `observed`.
     """
+    return {name: list(keys) for name, keys in _keys_for_evidence(catalogue()).items()}
+
+
+@lru_cache(maxsize=1)
+def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
+    """Those of the models, of the data, of the analyst and of sampling, in that order."""
     of_models, of_data, of_analyst = [], [], []
-    for key, section, _ in catalogue().declarations:
+    for key, section, _ in known.declarations:
         if section == "model":
             of_models.append(key)
         elif section == "data":
@@ -126,7 +133,7 @@ def _read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, V
     """The values by dotted key, and the keys that were typed as percentages."""
     values: dict[str, Value] = {MODEL.name: str(model)}
     percentages = set()
-    for name, value in _typed_values(given, evidence_keys()):
+    for name, value in _typed_values(given, _keys_for_evidence(catalogue())):
         if name in values:
             raise InputError(f"`{name}` is given twice: keep one", name)
         values[name] = _read_value(name, value)

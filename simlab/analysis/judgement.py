@@ -1,6 +1,7 @@
 """What `evidence` reads from its keys: the data, the analyst, and every rule that can judge them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -69,10 +70,13 @@ class Judgement:
             raise unused_key_error(name, settings, reader.parameters, reader.ignored)
         return cls(settings, reader.parameters | of_chosen_rules, chosen, rules, alpha, observation, x)
 
+    @cached_property
     @ignore_fp_errors
-    def where_applies(self, rule: Rule) -> Mask:
-        """The sets of data for which a rule has a meaning."""
-        return np.broadcast_to(rule.applies(), self.settings.size)
+    def gaps(self) -> dict[str, Mask]:
+        """The sets of data for which a rule has no meaning, by the name of each rule that has any."""
+        applies = {name: np.asarray(rule.applies()) for name, rule in self.rules.items()}
+        size = self.settings.size
+        return {name: ~np.broadcast_to(where, size) for name, where in applies.items() if not where.all()}
 
     def value_for(self, rule: Rule, key: Key) -> Value | None:
         """The value of one of a rule's keys; None if it was not read.
@@ -89,9 +93,9 @@ class Judgement:
         cautions = [Caution(text, MODEL.name) for text in self.chosen.analyst.model.cautions()]
         for name, rule in self.rules.items():
             cautions += [Caution(text, rule.school) for text in rule.cautions()]
-            positions = rows.complete[~self.where_applies(rule)]
-            if not positions.size:
+            if name not in self.gaps:
                 continue
+            positions = rows.complete[self.gaps[name]]
             key, reason = rule.why_not()
             if rows.shape:
                 text = f"Rows with no verdict from the rule `{name}`: {rows.listed(positions)} ({reason})."

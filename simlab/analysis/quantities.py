@@ -99,9 +99,8 @@ class Quantities:
         self.sampled = sampled
         self.shape = rows.shape
         self.analyst = judgement.chosen.analyst
-        self.rules = {
-            name: rule for name, rule in judgement.rules.items() if judgement.where_applies(rule).any()
-        }
+        meaningless = [name for name, gap in judgement.gaps.items() if gap.all()]
+        self.rules = {name: rule for name, rule in judgement.rules.items() if name not in meaningless}
         self._x = judgement.x
         self._further_results: dict[str, Real | None] = {}
 
@@ -283,11 +282,11 @@ class Quantities:
         self, rule: Rule, compute: Callable[[Rule, Floats], NDArray[Element]]
     ) -> NDArray[Element]:
         """A result for each complete row, which is missing where the rule has no meaning."""
-        applies = self.judgement.where_applies(rule)
-        if applies.all():
+        gap = self.judgement.gaps.get(rule.name)
+        if gap is None:
             return compute(rule, self._x)
-        places = np.flatnonzero(applies)
-        return spread(compute(rule.take(places), self._x[..., places]), places, applies.size)
+        places = np.flatnonzero(~gap)
+        return spread(compute(rule.take(places), self._x[..., places]), places, gap.size)
 
 
 def _verdict_words(rule: Rule, x: Floats) -> NDArray[np.str_]:

@@ -1,5 +1,6 @@
 """The rows that a user's arrays make, and the way back from them to the arrays' shape."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ class Rows(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
 
     def name(self, position: int) -> str:
         """A row, by its index in the user's arrays."""
@@ -59,7 +60,7 @@ def as_rows(values: Mapping[str, Value]) -> tuple[Settings, Rows, list[Caution]]
         shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
     except ValueError:
         raise InputError("the arrays have shapes that do not broadcast together") from None
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     columns = dict(values)
     first_missing: dict[str, int] = {}  # by key
     is_missing = np.zeros(size, bool)
