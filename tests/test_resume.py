@@ -100,7 +100,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_tables(tmp_path, kill
 def test_ctrl_c_ends_a_run_and_keeps_the_work_inside_a_cell(tmp_path, drawn):
     huge = STUDY | {"n": 10, "replicates": 1e12}
     with start(tmp_path, huge) as process:
-        wait_for(lambda: any(tmp_path.glob("out/.simlab/tallies/*.part")))
+        wait_for(lambda: any(tmp_path.glob("out/.simlab/tallies/*.tallies")))
         second = command("run", "study.yaml", "--out", "out", cwd=tmp_path)
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=30)[1]
@@ -315,7 +315,7 @@ def test_the_counts_of_version_1_are_statistically_the_same():
 
 
 def test_a_newer_format_is_neither_read_nor_overwritten(tmp_path):
-    (tmp_path / "manifest.json").write_text('{"format": "simlab", "format_version": 2}')
+    (tmp_path / "manifest.json").write_text('{"format": "simlab", "format_version": 3}')
     for use in (simlab.load, lambda folder: simlab.run(STUDY, folder)):
-        with pytest.raises(simlab.InputError, match=r"format version 2.*upgrade"):
+        with pytest.raises(simlab.InputError, match=r"format version 3.*upgrade"):
             use(tmp_path)

@@ -2,14 +2,15 @@
 
 import hashlib
 import math
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 import simlab
 from docs.gallery import drawings, numbers
-from docs.gallery.entries import ENTRIES
+from docs.gallery.entries import ENTRIES, Entry
+from simlab.formatting import plain, with_error
 from simlab.report.page import render
-from simlab.results.overview import plain, with_error
 
 ROOT = Path(__file__).parent.parent.parent
 INTRODUCTION = """# Gallery
@@ -24,7 +25,8 @@ source; a row without one is recomputed by the source's method.
 """
 
 
-def section(entry, run):
+def section(entry: Entry, run: Callable[[str], simlab.Results]) -> str:
+    """An entry's part of the page, in Markdown. `run` gives an experiment's results by its name."""
     commands = " ".join(entry.experiments)
     lines = [
         f"## {entry.heading}",
@@ -49,8 +51,10 @@ def section(entry, run):
     )
 
 
-def build(results, experiments=ROOT / "experiments", entries=ENTRIES):
-    """Returns the names of the figures that had to be drawn."""
+def build(
+    results: Path, experiments: Path = ROOT / "experiments", entries: Sequence[Entry] = ENTRIES
+) -> list[str]:
+    """Write the figures and the page under `results`, and return the names of those that had to be drawn."""
     run = cache(lambda name: simlab.run(experiments / f"{name}.yaml", results / name))
     folder, drawn = results / "figures", []
     (folder / "gallery").mkdir(parents=True, exist_ok=True)
@@ -63,10 +67,8 @@ def build(results, experiments=ROOT / "experiments", entries=ENTRIES):
     for entry in entries:
         runs = [run(name) for name in entry.experiments]
         digest = hashlib.sha256(code + "".join(own.manifest["run"] for own in runs).encode()).hexdigest()
-        stamp, files = (
-            folder / f".{entry.name}",
-            [folder / "gallery" / f"{entry.name}.{kind}" for kind in ("png", "pdf")],
-        )
+        stamp = folder / f".{entry.name}"
+        files = [folder / "gallery" / f"{entry.name}.{kind}" for kind in ("png", "pdf")]
         if stamp.exists() and stamp.read_text() == digest and all(path.exists() for path in files):
             continue
         figure = getattr(drawings, entry.name.replace("-", "_"))(*runs)

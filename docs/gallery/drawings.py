@@ -1,35 +1,51 @@
 """One function for each figure. Each is given its experiments' results, in order."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from docs.gallery.numbers import of_figure, reproduce
-from simlab import plot
+from simlab import Results, plot
 from simlab.report.style import COLOURS, MARKERS, finish, new_figure
 
 WIDE = (10.0, 4.2)
 TITLE = {"loc": "left", "fontsize": "medium"}
 
 
-def panels(count, size=WIDE, **options):
+def panels(count: tuple[int, int], size: tuple[float, float] = WIDE, **options: bool) -> tuple[Figure, Any]:
+    """A figure with so many rows and columns, and its axes as `Figure.subplots` returns them."""
     figure = new_figure(size)
     return figure, figure.subplots(*count, **options)
 
 
-def points_and_curve(ax, rows, x, number, label, simulated="sampled_posterior_null", exact="posterior_null"):
+def points_and_curve(
+    ax: Axes,
+    rows: pd.DataFrame,
+    x: str,
+    number: int,
+    label: str,
+    simulated: str = "sampled_posterior_null",
+    exact: str = "posterior_null",
+) -> None:
+    """Draw a simulated column with two standard errors, over the curve of an exact one."""
     ax.plot(rows[x], rows[exact], color=COLOURS[number])
     look = {"color": COLOURS[number], "markersize": 4.5, "label": label}
     ax.errorbar(rows[x], rows[simulated], 2 * rows[simulated + "_mcse"], fmt=MARKERS[number], **look)
     ax.grid(alpha=0.25)
 
 
-def printed_marks(ax, name, results, x):
+def printed_marks(ax: Axes, name: str, results: Results, x: str) -> None:
+    """Circle the values that the source of the figure `name` printed."""
     known = [number for number in of_figure(name) if number["printed"]]
     places = [results.summary.query(number["where"])[x].iloc[0] for number in known]
     look = {"color": "black", "markersize": 10, "fillstyle": "none", "label": "printed"}
     ax.plot(places, [float(number["printed"]) for number in known], "o", **look)
 
 
-def rolke_histograms(pvalues):
+def rolke_histograms(pvalues: Results) -> Figure:
     figure, axes = panels((2, 2), (10.0, 7.0))
     for ax, row in zip(axes.flat, pvalues.summary.itertuples(), strict=False):
         plot.pvalues(pvalues, row.cell, truths=("H1",), ax=ax)
@@ -37,7 +53,7 @@ def rolke_histograms(pvalues):
     return figure
 
 
-def rolke_densities(pvalues):
+def rolke_densities(pvalues: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.4))
     for number, row in enumerate(pvalues.summary.query("effect >= 1").itertuples()):
         bins = pvalues.of_cell("pvalues", row.cell).query("truth == 'H1' and p_low >= 0.01")
@@ -57,7 +73,7 @@ def rolke_densities(pvalues):
     return figure
 
 
-def rolke_posteriors(rejection, spread):
+def rolke_posteriors(rejection: Results, spread: Results) -> Figure:
     figure, axes = panels((1, 3), (10.0, 3.8), sharey=True)
     for ax, number in zip(axes, of_figure("rolke-posteriors"), strict=False):
         rows = spread.summary.query(number["where"])
@@ -70,7 +86,7 @@ def rolke_posteriors(rejection, spread):
     return figure
 
 
-def lindley_curve(curve):
+def lindley_curve(curve: Results) -> Figure:
     figure, axes = panels((1, 2), sharey=True)
     for number, (ax, key) in enumerate(zip(axes, ("observed_statistic", "observed_mean"), strict=True)):
         rows = curve.summary.dropna(subset=key)
@@ -82,7 +98,7 @@ def lindley_curve(curve):
     return figure
 
 
-def examples(results):
+def examples(results: Results) -> Figure:
     figure, ax = panels((1, 1), (8.0, 4.4))
     names = [
         "Coin flips",
@@ -113,7 +129,7 @@ def examples(results):
     return figure
 
 
-def margin(remedy, level):
+def margin(remedy: Results, level: Results) -> Figure:
     figure, (left, right) = panels((1, 2), (11.0, 4.6))
     plot.rates(remedy, "lindley_rate", ax=left).set_title("The paradox needs a sharp null", **TITLE)
     for number, (width, rows) in enumerate(level.summary.groupby("margin")):
@@ -130,7 +146,7 @@ def margin(remedy, level):
     return figure
 
 
-def assumptions(noise, replication):
+def assumptions(noise: Results, replication: Results) -> Figure:
     figure, (left, right) = panels((1, 2))
     plot.rates(noise, "type1_error", "noise_rho", ax=left).set_title(
         "Dividing p does not restore the level", **TITLE
@@ -142,7 +158,7 @@ def assumptions(noise, replication):
     return figure
 
 
-def selection(results):
+def selection(results: Results) -> Figure:
     figure, (left, right) = panels((1, 2))
     plot.rates(results, "familywise_error", "best_of", where={"lambda": 1}, ax=left)
     left.set_title("Every null is true, and alpha is 0.01", **TITLE)
@@ -151,7 +167,7 @@ def selection(results):
     return figure
 
 
-def conflict(results, _cases):
+def conflict(results: Results, _cases: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.4))
     plot.rates(results, "prior_conflict_rate", "effect", ax=ax).set_title(
         "A narrow prior is contradicted by large effects", **TITLE
@@ -159,7 +175,7 @@ def conflict(results, _cases):
     return figure
 
 
-def berger_sellke(results):
+def berger_sellke(results: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.6))
     for number, (p, rows) in enumerate(results.summary.groupby("observed_p", sort=False)):
         points_and_curve(ax, rows, "n", number, f"p = {p:g}")
@@ -171,7 +187,7 @@ def berger_sellke(results):
     return figure
 
 
-def sellke(results):
+def sellke(results: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.4))
     for number, (key, label) in enumerate(
         (("prior_scale", "normal, by its sd"), ("prior_high", "uniform, by its half-width"))
@@ -189,7 +205,7 @@ def sellke(results):
     return figure
 
 
-def colquhoun(results, _tree):
+def colquhoun(results: Results, _tree: Results) -> Figure:
     figure, axes = panels((1, 2), sharey=True)
     for ax, row in zip(axes, results.summary.query("alpha == 0.05").to_dict("records"), strict=True):
         plot.posterior_against_p(results, row["cell"], ax=ax)
@@ -200,7 +216,7 @@ def colquhoun(results, _tree):
     return figure
 
 
-def armitage(results):
+def armitage(results: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.4))
     plot.rates(results, "type1_error", ax=ax)
     ax.lines[-1].set_label("simulated")
@@ -209,7 +225,7 @@ def armitage(results):
     return figure
 
 
-def sequential_bayes(results):
+def sequential_bayes(results: Results) -> Figure:
     figure, ax = panels((1, 1), (6.5, 4.6))
     plot.stopping(results, results.summary.cell.iloc[-1], ax=ax)
     ax.set_title("Stopping at a Bayes factor of 10 either way, when d is 0 or 0.5", **TITLE)

@@ -4,41 +4,56 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from simlab.evaluation.plan import Counter, Plan
 from simlab.evaluation.pools import Kind, LocalPool, Task
 from simlab.evaluation.precision import error_over_target
+from simlab.numerics.arrays import Floats, Integers, Mask, Names
 from simlab.results.work import SavedWork
 
 TASK_NANOSECONDS = 5e7  # short enough for Ctrl-C, long enough to hide the hand-over
-CELL_NANOSECONDS, TINY_NANOSECONDS = 5e4, 2e5
-PACED_SECONDS = 0.1
+CELL_NANOSECONDS = 5e4  # what each cell adds to a task, however few its replicates
+# Cells that cost less than this are mostly Python's overhead, which threads cannot share.
+TINY_NANOSECONDS, TINY_NANOSECONDS_ONE_BY_ONE = 2e5, 8e5
+MIN_BLOCK = 128  # replicates
+BLOCKS_IN_A_SHORT_RUN, MAX_SHORTENING = 16, 4
+PACED_SECONDS, MAX_PACE_GROWTH = 0.1, 16  # for the blocks of a user's code
 SAVE_SECONDS = 2.0
 FIRST_CHECK = 4096  # `precision` looks after 1, 2, 4, ... times this many replicates
 
 
 @dataclass
 class RunContext:
-    """What every batch of a run shares."""
+    """What every batch of a run shares. `advance` is told the nominal cost of each piece of work done."""
 
     pool: LocalPool = field(default_factory=lambda: LocalPool(None))
     work: SavedWork | None = None
     advance: Callable[[float], None] = lambda nanoseconds: None
 
 
-class BlockScheduler:
-    """Each cell's tallies are always those of its first `drawn` replicates."""
+class Block(NamedTuple):
+    """The replicates of some cells, from where they stand up to `stop`."""
 
-    def __init__(self, plan: Plan, context: RunContext, keys: Any = None) -> None:
+    cells: Integers
+    stop: int
+
+
+class BlockScheduler:
+    """Hands a batch's replicates to the pool in blocks, and adds up what comes back.
+
+    Each cell's tallies are always those of its first `drawn` replicates. With `keys`, they are saved under
+    those names in the context's work, and restored from it.
+    """
+
+    def __init__(self, plan: Plan, context: RunContext, keys: Names | None = None) -> None:
         self.plan, self.context, self.keys = plan, context, keys
-        self.work = None if keys is None else context.work
         self.tallies = plan.layout.empty(plan.size)
         self.drawn = np.zeros(plan.size, np.int64)
         self.cost = np.broadcast_to(plan.design.nanoseconds(), plan.size)
@@ -59,23 +74,17 @@ class BlockScheduler:
             self.reach(targets)
         self.context.advance(float(np.sum((caps - self.drawn) * self.cost)))
 
-    def is_precise(self) -> Any:
+    def is_precise(self) -> Mask:
+        """Which cells have met their `precision`."""
         return error_over_target(self.plan.design, self.plan.sample(self.tallies)) <= 1
 
-    def reach(self, targets: Any) -> None:
-        if self.work:
-            before = self.drawn.copy()
-            self.work.restore(self.keys, targets, self.drawn, self.tallies)
-            self.context.advance(float(np.sum((self.drawn - before) * self.cost)))
-            self._saved = self.drawn.copy()
-        sent: deque[tuple[Any, int]] = deque()
-        is_tiny = np.mean((targets - self.drawn) * self.cost) < TINY_NANOSECONDS * (
-            1 if self.plan.design.counts_intervals else 4
-        )
-        kind: Kind = "python" if self.runs_python else "tiny" if is_tiny else "compiled"
+    def reach(self, targets: Integers) -> None:
+        """Bring each cell up to its target. What has been counted is saved, however this ends."""
+        self._restore(targets)
+        sent: deque[Block] = deque()  # the pool returns its results in the order of the tasks
         last_save = time.monotonic()
         try:
-            with closing(self.context.pool.map(self._tasks(targets, sent), kind)) as results:
+            with closing(self.context.pool.map(self._tasks(targets, sent), self._kind(targets))) as results:
                 for counted, seconds in results:
                     cells, stop = sent.popleft()
                     if self.runs_python:
@@ -88,70 +97,97 @@ class BlockScheduler:
         finally:
             self._save(targets)
 
-    def _add(self, cells: Any, stop: int, counted: Any) -> None:
+    def _kind(self, targets: Integers) -> Kind:
+        """The kind of tasks, by which the pool chooses where to run them."""
+        if self.runs_python:
+            return "python"
+        tiny = TINY_NANOSECONDS if self.plan.design.counts_intervals else TINY_NANOSECONDS_ONE_BY_ONE
+        return "tiny" if np.mean((targets - self.drawn) * self.cost) < tiny else "compiled"
+
+    def _add(self, cells: Integers, stop: int, counted: Floats) -> None:
         self.drawn[cells] = -1  # an interruption between the next two lines must not be saved
         self.tallies[cells] += counted
         self.drawn[cells] = stop
 
-    def _save(self, targets: Any) -> None:
-        for finished in (True, False) if self.work else ():
-            cells = (self.drawn > self._saved) & ((self.drawn == targets) == finished)
-            if self.work and cells.any():
-                self.work.save(self.keys[cells], self.drawn[cells], self.tallies[cells], finished)
+    def _restore(self, targets: Integers) -> None:
+        """Take what earlier work has saved of these cells."""
+        if self.keys is None or self.context.work is None:
+            return
+        before = self.drawn.copy()
+        self.context.work.restore(self.keys, targets, self.drawn, self.tallies)
+        self.context.advance(float(np.sum((self.drawn - before) * self.cost)))
+        self._saved = self.drawn.copy()
+
+    def _save(self, targets: Integers) -> None:
+        """Save the cells that have moved on, those at their targets apart from the rest."""
+        if self.keys is None or self.context.work is None:
+            return
+        has_moved, is_finished = self.drawn > self._saved, self.drawn == targets
+        for finished, cells in ((True, has_moved & is_finished), (False, has_moved & ~is_finished)):
+            if cells.any():
+                self.context.work.save(self.keys[cells], self.drawn[cells], self.tallies[cells], finished)
                 self._saved[cells] = self.drawn[cells]
 
-    def _tasks(self, targets: Any, sent: deque[tuple[Any, int]]) -> Iterator[Task]:
+    def _tasks(self, targets: Integers, sent: deque[Block]) -> Iterator[Task[tuple[Floats, float]]]:
+        """A task for each block, made when the pool asks for it and recorded in `sent`."""
         starts = self.drawn.copy()
         for cells in self._bundles(starts, targets):
             start, target = int(starts[cells[0]]), int(targets[cells[0]])
             counter = self.plan.counter(cells)
             while start < target:
-                block = self._paced_block or self._block(cells[0], target)
-                stop = min((start // block + 1) * block, target)
-                sent.append((cells, stop))
+                size = self._paced_block or self._block_size(cells[0], target)
+                stop = min((start // size + 1) * size, target)
+                sent.append(Block(cells, stop))
                 yield partial(_timed, counter, start, stop)
                 start = stop
 
-    def _block(self, cell: int, target: int) -> int:
-        """A short run gets shorter tasks, so that the cores finish together."""
-        longest = TASK_NANOSECONDS / self.cost[cell]
-        return _power_of_two(
-            np.clip(target / 16, longest / 4, longest) if self.plan.design.counts_intervals else longest, 128
-        )
+    def _block_size(self, cell: int, target: int) -> int:
+        """The replicates in one task. A short run gets shorter tasks, so that the cores finish together."""
+        size = TASK_NANOSECONDS / self.cost[cell]
+        if self.plan.design.counts_intervals:
+            size = np.clip(target / BLOCKS_IN_A_SHORT_RUN, size / MAX_SHORTENING, size)
+        return _power_of_two(size, MIN_BLOCK)
 
-    def _bundles(self, starts: Any, targets: Any) -> Iterator[Any]:
-        """On the fast path small cells travel together, and cells with one stream always do."""
+    def _bundles(self, starts: Integers, targets: Integers) -> Iterator[Integers]:
+        """The cells that share tasks. Where intervals are counted, small cells travel together."""
         todo = np.flatnonzero(starts < targets)
         if not self.plan.design.counts_intervals:
             yield from todo[:, None]
             return
-        sharing = defaultdict(list)
+        # Cells with one stream and one span of replicates see the same draws, so they are never parted.
+        spans: dict[tuple[int, int], dict[bytes, list[int]]] = defaultdict(lambda: defaultdict(list))
         for cell, start, target in zip(
             todo.tolist(), starts[todo].tolist(), targets[todo].tolist(), strict=True
         ):
-            sharing[start, target, self.plan.streams[cell]].append(cell)
+            spans[start, target][self.plan.streams[cell]].append(cell)
+        for start, target in sorted(spans):
+            yield from self._packed(spans[start, target].values(), target - start)
+
+    def _packed(self, groups: Iterable[list[int]], replicates: int) -> Iterator[Integers]:
+        """Join groups of cells, in order, while they fit in one task."""
         bundle: list[int] = []
-        load, span = 0.0, None
-        for (start, target, _), cells in sorted(sharing.items(), key=lambda item: item[0][:2]):
-            own = (target - start) * self.cost[cells[0]] + CELL_NANOSECONDS * len(cells)
-            if bundle and (span != (start, target) or load + own > TASK_NANOSECONDS):
+        load = 0.0
+        for cells in groups:
+            own_load = replicates * self.cost[cells[0]] + CELL_NANOSECONDS * len(cells)
+            if bundle and load + own_load > TASK_NANOSECONDS:
                 yield np.array(bundle)
                 bundle, load = [], 0.0
             bundle += cells
-            load, span = load + own, (start, target)
-        if bundle:
-            yield np.array(bundle)
+            load += own_load
+        yield np.array(bundle)
 
     def _learn_pace(self, replicates: int, seconds: float) -> None:
         """The cost of a user's code is unknown, so its blocks start small and follow the clock."""
-        paced = min(replicates * PACED_SECONDS / seconds, 16 * self._paced_block)
+        paced = min(replicates * PACED_SECONDS / seconds, MAX_PACE_GROWTH * self._paced_block)
         self._paced_block = _power_of_two(paced, self._min_paced_block)
 
 
-def _timed(counter: Counter, start: int, stop: int) -> tuple[Any, float]:
+def _timed(counter: Counter, start: int, stop: int) -> tuple[Floats, float]:
+    """The tallies of a block, and the seconds that they took."""
     started = time.perf_counter()
     return counter.count(start, stop), time.perf_counter() - started
 
 
 def _power_of_two(size: float, least: int) -> int:
+    """The greatest power of two up to `size`, or else `least`."""
     return max(least, 1 << max(int(size).bit_length() - 1, 0))

@@ -4,76 +4,82 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from simlab.report import cell_plots, sweep_plots
 from simlab.report.sweep import Sweep
-from simlab.results.overview import goal_measures, headline_measures
+from simlab.results.headlines import goal_measures, headline_measures
 from simlab.results.reading import Results
 
 BANDS = "Points are simulated, within two standard errors. Solid lines and dashes are exact."
+USUAL_RATES = ("type1_error", "power", "false_discovery_rate", "bayes_power")
+PARADOX, WHO_WAS_RIGHT, DISAGREEMENT = "lindley_rate", "null_given_lindley", "disagreement_rate"
+HEATMAP_KEYS, MAX_HEATMAPS = ("lambda", "effect"), 2
 
 
 class Chosen(NamedTuple):
+    """A figure of the report. Its name is that of its files."""
+
     name: str
     caption: str
     draw: Callable[..., Axes]  # takes `ax`
 
 
-def _heat_axes(sweep: Sweep, x: str) -> list[str]:
-    others = [name for name in sweep.dimensions if name not in (x, "seed")]
-    usual = [name for name in others if name == "lambda" or name.startswith("effect")]
-    return (usual or [name for name in others if sweep.is_numeric(name)][:1])[:2]
-
-
 def figures(results: Results) -> Iterator[Chosen]:
-    details, sweep = results.details, Sweep(results)
-    x = sweep.main_axis()
-
-    def known(measure: str) -> bool:
-        return measure in details.measures and bool(
-            sweep.table[[measure, measure + "_exact"]].notna().any(axis=None)
-        )
-
-    if x is None:
-        yield Chosen(
-            "measures", "The main rates, with two standard errors.", partial(sweep_plots.measures, results)
-        )
+    """The report's figures in order: those across the sweep, then those of one typical cell."""
+    sweep = Sweep(results)
+    if x := sweep.main_axis():
+        yield from _across_cells(results, sweep, x)
     else:
-        if details.solved and sweep.table[details.solved].notna().any():
-            yield Chosen(
-                "thresholds",
-                f"The {details.solved} that meets the goal.",
-                partial(sweep_plots.thresholds, results),
-            )
-        usual = ["type1_error", "power", "false_discovery_rate", "bayes_power"]
-        usual.insert(0 if known("null_given_lindley") else len(usual), "lindley_rate")  # last if never seen
-        for measure in filter(
-            known, dict.fromkeys([*goal_measures(details), *usual, *headline_measures(details)])
-        ):
-            if measure != "null_given_lindley":
-                yield Chosen(measure, BANDS, partial(sweep_plots.rates, results, measure))
-        if known("null_given_lindley"):
-            caption = "Who was right when the frequentist rejected and the Bayesian accepted."
-            yield Chosen("who_was_right", caption, partial(sweep_plots.who_was_right, results))
-        for y in _heat_axes(sweep, x) if known("disagreement_rate") else ():
-            draw = partial(sweep_plots.heatmap, results, "disagreement_rate", x.strip(), y.strip())
-            yield Chosen(
-                f"disagreement_by_{y.strip()}",
-                "How often the schools disagree; exact where that is known.",
-                draw,
-            )
+        caption = "The main rates, with two standard errors."
+        yield Chosen("measures", caption, partial(cell_plots.measures, results))
+    yield from _of_one_cell(results, sweep)
 
-    cell = sweep.one_cell(None)[0]["cell"]
+
+def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
+    manifest = results.details
+    known = {
+        name for name in manifest.measures if not np.isnan(sweep.estimates(sweep.table, name).best).all()
+    }
+    if manifest.solved and sweep.table[manifest.solved].notna().any():
+        caption = f"The {manifest.solved} that meets the goal."
+        yield Chosen("thresholds", caption, partial(sweep_plots.thresholds, results))
+    # The paradox leads if it ever happened.
+    usual = [PARADOX, *USUAL_RATES] if WHO_WAS_RIGHT in known else [*USUAL_RATES, PARADOX]
+    for measure in dict.fromkeys([*goal_measures(manifest), *usual, *headline_measures(manifest)]):
+        if measure in known and measure != WHO_WAS_RIGHT:
+            yield Chosen(measure, BANDS, partial(sweep_plots.rates, results, measure))
+    if WHO_WAS_RIGHT in known:
+        caption = "Who was right when the frequentist rejected and the Bayesian accepted."
+        yield Chosen("who_was_right", caption, partial(sweep_plots.who_was_right, results))
+    if DISAGREEMENT in known:
+        caption = "How often the schools disagree; exact where that is known."
+        for y in _heatmap_axes(sweep, x):
+            draw = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
+            yield Chosen(f"disagreement_by_{y}", caption, draw)
+
+
+def _heatmap_axes(sweep: Sweep, x: str) -> list[str]:
+    """The dimensions to draw against `x`: those of lambda and the effect, or else one that is numeric."""
+    others = [name for name in sweep.dimensions_but_seed() if name != x]
+    usual = [name for name in others if str(sweep.key(name)).partition(".")[0] in HEATMAP_KEYS]
+    return usual[:MAX_HEATMAPS] or list(filter(sweep.is_numeric, others))[:1]
+
+
+def _of_one_cell(results: Results, sweep: Sweep) -> Iterator[Chosen]:
+    cell = _typical_cell(sweep)
     if not results.of_cell("pvalues", cell).empty:
         caption = "In bins of 0.01, under each truth."
         yield Chosen("pvalues", caption, partial(cell_plots.pvalues, results, cell))
         caption = "The share of true nulls among studies with about this p."
         yield Chosen("posterior_against_p", caption, partial(cell_plots.posterior_against_p, results, cell))
-    if "stop_on" in sweep.table:
-        cell = Sweep(results, {"stop_on": sweep.table.stop_on.dropna().iloc[-1]}).one_cell(None)[0]["cell"]
-        yield Chosen(
-            "stopping",
-            "The verdicts are those of the rule that stops the study.",
-            partial(cell_plots.stopping, results, cell),
-        )
+    if stop_on := results.details.column_of("stop_on"):
+        with_looks = Sweep(results, {stop_on: sweep.table[stop_on].dropna().iloc[-1]})
+        caption = "The verdicts are those of the rule that stops the study."
+        yield Chosen("stopping", caption, partial(cell_plots.stopping, results, _typical_cell(with_looks)))
+
+
+def _typical_cell(sweep: Sweep) -> str:
+    row, _ = sweep.one_cell(None)
+    return str(row["cell"])

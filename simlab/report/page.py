@@ -4,14 +4,16 @@ import base64
 import io
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
 from simlab.errors import InputError, SimlabError
+from simlab.formatting import counted
 from simlab.paths import user_path
-from simlab.report.choice import figures
+from simlab.report.choice import Chosen, figures
 from simlab.report.style import new_figure, wrapped
 from simlab.results import overview
 from simlab.results.ownership import replace_report
@@ -21,8 +23,16 @@ MAX_ROWS, MAX_EMBEDDED_BYTES = 120, 20_000_000
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class Shown(NamedTuple):
+    """A figure as the page embeds it."""
+
+    alt: str
+    caption: str
+    png: str  # in base 64
+
+
 def summary_csv(results: Results) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """The summary as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     table = results.summary.assign(title=results.details.title)
     for name in table.columns[[pd.api.types.is_string_dtype(kind) for kind in table.dtypes]]:
         risky = table[name].str.lstrip(" ").str.startswith(FORMULA_STARTS, na=False)
@@ -31,6 +41,7 @@ def summary_csv(results: Results) -> bytes:
 
 
 def methods(results: Results) -> str:
+    """A paragraph for the methods section of a paper."""
     summary, details = results.summary, results.details
 
     def span(values: pd.Series) -> str:
@@ -40,7 +51,7 @@ def methods(results: Results) -> str:
     libraries = ", ".join(
         f"{name} {versions[name.lower()]}" for name in ("Python", "NumPy", "SciPy", "Numba")
     )
-    conditions = f"{len(summary):,} {'condition' if len(summary) == 1 else 'conditions'}"
+    conditions = counted(len(summary), "condition")
     if not summary.replicates.any():
         return (
             f"We computed exact probabilities for {conditions} with simlab {versions['simlab']} "
@@ -52,9 +63,10 @@ def methods(results: Results) -> str:
         f"({libraries}; seed {span(summary.seed)}, stream version {details.stream_version}). "
         "Half the replicates were drawn under each hypothesis and weighted by its probability"
     )
-    text += "; under selection, each study's hypothesis was drawn. " if "best_of" in summary else ". "
+    has_selection = any(role.is_familywise for role in details.roles.values())
+    text += "; under selection, each study's hypothesis was drawn. " if has_selection else ". "
     text += "Monte Carlo standard errors are by the delta method for stratified ratios."
-    if summary.filter(like="_exact").notna().any(axis=None):
+    if summary[details.columns_with("exact")].notna().any(axis=None):
         text += " Exact values are the probabilities of the same decision regions."
     if details.solved:
         text += f" {details.solved} was solved on exact values, or else on draws apart from those reported."
@@ -62,6 +74,7 @@ def methods(results: Results) -> str:
 
 
 def render(figure: Figure, kind: str) -> bytes:
+    """The bytes of a figure's file, of a kind such as "png". The same figure gives the same bytes."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page itself has the text
@@ -73,49 +86,51 @@ def render(figure: Figure, kind: str) -> bytes:
 
 
 def write_report(folder: str | Path | Results) -> Path:
-    """Write report.html, summary.csv and figures/ into a results folder, and return the page's path."""
+    """Write report.html, summary.csv and figures/ into a results folder, and return the page's path.
+
+    Parameters
+    ----------
+    folder
+        The folder of a run, or the results of a run that was given `out`.
+    """
     if isinstance(folder, Results):
         if folder.path is None:
             raise InputError("a report goes beside the tables: run the experiment with `out`")
         folder = folder.path
     folder = user_path(folder)
     results = load(folder)
-    details, files, shown = results.details, {"summary.csv": summary_csv(results)}, []
-    for name, caption, draw in figures(results):
-        figure = new_figure()
-        described = draw(ax=figure.subplots()).get_title("left")
-        if details.title:
-            figure.suptitle(
-                wrapped(details.title, 58, 2), fontweight="bold", fontsize="medium", parse_math=False
-            )
-        for kind in ("png", "pdf"):
-            files[f"figures/{name}.{kind}"] = render(figure, kind)
-        shown.append(
-            {
-                "alt": described or caption,
-                "caption": caption,
-                "png": base64.b64encode(files[f"figures/{name}.png"]).decode(),
-            }
-        )
-    small = len(files["summary.csv"]) <= MAX_EMBEDDED_BYTES
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("simlab.report", "."), autoescape=True, trim_blocks=True
-    )
-    files["report.html"] = (
-        environment.get_template("page.html")
-        .render(
-            details=details,
-            figures=shown,
-            views=overview.views(details, results.arrow("summary"), MAX_ROWS),
-            methods=methods(results),
-            csv=f"data:text/csv;base64,{base64.b64encode(files['summary.csv']).decode()}"
-            if small
-            else "summary.csv",
-        )
-        .encode()
-    )
+    files, shown = {"summary.csv": summary_csv(results)}, []
+    for chosen in figures(results):
+        figure, description = _draw(chosen, results.details.title)
+        png, pdf = render(figure, "png"), render(figure, "pdf")
+        files[f"figures/{chosen.name}.png"], files[f"figures/{chosen.name}.pdf"] = png, pdf
+        shown.append(Shown(description or chosen.caption, chosen.caption, base64.b64encode(png).decode()))
+    files["report.html"] = _page(results, shown, files["summary.csv"]).encode()
     try:
         replace_report(folder, files)
     except OSError as error:
         raise SimlabError(f"{folder}: cannot write the report ({error.strerror})") from error
     return folder / "report.html"
+
+
+def _draw(chosen: Chosen, title: str) -> tuple[Figure, str]:
+    """A figure under the experiment's title, and its own title."""
+    figure = new_figure()
+    ax = chosen.draw(ax=figure.subplots())
+    if title:
+        figure.suptitle(wrapped(title, 58, 2), fontweight="bold", fontsize="medium", parse_math=False)
+    return figure, ax.get_title("left")
+
+
+def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
+    """The HTML, which holds its figures and, unless that is large, the CSV."""
+    is_small = len(csv) <= MAX_EMBEDDED_BYTES
+    loader = jinja2.PackageLoader("simlab.report", ".")
+    template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
+    return template.render(
+        details=results.details,
+        figures=shown,
+        views=overview.views(results.details, results.arrow("summary"), MAX_ROWS),
+        methods=methods(results),
+        csv=f"data:text/csv;base64,{base64.b64encode(csv).decode()}" if is_small else "summary.csv",
+    )

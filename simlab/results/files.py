@@ -14,11 +14,12 @@ WORK = ".simlab"  # the private working space in a results folder
 
 
 def temporary(folder: Path) -> Path:
-    """pandas and DuckDB both skip a name with a leading dot and this suffix."""
+    """A new name for a draft. pandas and DuckDB both skip a leading dot with this suffix."""
     return folder / f".{uuid.uuid4().hex}.tmp"
 
 
 def flush(path: Path) -> None:
+    """Wait until a file is on the disk."""
     with open(path, "rb+") as file:
         os.fsync(file.fileno())
 
@@ -36,12 +37,12 @@ def atomically(path: Path, scratch: Path) -> Iterator[Path]:
 
 
 def _local_file(path: Path, mode: str) -> pa.OSFile:
-    """Given a name, the Parquet library would take one with a colon for an address."""
+    """Open a file for Arrow. Given a name, it would take one with a colon for an address."""
     return pa.OSFile(os.fsencode(path), mode)
 
 
 def copy_to_memory(path: Path) -> pa.Buffer:
-    """The memory is Arrow's own. If it were Python's, Arrow's threads could abort the program as it exits."""
+    """A file's bytes in Arrow's own memory. In Python's, Arrow's threads could abort the program's exit."""
     with _local_file(path, "rb") as stream:
         return stream.read_buffer()
 
@@ -55,7 +56,7 @@ def open_parquet(source: Path | pa.Buffer) -> Iterator[pq.ParquetFile]:
 
 @contextmanager
 def parquet_writer(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
-    """Readers see plain strings where a dictionary is held in memory, as no Arrow schema is stored."""
+    """A writer of one table. No Arrow schema is stored, so readers see strings in place of dictionaries."""
     repeating = [
         f.name
         for f in schema

@@ -3,81 +3,77 @@
 import html
 import math
 import textwrap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from simlab.results.manifest import Manifest
+from simlab.formatting import plain, with_error
+from simlab.results.headlines import headline_measures, observed_columns
+from simlab.results.manifest import FAILURES, Manifest
 
-MAX_ROWS, WIDTH = 24, 120
-HEADLINES = (
-    "type1_error",
-    "power",
-    "false_discovery_rate",
-    "bayes_power",
-    "lindley_rate",
-    "null_given_lindley",
-)
-PRICES = ("type1_error", "power")
-LOSSES = ("expected_loss", "bayes_expected_loss")  # the last of the measures that every design has
+MAX_ROWS, WIDTH, HEADER_WIDTH = 24, 120, 12
 BOUND_ERRORS = 4  # the truth lies within so many standard errors, even of a rate with no events
-
-
-def with_error(value: float | None, error: float | None) -> str:
-    """0.02923(12): the standard error in units of the last digit. An error of 0 means exact."""
-    if value is None:
-        return "-"
-    if error is None:
-        return f"{value:.3g}(?)"
-    if error == 0:
-        return plain(value, 4)
-    decimals = max(1 - math.floor(math.log10(float(f"{error:.2g}"))), 0)
-    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
-
-
-def plain(value: Any, digits: int = 6) -> str:
-    if isinstance(value, int | float):
-        return f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e12 else f"{value:.{digits}g}"
-    return "-" if value is None else str(value)
+BRACKETS = "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
+OTHER_WORLDS = "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times."
 
 
 class View(NamedTuple):
+    """A table of text."""
+
     header: list[str]
     rows: list[list[str]]
     caption: str
 
 
-def goal_measures(manifest: Manifest) -> list[str]:
+def views(manifest: Manifest, summary: pa.Table, max_rows: int = MAX_ROWS) -> list[View]:
+    """The main columns of up to `max_rows` cells; for a calibration, also its goal in other worlds."""
+    chosen = np.unique(np.linspace(0, summary.num_rows - 1, max_rows).round().astype(int))
+    shown = summary.take(chosen)
+
+    def view(names: list[str], caption: str) -> View:
+        columns = [_column_texts(manifest, shown, name) for name in names]
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        return View(names, rows, caption + _marks(rows))
+
+    caption = BRACKETS
+    if familywise := [name for name in manifest.measures if manifest.roles[name].is_familywise]:
+        caption += f" All but {', '.join(familywise)} are of the reported study, given its own truth."
+    if chosen.size < summary.num_rows:
+        caption = f"{chosen.size} of {summary.num_rows:,} cells, evenly spaced. {caption}"
+    measures = headline_measures(manifest)
+    if not manifest.solved:
+        place = manifest.swept or [name for name in map(manifest.column_of, ("model", "n")) if name]
+        return [view([*place, *observed_columns(manifest), *measures], caption)]
+    solved = dict.fromkeys([manifest.solved, *manifest.columns_with("solved")])
     return [
-        name.removesuffix("_if_lambda_lower")
-        for name in manifest.columns
-        if name.endswith("_if_lambda_lower")
+        view([*manifest.swept, *solved, *measures], caption),
+        view([*manifest.swept, *manifest.columns_with("other_world")], OTHER_WORLDS),
     ]
 
 
-def headline_measures(manifest: Manifest) -> list[str]:
-    measures = manifest.measures
-    losses = [place for place, name in enumerate(measures) if name in LOSSES]
-    further = measures[losses[-1] + 1 :] if losses else []
-    if manifest.solved:
-        aims = goal_measures(manifest)
-        bayesian = any("bayes" in aim for aim in aims) or "threshold" in manifest.solved
-        prices = [("bayes_" if bayesian else "") + name for name in PRICES]
-        return list(dict.fromkeys([*aims, *(name for name in prices if name in measures), *further]))
-    shown = [name for name in HEADLINES[: max(len(HEADLINES) - len(further), 4)] if name in measures]
-    return list(dict.fromkeys([*shown, *further] if shown else measures))
+def _column_texts(manifest: Manifest, summary: pa.Table, name: str) -> list[str]:
+    """A column's values as text, each with its standard error if it has one."""
+    values = summary[name].to_pylist()
+    error_name, exact_name = manifest.companion("error", name), manifest.companion("exact", name)
+    if error_name is None:
+        return [plain(value) for value in values]
+    errors = summary[error_name].to_pylist()
+    if name == manifest.solved:
+        return list(map(_solution_text, values, errors))
+    exact_values = summary[exact_name].to_pylist() if exact_name else [None] * len(values)
+    return list(map(_estimate_text, values, errors, exact_values))
 
 
-def _text(row: dict[str, Any], name: str, solved: str | None) -> str:
-    value, error = row[name], row.get(name + "_mcse")
-    if name == solved and value is None:
+def _solution_text(value: float | None, error: float | None) -> str:
+    if value is None:
         return "unreachable"
-    if name == solved and (isinstance(value, int) or not error):
-        return plain(value) + (f"({math.ceil(error)})" if error else "")
-    if name + "_mcse" not in row:
+    if not error:
         return plain(value)
-    exact = row.get(name + "_exact")
+    return f"{plain(value)}({math.ceil(error)})" if isinstance(value, int) else with_error(value, error)
+
+
+def _estimate_text(value: float | None, error: float | None, exact: float | None) -> str:
     if value is None:
         return with_error(exact, 0)
     if value == 0 and error and exact is None:
@@ -96,63 +92,37 @@ def _marks(rows: list[list[str]]) -> str:
     return meaning
 
 
-def views(manifest: Manifest, summary: pa.Table, most_rows: int = MAX_ROWS) -> list[View]:
-    chosen = np.unique(np.linspace(0, summary.num_rows - 1, most_rows).round().astype(int))
-    rows = summary.take(chosen).to_pylist()
-
-    def view(names: list[str], caption: str) -> View:
-        texts = [[_text(row, name, manifest.solved) for name in names] for row in rows]
-        return View(names, texts, caption + _marks(texts))
-
-    caption = (
-        "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
-    )
-    if "familywise_error" in manifest.measures:
-        caption += " All but familywise_error are of the reported study, given its own truth."
-    if chosen.size < summary.num_rows:
-        caption = f"{chosen.size} of {summary.num_rows:,} cells, evenly spaced. {caption}"
-    if not manifest.solved:
-        observed = ["p_value", "posterior_null", "accepted"] if "accepted" in manifest.columns else []
-        return [view([*(manifest.swept or ["model", "n"]), *observed, *headline_measures(manifest)], caption)]
-    others = [name for name in manifest.columns if "_if_" in name and not name.endswith("_mcse")]
-    lift = ["effect_lift"] if "effect_lift_mcse" in manifest.columns else []
-    return [
-        view([*manifest.swept, manifest.solved, *lift, *headline_measures(manifest)], caption),
-        view(
-            [*manifest.swept, *others],
-            "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times.",
-        ),
-    ]
+def _folded(name: str) -> list[str]:
+    """A long name broken at its underscores, which keeps the table within a terminal."""
+    lines = textwrap.wrap(name.replace("_", "_ "), HEADER_WIDTH)
+    return [line.replace(" ", "") for line in lines]
 
 
 def _aligned(view: View) -> list[str]:
-    # Long names are folded at their underscores, which keeps the table within a terminal.
-    folded = [textwrap.wrap(name.replace("_", "_ "), 12) for name in view.header]
-    depth = max(map(len, folded))
-    columns = ([""] * (depth - len(parts)) + [part.replace(" ", "") for part in parts] for parts in folded)
-    lines = [*map(list, zip(*columns, strict=True)), *view.rows]
+    """The lines of a table, with each column aligned to the right."""
+    headings = [_folded(name) for name in view.header]
+    depth = max(map(len, headings))
+    padded = [[""] * (depth - len(heading)) + heading for heading in headings]
+    lines = [*map(list, zip(*padded, strict=True)), *view.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
 
 
 def as_text(manifest: Manifest, summary: pa.Table) -> str:
+    """What printing the results shows: the title, the views and the cautions."""
     parts = [manifest.title] if manifest.title else []
-    parts += [
-        "\n".join([*_aligned(view), "", textwrap.fill(view.caption, WIDTH)])
-        for view in views(manifest, summary)
-    ]
-    return "\n\n".join(
-        [
-            *parts,
-            *(
-                textwrap.fill(note, WIDTH, break_on_hyphens=False) if "--replay" not in note else note
-                for note in manifest.notes
-            ),
-        ]
-    )
+    for view in views(manifest, summary):
+        parts.append("\n".join([*_aligned(view), "", textwrap.fill(view.caption, WIDTH)]))
+    for caution in manifest.cautions:
+        if caution.key == FAILURES:  # it holds a command to copy, which must stay on one line
+            parts.append(caution.text)
+        else:
+            parts.append(textwrap.fill(caution.text, WIDTH, break_on_hyphens=False))
+    return "\n\n".join(parts)
 
 
 def as_html(manifest: Manifest, summary: pa.Table) -> str:
+    """What a notebook shows for the results."""
     parts = [f"<strong>{html.escape(manifest.title)}</strong>"]
     parts += [
         f"{html_table(view.header, view.rows)}<p>{html.escape(view.caption)}</p>"
@@ -163,6 +133,8 @@ def as_html(manifest: Manifest, summary: pa.Table) -> str:
 
 
 def html_table(header: list[str], rows: list[list[str]]) -> str:
+    """A table of escaped text."""
+
     def line(tag: str, texts: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
 

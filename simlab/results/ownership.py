@@ -13,7 +13,6 @@ from enum import Enum, auto
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -52,6 +51,7 @@ def refuse_foreign(folder: Path) -> None:
 
 
 def refuse_users_files(owners: Owners) -> None:
+    """Stop the command if any of these files is the user's."""
     if theirs := [str(path) for path, owner in owners.items() if owner is Owner.USER]:
         raise InputError(
             f"simlab would replace what it did not write, or what has been changed since: "
@@ -71,7 +71,7 @@ def source_id(file: Path, folder: Path) -> str:
     return sha256(os.fsencode(way.as_posix())).hexdigest()[:16]
 
 
-def refuse_another_experiment(folder: Path, file: Path, document: Mapping[str, Any]) -> None:
+def refuse_another_experiment(folder: Path, file: Path, document: Mapping[str, object]) -> None:
     """A folder that simlab chose by a file's name must not hold the results of a different file."""
     held = _manifest_in(folder)
     if held and held.source not in (None, source_id(file, folder)) and held.experiment != document:
@@ -82,6 +82,7 @@ def refuse_another_experiment(folder: Path, file: Path, document: Mapping[str, A
 
 
 def _manifest_in(folder: Path) -> Manifest | None:
+    """The folder's manifest; None if it is missing or damaged."""
     try:
         return read_manifest(folder)
     except NewerFormatError:
@@ -181,6 +182,7 @@ def clear(folder: Path, owners: Owners) -> None:
 
 
 def _set_aside(folder: Path, paths: Iterable[Path]) -> None:
+    """Move files into a new subfolder, `earlier-1` or the next that is free."""
     names = [path.relative_to(folder) for path in paths]
     if not names:
         return

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simlab.errors import InputError
+from simlab.errors import Caution, InputError
 from simlab.paths import user_path
 from simlab.results import overview
 from simlab.results.files import RUN_KEY, WORK, copy_to_memory, open_parquet
@@ -50,7 +50,19 @@ class Reuse:
 
 
 class Results:
-    """A run's tables, as pandas DataFrames that are built when first asked for."""
+    """A run's tables, as pandas DataFrames that are built when first asked for.
+
+    `simlab.run`, `simlab.calibrate` and `simlab.load` return these.
+
+    Attributes
+    ----------
+    path
+        Their folder; None if they are only in memory.
+    details
+        The manifest, as an object.
+    reused
+        What the run took from earlier runs in its folder.
+    """
 
     def __init__(self, manifest: Manifest, readers: dict[str, Reader], path: Path | None = None) -> None:
         self.path = path
@@ -60,19 +72,40 @@ class Results:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return self.details.model_dump()
+        """The fields of `manifest.json`."""
+        return self.details.as_json()
 
     @property
     def notes(self) -> list[str]:
         """What to know before trusting the numbers: thin measures, failures, unreachable goals."""
         return self.details.notes
 
+    @property
+    def cautions(self) -> list[Caution]:
+        """The same as `notes`, each with the key or measure and the row of the summary that it concerns."""
+        return self.details.cautions
+
     def arrow(self, name: str) -> pa.Table:
+        """A table in Arrow's form, which needs no pandas.
+
+        Parameters
+        ----------
+        name
+            "summary", "verdicts", "pvalues", "stopping" or "draws".
+        """
         pieces = list(self._readers[name]()) if name in self._readers else []
         return pa.concat_tables(pieces) if pieces else SCHEMAS[name].empty_table()
 
     def of_cell(self, name: str, cell: str) -> pd.DataFrame:
-        """One cell's rows of a table, without holding the whole table in memory."""
+        """One cell's rows of a table, without holding the whole table in memory.
+
+        Parameters
+        ----------
+        name
+            "verdicts", "pvalues", "stopping" or "draws".
+        cell
+            An id from the summary's `cell` column.
+        """
         from pyarrow.compute import field
 
         pieces = self._readers[name]() if name in self._readers else ()
@@ -84,22 +117,27 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        """A row for each cell: its parameters and its measures."""
         return self._frame("summary")
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
+        """A row for each cell, truth and pair of verdicts."""
         return self._frame("verdicts")
 
     @cached_property
     def pvalues(self) -> pd.DataFrame:
+        """A row for each cell, truth and bin of the p-value."""
         return self._frame("pvalues")
 
     @cached_property
     def stopping(self) -> pd.DataFrame:
+        """With `looks`: a row for each cell, truth, n and verdict."""
         return self._frame("stopping")
 
     @cached_property
     def draws(self) -> pd.DataFrame:
+        """With `keep`: a row for each kept replicate."""
         return self._frame("draws")
 
     def verify(self) -> None:
@@ -122,6 +160,7 @@ def _damaged(path: Path) -> InputError:
 
 @contextmanager
 def _open(path: Path, run: str | None, copy: pa.Buffer | None = None) -> Iterator[pq.ParquetFile]:
+    """Open a table, and refuse it if it is damaged or does not carry the digest `run`."""
     try:
         with open_parquet(path if copy is None else copy) as file:
             if run and (file.metadata.metadata or {}).get(RUN_KEY) != run.encode():
@@ -147,7 +186,9 @@ def _reader(path: Path, run: str | None, max_copied_bytes: float) -> Reader:
 
 
 def open_results(folder: Path) -> Results:
-    """No file stays open, since on Windows that would block the next run in the folder.
+    """Open the results in a folder.
+
+    No file stays open, since on Windows that would block the next run in the folder.
 
     The summary and the smaller tables are copied to memory, and so outlast that run. The others are
     checked whenever they are read, so that a later run's rows are never taken for this one's.
@@ -164,7 +205,13 @@ def open_results(folder: Path) -> Results:
 
 
 def load(folder: str | Path) -> Results:
-    """The results that `simlab run` left in a folder."""
+    """The results that `simlab run` left in a folder.
+
+    Parameters
+    ----------
+    folder
+        The run's folder. It may have been written by any release up to this one.
+    """
     folder = user_path(folder)
     if os.path.exists(folder / UNFINISHED):
         message = (

@@ -1,6 +1,9 @@
 """The columns of each table. Those of `summary` follow from the experiment."""
 
 import pyarrow as pa
+from numpy.typing import ArrayLike
+
+Columns = dict[str, ArrayLike | pa.Array | None]  # by name: one value for all rows, or one for each
 
 WORD = pa.dictionary(pa.int32(), pa.string())  # a string, in files and in pandas
 _CELL = [("cell", WORD), ("truth", WORD)]
@@ -23,6 +26,7 @@ SCHEMAS = {
 
 
 def with_plain_words(table: pa.Table) -> pa.Table:
+    """The table with strings in place of its dictionaries, which pandas would make categories."""
     return table.cast(
         pa.schema([f.with_type(pa.large_string()) if f.type == WORD else f for f in table.schema])
     )

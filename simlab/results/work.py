@@ -1,7 +1,8 @@
 """Tallies saved as a run goes, so that the next run draws only what is missing.
 
-A part holds some cells' tallies after so many replicates. Its name carries a checksum, so a
-damaged part is noticed and costs only its own cells.
+A checkpoint is a Parquet file with a row for each of some cells: its `key`, the replicates `drawn`, and its
+`tallies`, those under H0 first. The file's name starts with a checksum of all its bytes, as Parquet's own
+cover only the pages. So a damaged checkpoint is noticed, and costs only its own cells.
 """
 
 import logging
@@ -9,91 +10,127 @@ import uuid
 import zlib
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from simlab.results.files import atomically
+from simlab.numerics.arrays import Floats, Integers, Names
+from simlab.results.files import atomically, copy_to_memory, open_parquet
 
 logger = logging.getLogger("simlab")
-_CODEC = pa.Codec("zstd", 1)
-_HEADER = np.dtype([("key", "S16"), ("drawn", "<i8")])
+
+# Not ".parquet", so that a search of the results folder for tables passes them by.
+FINISHED, PARTIAL = ".tallies", ".partial.tallies"
+TRUTHS = 2
+Progress = dict[bytes, int]  # the replicates drawn, for each cell's key
+
+
+class SavedState(NamedTuple):
+    """Where a cell's tallies after `drawn` replicates are."""
+
+    drawn: int
+    path: Path
+    row: int
 
 
 class SavedWork:
-    """The parts in a folder that carry `tag` in their names. Those with another tag are left alone."""
+    """The checkpoints in a folder that carry `tag` in their names. Those with another tag are left alone."""
 
     def __init__(self, folder: Path, tag: str) -> None:
         self.folder, self.tag = folder, tag
         folder.mkdir(exist_ok=True)
-        self._index: dict[bytes, list[tuple[int, Path, int]]] = defaultdict(list)
-        self._partial: dict[Path, Any] = {}  # the headers of parts that later work will supersede
-        self._earlier = set(folder.glob(f"*-{tag}*.part"))
-        self._reused: dict[bytes, int] = {}  # for each key, the most replicates taken from earlier runs
+        self._states: dict[bytes, list[SavedState]] = defaultdict(list)
+        self._partial: dict[Path, Progress] = {}  # for each, the cells that later work has yet to pass
+        self._earlier = set(folder.glob(f"*-{tag}*{FINISHED}"))
+        self._reused: Progress = {}  # the most that each cell took from earlier runs
         for path in sorted(self._earlier):
-            if (part := self._read(path)) is not None:
-                self._remember(path, part[0])
+            if (table := _read(path, ["key", "drawn"])) is not None:
+                self._remember(path, table["key"].to_pylist(), table["drawn"].to_pylist())
 
     @property
     def reused_replicates(self) -> int:
+        """How many replicates this run has taken from earlier ones."""
         return sum(self._reused.values())
 
-    def _read(self, path: Path) -> tuple[Any, Any, bytes] | None:
-        content = path.read_bytes() if path.exists() else b""
-        if f"{zlib.crc32(content):08x}" != path.name[:8]:
-            if path.exists():
-                logger.warning("%s was damaged; its replicates will be drawn again.", path)
-                path.unlink()
-            return None
-        shape = np.frombuffer(content, "<i8", 3)
-        header = np.frombuffer(content, _HEADER, int(shape[0]), shape.nbytes)
-        return header.copy(), shape, content[shape.nbytes + header.nbytes :]
+    def restore(self, keys: Names, targets: Integers, drawn: Integers, tallies: Floats) -> None:
+        """Move each cell on to its furthest saved state that does not pass its target.
 
-    def _remember(self, path: Path, header: Any) -> None:
-        for row, (key, drawn) in enumerate(header.tolist()):
-            self._index[key].append((drawn, path, row))
-        if path.name.endswith(".partial.part"):
-            self._partial[path] = header
-
-    def restore(self, keys: Any, targets: Any, drawn: Any, tallies: Any) -> None:
-        """Move each cell on to its furthest saved state that does not pass its target."""
-        wanted = defaultdict(list)
-        for cell, key in enumerate(keys.tolist() if self._index else ()):
-            if usable := [
-                state for state in self._index.get(key, ()) if drawn[cell] < state[0] <= targets[cell]
-            ]:
-                _, path, row = max(usable)
-                wanted[path].append((cell, row))
-        for path, pairs in wanted.items():
-            if (part := self._read(path)) is None:
+        `drawn` and `tallies` [cell, truth, column] are overwritten.
+        """
+        for path, states in self._furthest_states(keys, targets, drawn).items():
+            if (table := _read(path, ["tallies"])) is None:
                 continue
-            header, shape, packed = part
-            saved = np.frombuffer(_CODEC.decompress(packed, 8 * int(shape.prod())), "<f8").reshape(shape)
-            (cells, rows), width = np.array(pairs).T, min(shape[2], tallies.shape[2])
-            tallies[cells, :, :width], drawn[cells] = saved[rows, :, :width], header["drawn"][rows]
+            saved = table["tallies"].combine_chunks().flatten().to_numpy().reshape(len(table), TRUTHS, -1)
+            cells, rows = list(states), [state.row for state in states.values()]
+            width = min(saved.shape[2], tallies.shape[2])  # a batch is as wide as its cell with most looks
+            tallies[cells, :, :width] = saved[rows, :, :width]
+            drawn[cells] = [state.drawn for state in states.values()]
             if path in self._earlier:
-                for key, replicates in header[rows].tolist():
-                    self._reused[key] = max(replicates, self._reused.get(key, 0))
+                for key, state in zip(keys[cells].tolist(), states.values(), strict=True):
+                    self._reused[key] = max(state.drawn, self._reused.get(key, 0))
 
-    def save(self, keys: Any, drawn: Any, tallies: Any, finished: bool) -> None:
-        header: Any = np.empty(len(keys), _HEADER)
-        header["key"], header["drawn"] = keys, drawn
-        packed = _CODEC.compress(tallies.astype("<f8").tobytes(), asbytes=True)
-        content = np.array(tallies.shape, "<i8").tobytes() + header.tobytes() + packed
-        name = f"{zlib.crc32(content):08x}{uuid.uuid4().hex[:8]}-{self.tag}"
-        path = self.folder / (f"{name}.part" if finished else f"{name}.partial.part")
-        with atomically(path, self.folder.parent) as draft:
+    def save(self, keys: Names, drawn: Integers, tallies: Floats, finished: bool) -> None:
+        """Write a checkpoint. One that is not `finished` is deleted once later ones have passed it."""
+        key_list, counts = keys.tolist(), drawn.tolist()
+        content = _encode(key_list, drawn, tallies)
+        name = f"{_checksum(content)}{uuid.uuid4().hex[:8]}-{self.tag}{FINISHED if finished else PARTIAL}"
+        with atomically(self.folder / name, self.folder.parent) as draft:
             draft.write_bytes(content)
-        self._drop_superseded(dict(header.tolist()))
-        self._remember(path, header)
+        self._drop_superseded(dict(zip(key_list, counts, strict=True)))
+        self._remember(self.folder / name, key_list, counts)
 
-    def _drop_superseded(self, reached: dict[bytes, int]) -> None:
-        for path, header in list(self._partial.items()):
-            behind = np.array([reached.get(key, -1) >= drawn for key, drawn in header.tolist()])
-            self._partial[path] = header[~behind]
-            if behind.all():
-                for key in header["key"].tolist():
-                    self._index[key] = [state for state in self._index[key] if state[1] != path]
+    def _furthest_states(
+        self, keys: Names, targets: Integers, drawn: Integers
+    ) -> dict[Path, dict[int, SavedState]]:
+        """The best state of each cell that can move on, grouped by checkpoint."""
+        found: dict[Path, dict[int, SavedState]] = defaultdict(dict)
+        for cell, key in enumerate(keys.tolist() if self._states else ()):
+            states = self._states.get(key, ())
+            if usable := [state for state in states if drawn[cell] < state.drawn <= targets[cell]]:
+                furthest = max(usable)
+                found[furthest.path][cell] = furthest
+        return found
+
+    def _remember(self, path: Path, keys: list[bytes], counts: list[int]) -> None:
+        for row, (key, drawn) in enumerate(zip(keys, counts, strict=True)):
+            self._states[key].append(SavedState(drawn, path, row))
+        if path.name.endswith(PARTIAL):
+            self._partial[path] = dict(zip(keys, counts, strict=True))
+
+    def _drop_superseded(self, reached: Progress) -> None:
+        """Delete the partial checkpoints whose every cell has now been saved at least as far on."""
+        for path, waiting in list(self._partial.items()):
+            for key in waiting.keys() & reached.keys():
+                if reached[key] >= waiting[key]:
+                    del waiting[key]
+                    self._states[key] = [state for state in self._states[key] if state.path != path]
+            if not waiting:
                 del self._partial[path]
                 path.unlink(missing_ok=True)
+
+
+def _checksum(content: pa.Buffer) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def _encode(keys: list[bytes], drawn: Integers, tallies: Floats) -> pa.Buffer:
+    """The bytes of a checkpoint."""
+    rows = pa.FixedSizeListArray.from_arrays(pa.array(tallies.ravel()), tallies[0].size)
+    table = pa.table({"key": pa.array(keys, pa.binary()), "drawn": drawn, "tallies": rows})
+    stream = pa.BufferOutputStream()
+    pq.write_table(table, stream, compression="zstd", use_dictionary=False, write_statistics=False)
+    return stream.getvalue()
+
+
+def _read(path: Path, columns: list[str]) -> pa.Table | None:
+    """Some columns of a checkpoint; None if it has gone. One that is damaged is deleted."""
+    if not path.exists():
+        return None
+    content = copy_to_memory(path)
+    if not path.name.startswith(_checksum(content)):
+        logger.warning("%s was damaged; its replicates will be drawn again.", path)
+        path.unlink()
+        return None
+    with open_parquet(content) as file:
+        return file.read(columns, use_threads=False)

@@ -25,6 +25,8 @@ FRESH = b"fresh"  # in the mark of an unfinished run: what the folder shows must
 
 
 class Memory:
+    """Collects a run's tables, piece by piece, and makes results of them."""
+
     work: SavedWork | None = None
 
     def __init__(self) -> None:
@@ -35,17 +37,22 @@ class Memory:
         return None
 
     def append(self, name: str, table: pa.Table) -> None:
+        """Add rows to a table."""
         self.tables[name].append(table)
 
     def add_draws(self, digest: str, draw: Callable[[], pa.Table]) -> None:
+        """Add a part of the kept rows. `digest` names its contents, and `draw` makes it if that is needed."""
         self.append("draws", draw())
 
     def publish(self, manifest: Manifest) -> Results:
+        """Finish the tables, and record them in the manifest."""
         manifest.tables = [name for name in self.tables if name != "draws"]
         return Results(manifest, {name: parts.copy for name, parts in self.tables.items()})
 
 
 class Folder(Memory):
+    """Writes the tables as drafts in a folder's working space, and puts them in place at the end."""
+
     def __init__(self, path: Path, cleanup: ExitStack, fresh: bool) -> None:
         self.path, self.scratch, self.cleanup = path, path / WORK, cleanup
         self.drafts: dict[str, Path] = {}
@@ -54,15 +61,19 @@ class Folder(Memory):
         self.parts: dict[str, Path] = {}  # of draws: the name to come, and where it is now
         self.reused_rows = 0
         for leftover in self.scratch.glob(".*.tmp"):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
         mark = path / UNFINISHED
         if fresh:
             mark.write_bytes(FRESH)  # it lasts, so that a fresh run that is resumed stays fresh
-            for saved in (*self.scratch.glob("tallies/*.part"), *self.scratch.glob("*.draws")):
+            for saved in (*self.scratch.glob("tallies/*"), *self.scratch.glob("*.draws")):
                 saved.unlink()
         self.is_fresh = mark.exists() and mark.read_bytes() == FRESH
 
     def finished(self, run: str) -> Results | None:
+        """The results, if the folder holds this very run whole. If not, get the folder ready for it."""
         with suppress(InputError):
             if not self.is_fresh and read_manifest(self.path).run == run:
                 results = open_results(self.path)
@@ -119,7 +130,8 @@ class Folder(Memory):
             manifest_draft.write_text(manifest_text(manifest), encoding="utf-8")
             self._remove_old_set()
             self._place_draws()
-            for name in sorted(self.drafts, key=lambda name: name == "summary"):
+            others = [name for name in self.drafts if name != "summary"]
+            for name in (*others, "summary"):
                 self.drafts[name].replace(self.path / f"{name}.parquet")
         (self.path / UNFINISHED).unlink()
         for unused in self.scratch.glob("*.draws"):
@@ -130,6 +142,7 @@ class Folder(Memory):
         return results
 
     def _remove_old_set(self) -> None:
+        """Clear the earlier run's tables and report, but for the kept rows that this run reuses."""
         tables = ownership.table_owners(self.path)
         ownership.refuse_users_files(tables)  # someone may have saved a file here while the run went on
         for reused in self.parts.values():

@@ -11,17 +11,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simlab.errors import InputError
+from simlab.errors import Caution, InputError
 from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.pools import open_pool
 from simlab.evaluation.scheduler import RunContext
+from simlab.measures.tallies import TRUTHS
 from simlab.results.manifest import Manifest, numerics_digest, processor, versions
 from simlab.results.ownership import source_id
 from simlab.results.reading import Results
+from simlab.results.roles import Fields
+from simlab.results.schemas import Columns
 from simlab.results.writing import Memory, destination
-from simlab.runner import tables
+from simlab.runner import schema, tables
+from simlab.runner.cautions import CautionCollector
 from simlab.runner.kept import keep_rows
-from simlab.runner.notes import Notes
 from simlab.runner.solver import Solver
 from simlab.spec.cells import CellBatch
 from simlab.spec.describe import describe
@@ -50,13 +53,17 @@ def run_experiment(
         raise InputError(
             "--jobs is never used with --scheduler, whose workers have their own cores: give one"
         )
-    manifest = _manifest(experiment)
+    parameters = schema.parameter_fields(experiment)
+    fields = schema.summary_fields(experiment, parameters, solver.fields() if solver else {})
+    manifest = _manifest(experiment, list(parameters), fields)
     manifest.source = source_id(file, out) if file and out else ""
     with open_pool(jobs, scheduler) as pool, destination(out, fresh) as sink:
         results = sink.finished(manifest.run)
         if results is None:
             context = RunContext(pool, sink.work, _meter(experiment, solver, progress))
-            results = _run_waves(experiment, solver, manifest, context, sink)
+            manifest.cautions = _Run(solver, fields, context, sink).write_tables(experiment)
+            manifest.notes = [caution.text for caution in manifest.cautions]
+            results = sink.publish(manifest)
     if results.reused:
         # Python shows a logged warning even where logging has not been set up.
         logging.getLogger("simlab").warning(
@@ -65,46 +72,43 @@ def run_experiment(
     return results
 
 
-def _run_waves(
-    experiment: Experiment, solver: Solver | None, manifest: Manifest, context: RunContext, sink: Memory
-) -> Results:
-    notes = Notes()
-    schema = tables.summary_schema(experiment, solver.fields() if solver else {})
-    for wave in experiment.waves():
-        summaries = []
-        for cells in wave:
-            further: tables.Columns = {}
-            if solver:
-                cells, further = solver.solve(cells, context)
-                notes.unreachable += filter(None, further["calibration_note"].to_pylist())
-            summaries.append(
-                tables.as_table(
-                    _run_cells(cells, context, sink, notes, schema.field("n").type) | further,
-                    schema,
-                    len(cells),
-                )
-            )
-        order = np.argsort(np.concatenate([cells.rows for cells in wave]))
-        sink.append("summary", pa.concat_tables(summaries).take(order) if len(wave) > 1 else summaries[0])
-    manifest.notes, manifest.columns = notes.lines(), schema.names
-    return sink.publish(manifest)
+class _Run:
+    """Evaluates an experiment's cells, and sends their rows to the sink."""
 
+    def __init__(self, solver: Solver | None, fields: Fields, context: RunContext, sink: Memory) -> None:
+        self.solver, self.context, self.sink = solver, context, sink
+        self.schema = pa.schema({name: field.type for name, field in fields.items()})
+        self.size_type = fields["n"].type
+        self.collector = CautionCollector()
 
-def _run_cells(
-    cells: CellBatch, context: RunContext, sink: Memory, notes: Notes, size_type: pa.DataType
-) -> tables.Columns:
-    found = evaluate(cells, context)
-    notes.add(cells, found)
-    for name, table in tables.long_tables(cells, found, size_type).items():
-        sink.append(name, table)
-    if np.any(cells.design.keep):
-        keep_rows(found.plan, cells.ids, cells.work_keys(), found.drawn, sink, size_type)
-    return tables.summary_columns(cells, found)
+    def write_tables(self, experiment: Experiment) -> list[Caution]:
+        """Run the cells a wave at a time, and return the run's cautions."""
+        for wave in experiment.waves():
+            summary = pa.concat_tables([self._run_batch(cells) for cells in wave])
+            if len(wave) > 1:  # the batches' cells are interleaved in the grid
+                summary = summary.take(np.argsort(np.concatenate([cells.rows for cells in wave])))
+            self.sink.append("summary", summary)
+        return self.collector.cautions()
+
+    def _run_batch(self, cells: CellBatch) -> pa.Table:
+        """Solve, draw and write one batch, and return its rows of the summary."""
+        of_solver: Columns = {}
+        if self.solver:
+            cells, of_solver, unsolved = self.solver.solve(cells, self.context)
+            self.collector.unsolved += unsolved
+        found = evaluate(cells, self.context)
+        self.collector.add(cells, found)
+        for name, table in tables.long_tables(cells, found, self.size_type).items():
+            self.sink.append(name, table)
+        if np.any(cells.design.keep):
+            keep_rows(cells, found, self.sink, self.size_type)
+        return tables.as_table(tables.summary_columns(cells, found) | of_solver, self.schema, len(cells))
 
 
 def _meter(
     experiment: Experiment, solver: Solver | None, progress: Progress | None
 ) -> Callable[[float], None]:
+    """A function that is told the nominal cost of each piece of work, and tells `progress` the share done."""
     total, done = 1.0, 0.0
     for group in experiment.batches:
         cost = np.broadcast_to(group.design.replicates * group.design.nanoseconds(), len(group))
@@ -119,7 +123,8 @@ def _meter(
     return advance
 
 
-def _manifest(experiment: Experiment) -> Manifest:
+def _manifest(experiment: Experiment, parameters: list[str], fields: Fields) -> Manifest:
+    """All of the manifest that is known before the run."""
     code = sorted({group.code_version() for group in experiment.batches})
     decisive = experiment.title, experiment.document, code, numerics_digest()
     described = describe(experiment)
@@ -130,29 +135,31 @@ def _manifest(experiment: Experiment) -> Manifest:
         experiment=experiment.document,
         world=described.world,
         analyst=described.analyst,
-        parameters=list(tables.parameter_fields(experiment)),
-        swept=[tables.column_name(key) for key in experiment.swept()],
-        measures=tables.measure_names(experiment),
+        columns=list(fields),
+        roles={name: field.role for name, field in fields.items()},
+        parameters=parameters,
+        swept=[schema.column_name(key) for key in experiment.swept()],
+        measures=schema.measure_names(experiment),
         goal=experiment.goal.in_words if experiment.goal else None,
-        solved=tables.column_name(experiment.goal.solve) if experiment.goal else None,
+        solved=schema.column_name(experiment.goal.solve) if experiment.goal else None,
         versions=versions(),
         processor=processor(),
     )
 
 
-def replay_replicate(experiment: Experiment, cell: str, replicate: int) -> dict[str, Any]:
+def replay_replicate(experiment: Experiment, cell: str, replicate: int) -> dict[str, float | str]:
+    """Draw one replicate of the cell with this id again, and let any error in a user's model through."""
     if experiment.goal or replicate < 0:
         raise InputError(
             "replay takes a replicate from 0 up, and no `calibrate`: put the solved value in the file"
         )
     for group in experiment.batches:
         for index in np.flatnonzero(group.ids == cell.encode()):
-            cells = group.take([index])
+            cells = group.take([int(index)])
             counter = evaluate(cells, replicates=0, streams=cells.streams()).plan.replicate_counter(0)
             rows = counter.rows(replicate, replicate + 1, replaying=True)._asdict()
-            return {name: values.item() for name, values in rows.items() if name != "weight"} | {
-                "truth": f"H{rows['truth'][0]}"
-            }
+            replayed = {name: values.item() for name, values in rows.items() if name != "weight"}
+            return replayed | {"truth": TRUTHS[replayed["truth"]]}
     raise InputError(
         f"this experiment has no cell {cell!r}: use the same file and `--set` as the run, and an id from "
         "its `cell` column"

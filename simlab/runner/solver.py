@@ -2,21 +2,21 @@
 
 from typing import Protocol
 
-import pyarrow as pa
-
+from simlab.errors import Caution
 from simlab.evaluation.scheduler import RunContext
-from simlab.runner.tables import Columns
+from simlab.results.roles import Fields
+from simlab.results.schemas import Columns
 from simlab.spec.cells import CellBatch
 
 
 class Solver(Protocol):
     """Finds the value of one key for each cell, before the cell is run."""
 
-    def fields(self) -> dict[str, pa.DataType]:
+    def fields(self) -> Fields:
         """The columns that it adds to the summary."""
 
-    def solve(self, cells: CellBatch, context: RunContext) -> tuple[CellBatch, Columns]:
-        """The cells at their solutions, and those columns."""
+    def solve(self, cells: CellBatch, context: RunContext) -> tuple[CellBatch, Columns, list[Caution]]:
+        """The cells at their solutions, those columns, and the reason for each cell that has no solution."""
 
     def plain_runs(self, cells: CellBatch) -> int:
         """Roughly how many times the cells' replicates are drawn, the run itself included."""

@@ -1,0 +1,61 @@
+"""Which columns lead a view of the results.
+
+Every design has the same two dozen standard measures, too many to show, so a few are picked here by name.
+Any other measure was asked for or came with a protocol, and is always shown.
+"""
+
+from simlab.results.manifest import Manifest
+
+HEADLINES = (
+    "type1_error",
+    "power",
+    "false_discovery_rate",
+    "bayes_power",
+    "lindley_rate",
+    "null_given_lindley",
+)
+MIN_HEADLINES = 4  # the rest give way to the measures that are not standard
+MAIN_RATES = (
+    "type1_error",
+    "power",
+    "false_discovery_rate",
+    "bayes_type1_error",
+    "bayes_power",
+    "bayes_false_discovery_rate",
+    "lindley_rate",
+    "reverse_rate",
+    "disagreement_rate",
+    "null_given_lindley",
+)
+ERROR_RATES = {"frequentist": ("type1_error", "power"), "bayesian": ("bayes_type1_error", "bayes_power")}
+OBSERVED_HEADLINES = ("p_value", "posterior_null", "accepted")
+
+
+def goal_measures(manifest: Manifest) -> list[str]:
+    """The measures that a calibration's goal names."""
+    measures = (manifest.roles[name].of for name in manifest.columns_with("other_world"))
+    return [name for name in dict.fromkeys(measures) if name]
+
+
+def headline_measures(manifest: Manifest) -> list[str]:
+    """The measures to show first. A calibration shows its goal, and what meeting it costs."""
+    further = [name for name in manifest.measures if not manifest.roles[name].is_standard]
+    if manifest.solved:
+        goal = goal_measures(manifest)
+        is_bayesian = any(manifest.roles[name].schools == ("bayesian",) for name in (manifest.solved, *goal))
+        leading = [*goal, *ERROR_RATES["bayesian" if is_bayesian else "frequentist"]]
+    else:
+        leading = list(HEADLINES[: max(len(HEADLINES) - len(further), MIN_HEADLINES)])
+    present = [name for name in leading if name in manifest.measures]
+    return list(dict.fromkeys([*present, *further] if present else manifest.measures))
+
+
+def main_rates(manifest: Manifest) -> list[str]:
+    """The rates to draw side by side for one cell, where there is room for more than the headlines."""
+    names = dict.fromkeys([*MAIN_RATES, *headline_measures(manifest)])
+    return [name for name in names if name in manifest.measures and manifest.roles[name].is_rate]
+
+
+def observed_columns(manifest: Manifest) -> list[str]:
+    """What to show of the data in hand, where the cells have any."""
+    return [name for name in OBSERVED_HEADLINES if name in manifest.columns_with("observed")]
