@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from typer import Option, Typer
@@ -16,6 +16,7 @@ from simlab.cli.plugins import load_plugins
 from simlab.errors import InputError
 from simlab.paths import user_path
 
+Keys = dict[str, list["simlab.Key"]]  # the declarations of each name
 PREFIX = "key_"  # of each option's name in Python, where `lambda` alone would not do
 
 
@@ -37,6 +38,7 @@ class EvidenceCommand(StrictCommand):
                 raise InputError(
                     f"a plugin's key `{name}` is already an option of `evidence`: rename it", name
                 )
+        keys = _needed(keys, args, taken)
         self.params = [model, *key_options(keys), *own_options]
         remaining = super().parse_args(ctx, args)
         ctx.obj = {name: ctx.params.pop(PREFIX + declared[0].column) for name, declared in keys.items()}
@@ -50,7 +52,15 @@ class EvidenceCommand(StrictCommand):
         return list(values.get("plugins") or ())
 
 
-def key_options(keys: Mapping[str, Sequence[simlab.Key]]) -> list[TyperOption]:
+def _needed(keys: Keys, args: list[str], own_options: set[str]) -> Keys:
+    """The keys that were typed, as each option slows the start. Help, or a misspelling, needs them all."""
+    typed = {arg.partition("=")[0] for arg in args if arg.startswith("--")}
+    given = {name: declared for name, declared in keys.items() if typed.intersection(_spellings(name))}
+    unknown = typed.difference(own_options, *map(_spellings, given))
+    return keys if unknown or "--help" in typed else given
+
+
+def key_options(keys: Keys) -> list[TyperOption]:
     """An option for each name. Typer makes options from a function's signature, so it is given one."""
 
     def holder() -> None: ...
