@@ -37,7 +37,10 @@ LONG = {
         },
     ],
 }
-EAGER = "from simlab.evaluation import scheduler; scheduler.SAVE_SECONDS = 0.02; from simlab.cli.main import main; main()"
+EAGER = (
+    "from simlab.evaluation import scheduler; scheduler.SAVE_SECONDS = 0.02; "
+    "from simlab.cli.main import main; main()"
+)
 
 
 @pytest.fixture

@@ -83,8 +83,7 @@ class Manifest:
             "cautions": [vars(caution) for caution in self.cautions],
             "roles": {name: without_defaults(role) for name, role in self.roles.items()},
         }
-        # JSON has no infinity. Where a key takes one, it reads this spelling too.
-        return dict(json.loads(json.dumps(fields), parse_constant=lambda name: str(float(name))))
+        return dict(json.loads(json.dumps(fields)))
 
 
 def read_manifest(folder: Path) -> Manifest:
