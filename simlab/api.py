@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from simlab.calibration.solver import solver_of
 from simlab.errors import InputError, SimlabError
 from simlab.paths import user_path
+from simlab.results.manifest import FAILURES
 from simlab.results.ownership import refuse_another_experiment, refuse_foreign
 from simlab.results.reading import Results
 from simlab.runner.run import Progress, replay_replicate, run_experiment
@@ -291,6 +292,6 @@ def replay(
 
 def _warn_of_failures(results: Results) -> None:
     """The warning points at the user's call of `run` or `calibrate`."""
-    for note in results.notes:
-        if "replicates failed" in note:
-            warnings.warn(note, stacklevel=3)
+    for caution in results.cautions:
+        if caution.key == FAILURES:
+            warnings.warn(caution.text, stacklevel=3)
