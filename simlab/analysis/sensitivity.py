@@ -18,9 +18,7 @@ NARROWEST = 0.01  # standard errors; a narrower prior cannot be told from H0
 CURVE_POINTS = 80
 CURVE_START = 0.3  # standard errors
 
-Flips = Callable[
-    [Integers, Floats], Mask
-]  # (which data sets, log of the factor) -> verdict changes
+Flips = Callable[[Integers, Floats], Mask]  # (which data sets, log of the factor) -> verdict changes
 
 
 def has_width(prior: Distribution) -> bool:

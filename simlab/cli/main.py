@@ -46,7 +46,6 @@ def simlab(
 def main() -> None:
     """Run the command, and turn simlab's errors into a message and an exit status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
-    gc.set_threshold(100_000)  # imports make many objects and little garbage
     logger = logging.getLogger("simlab")
     logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler())

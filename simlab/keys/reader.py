@@ -161,7 +161,7 @@ class Reader:
         """Fail at the first cell where `holds` is false. A callable message can look at that cell."""
         if self.valid is not None:
             self.valid &= holds
-        elif not np.all(holds):
+        elif not np.asarray(holds).all():
             cell = int(np.argmin(np.ravel(holds)))
             text = message if isinstance(message, str) else message(lambda value: pick(value, cell))
             self.settings.fail(_name(key), text, cell if np.size(holds) > 1 else None)

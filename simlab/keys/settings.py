@@ -51,8 +51,9 @@ class Settings:
 
     def has(self, name: str) -> bool:
         """Whether the key, or any key nested in it, is given or is being solved for."""
-        given = [*self.values, self.solving or ""]
-        return name in given or any(other.startswith(name + ".") for other in given)
+        prefix = name + "."
+        nested = (other.startswith(prefix) for other in (*self.values, self.solving or ""))
+        return name in self.values or name == self.solving or any(nested)
 
     def says(self, name: str, word: str) -> bool:
         """Whether the key is given as this word."""

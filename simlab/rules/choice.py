@@ -30,7 +30,7 @@ class _NamesOfSchool(Collection[str]):
         return (name for name, rule in RULES.items() if rule.school == self.school)
 
     def __contains__(self, name: object) -> bool:
-        return name in list(iter(self))
+        return name in RULES and RULES[str(name)].school == self.school
 
     def __len__(self) -> int:
         return len(list(iter(self)))

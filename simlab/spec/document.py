@@ -12,15 +12,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
-from ruamel.yaml import YAML, MappingNode, SequenceNode
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import Node as YamlNode
 
 from simlab.errors import InputError
 from simlab.keys.settings import Settings
+
+if TYPE_CHECKING:
+    from ruamel.yaml.nodes import Node as YamlNode
 
 MAX_BYTES, MAX_NODES, MAX_DEPTH = 500_000, 200_000, 20
 NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?(\d+(_\d+)*)?|\.\d+)(e[-+]?\d+)? ?%?", re.ASCII | re.IGNORECASE)
@@ -105,6 +105,8 @@ class _Builder:
         return f"{self.name}:{node.start_mark.line + 1}" if self.numbered else self.name
 
     def from_yaml(self, node: YamlNode, depth: int = 0, origin: str = "") -> Node:
+        from ruamel.yaml import MappingNode, SequenceNode
+
         origin = origin or self.origin(node)
         self.enter(origin, depth)
         if not re.fullmatch(r"tag:yaml.org,2002:\w+", str(node.tag)):
@@ -163,6 +165,9 @@ def _add(entries: dict[str, Node], key: object, node: Node) -> None:
 
 
 def parse(source: bytes | str, name: str, numbered: bool = True) -> Node:
+    from ruamel.yaml import YAML  # `evidence` reads no YAML, and starts sooner without it
+    from ruamel.yaml.error import YAMLError
+
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH + 2
     try:
