@@ -84,6 +84,7 @@ OTHER_KEYS = {
     "title",
     "cases",
     "calibrate",
+    "risk_threshold",
 }
 
 

@@ -48,7 +48,7 @@ sample = functools.partial(shifted, 0.0, scale=1.0, sign=-1)
     "modules beside it": {
         "model.py": """
 import helper
-from tools.tails import two_sided
+from toolbox.tails import two_sided
 def sample(rng, theta, n):
     import late
     return rng.normal(helper.Shift(theta).at(n), late.SD)
@@ -68,7 +68,7 @@ class Shift:
 """,
         "late.py": "from later import SD\n",
         "later.py": "SD = 1.0\n",
-        "tools/tails.py": "import math\ndef two_sided(z):\n    return math.erfc(abs(z) / 2 ** 0.5)\n",
+        "toolbox/tails.py": "import math\ndef two_sided(z):\n    return math.erfc(abs(z) / 2 ** 0.5)\n",
     },
     "module set up on loading": {
         "model.py": """

@@ -245,7 +245,7 @@ def assert_judged_as_evidence_does(design, x):
     found = simlab.evidence("two-proportions", **design, successes=x[0], successes2=x[1])
     for school in SCHOOLS:
         swept = np.array(VERDICTS)[judge.verdicts(school, 0, x, judge.score(0, x))]
-        direct = np.array(VERDICTS)[found.chosen.of(school).judge(x)]
+        direct = np.array(VERDICTS)[found.judgement.chosen.of(school).judge(x)]
         assert not x[:, swept != direct].size, (design, school)
 
 
