@@ -1,6 +1,7 @@
 """What is declared reaches the names of cells, the saved work and the columns, and nothing else does."""
 
 import struct
+from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
@@ -142,3 +143,21 @@ def test_an_everyday_word_is_a_name_wherever_it_decides(source):
 def test_an_alias_of_an_alias_of_any_counts():
     sources = ["Table = list[Row]\ndef f(a: Table, b: int): ...", "Row = list[Cell]\nCell = Any"]
     assert count_any.count(sources) == (1, 2)
+
+
+def test_two_rules_cannot_each_take_their_own_default_for_one_key():
+    @simlab.register
+    @dataclass(frozen=True, kw_only=True)
+    class Strict(simlab.Rule):
+        alpha: float
+
+        name, school, wording = "strict", "bayesian", "rejects at a small p"
+        keys = (simlab.Key("alpha", simlab.Domain(0, 1, "a probability"), 0.01),)
+
+        def rejects(self):
+            return [simlab.Condition(lambda rule, x: x, stats.norm.isf(self.alpha), "rising")]
+
+    with pytest.raises(simlab.InputError, match="different defaults for `alpha`"):
+        run(STUDY, bayesian="strict")
+    row = cell(STUDY, bayesian="strict", alpha=0.01)
+    assert [row["type1_error_exact"], row["bayes_type1_error_exact"]] == pytest.approx([0.01, 0.01])

@@ -54,16 +54,16 @@ class KnownError(simlab.ScalarModel):
 class Large(simlab.Rule):
     least_size: float
     unit: str
-    alpha: float
+    slack: float
 
     name = "large"
     school = "bayesian"
     keys = (
         simlab.Key("least.size", POSITIVE, 0.25, "the least estimate that matters"),
         simlab.Key("unit", simlab.Choices(("grams", "metres")), "grams"),
-        simlab.Key("alpha", POSITIVE, 0.2),
+        simlab.Key("slack", POSITIVE, 0.2),
     )
-    wording = "rejects from {least_size} {unit}, with alpha {alpha}"
+    wording = "rejects from {least_size} {unit}, with slack {slack}"
     uses_lambda = True
     tests_sharp_null = True
 
@@ -98,7 +98,7 @@ def test_the_keys_of_a_plugin_are_options(capsys):
         stats.norm.pdf(1, scale=np.hypot(1, 0.4)) / stats.norm.pdf(1, scale=0.4)
     )
     assert printed["bayesian"] == "undecided"
-    assert printed["inputs"]["alpha"] == 0.2
+    assert printed["inputs"]["slack"] == 0.2
 
 
 def test_help_comes_from_the_keys(capsys):
@@ -142,7 +142,7 @@ def test_evidence_can_be_copied():
 def test_the_text_claims_no_more_than_a_rule_declares():
     simlab.load_plugin("mine.py")
     text = one_line(simlab.evidence("z", n=100, mean=0.22, bayesian="large", unit="metres", margin=0.1))
-    assert "rule large, chosen undecided (rejects from 0.25 metres, with alpha 0.2)" in text
+    assert "rule large, chosen undecided (rejects from 0.25 metres, with slack 0.2)" in text
     assert "(rejects at p <= 0.05)" in text
     assert "excess -0.03" in text
     assert "verdict flips at no prior width" in text

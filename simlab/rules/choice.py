@@ -97,7 +97,16 @@ def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
         if rule.divides_prior and not analyst.whole_prior.has_spread:
             message = f"the rule `{rule.name}` does not combine with a `point` prior: give one with a spread"
             reader.fail(rule.school, message)
+    _require_shared_keys(reader, *chosen)
     return Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
+
+
+def _require_shared_keys(reader: Reader, frequentist: type[Rule], bayesian: type[Rule]) -> None:
+    """A key has one value in a cell, so two rules cannot each take a default of their own for it."""
+    defaults = {key.name: key.default for key in frequentist.keys}
+    for key in bayesian.keys:
+        if defaults.get(key.name, key.default) != key.default and not reader.has(key):
+            reader.fail(key, f"the two rules have different defaults for `{key.name}`: give it a value")
 
 
 def with_conflict_check(reader: Reader, rules: Rules) -> Rules:
