@@ -147,6 +147,14 @@ def test_simulated_solutions_are_within_their_errors_of_an_independent_search(fi
     assert solved >= 0.85 * solvable
 
 
+@pytest.mark.parametrize("seed", seeds(6, 30))
+def test_a_size_with_no_event_in_its_first_draws_is_not_taken_to_meet_the_goal(seed):
+    """At this alpha, a few hundred small studies often hold no discovery. Half of those would be false."""
+    study, key, goal, expected = random_goal(22)
+    row = calibrate(study.design() | SIMULATED | {"seed": seed}, key, **goal)
+    assert row["n"] == pytest.approx(expected, abs=errors_allowed(30) * row["n_mcse"])
+
+
 @pytest.mark.parametrize("seed", seeds(3, 40))
 @pytest.mark.parametrize("way", [EXACT, SIMULATED], ids=["exact", "simulated"])
 def test_the_alpha_of_least_mismatch_is_that_of_the_bayes_factors_cut(seed, way):

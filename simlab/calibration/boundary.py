@@ -49,6 +49,7 @@ def _search(trials: Trials) -> Found:
     """Bracket the change of the goal, and place it in the way that suits the measure."""
     bracketing.scan(trials)
     bracketing.settle_doubts(trials)
+    bracketing.settle_small_sizes(trials)
     is_jump = bracketing.trusted_bracket(trials) is not None and bracketing.narrow(trials)
     bracket = bracketing.trusted_bracket(trials)
     if not bracket:
@@ -179,7 +180,9 @@ def _lasting_size(trials: Trials, bracket: Bracket) -> Found:
     tooth = 1.0 if scale.is_whole else 1 / float(model.null)
     start = Found(below + spacing, 0.0, Status.SOLVED)
     if above - below > TEETH_POINTS * tooth:
-        start = _follow_curve(trials, bracket)
+        on_trend = _follow_curve(trials, bracket)
+        if on_trend.status != Status.TOO_NOISY:  # large teeth can hide the trend, and are then followed alone
+            start = on_trend
 
     misses = _MissedSizes(trials, spacing)
     n = first_stable_n(model, start.value, scale.value(trials.high), scale.is_whole, misses, TEETH_POINTS)

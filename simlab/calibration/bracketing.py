@@ -47,6 +47,20 @@ def settle_doubts(trials: Trials) -> None:
         )
 
 
+def settle_small_sizes(trials: Trials) -> None:
+    """Where large sizes meet the goal and none surely misses it, give each doubtful one a full run.
+
+    A small size may have shown no event in its first few draws, which is no sign that it meets the goal.
+    """
+    if not (trials.is_size and trials.first_side > 0):
+        return
+    is_doubtful = (trials.seen.z_score < DECISIVE_Z / 2) & (trials.shares < 1)
+    for u in trials.u[is_doubtful]:
+        if trials.bracket():
+            return
+        trials.visit(np.array([u]), 1)
+
+
 def _doubtful_trials(trials: Trials, bracket: Bracket | None) -> Integers:
     """The few trials before the bracket that most deserve more replicates."""
     z_score, side = trials.seen.z_score, trials.first_side
@@ -116,7 +130,8 @@ def why_unsolved(trials: Trials) -> Found:
         return trials.found(best, np.nan, Status.NOT_LASTING if is_lost_again else Status.TOO_NOISY)
     is_close = (side * seen.z_score < DECISIVE_Z / 2) & (seen.error < MAX_CLOSE_ERROR)
     is_contrary = side * seen.z_score < 0
-    if not side or np.any(is_close | is_contrary):
+    is_unknown = trials.is_size & (side > 0) & (seen.z_score < DECISIVE_Z / 2)  # however few its events
+    if not side or np.any(is_close | is_contrary | is_unknown):
         return trials.found(best, np.nan, Status.TOO_NOISY)
     if side > 0:
         return trials.found(trials.low, np.nan, Status.ALWAYS_MET)
