@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
+from simlab.class_checks import check_declarations
 from simlab.errors import InputError, SimlabError
 from simlab.keys.settings import normal_word
 from simlab.models import MODELS
@@ -92,21 +93,12 @@ def _register_class(part: type[Model] | type[Rule], file: Path) -> None:
         raise InputError(f"{part.__name__} must define: {', '.join(missing)}")
     if part.name != normal_word(part.name):
         raise InputError(f"{part.__name__}: write its name as `{normal_word(part.name)}`")
-    fields = {field.name for field in dataclasses.fields(part)}
-    reads_by_default = next(base for base in part.__mro__ if "read" in vars(base)) in (Model, Rule)
-    for key in part.keys:
-        if reads_by_default and key.column not in fields:
-            raise InputError(
-                f"{part.__name__} has no field for its key `{key.name}`: add `{key.column}: float` to the "
-                "class, and decorate it with @dataclass(frozen=True, kw_only=True)"
-            )
+    check_declarations(part)
     part.files_digest = sources_digest(find_imports(file).sources)
     if issubclass(part, Model):
         _check_model(part.name, [key.name for key in part.keys])
         MODELS[part.name] = part
         return
-    if part.school not in ("frequentist", "bayesian"):
-        raise InputError(f"{part.__name__}: `school` is `frequentist` or `bayesian`, not {part.school!r}")
     _check_rule(part.name, [key.name for key in part.keys])
     RULES[part.name] = part
 

@@ -53,6 +53,7 @@ class IntervalCounter:
             add = tally.tally if merged.size > FEW_EDGES else tally.tally_window
             counts = np.zeros((2, merged.size + 1))
             for truth, stream in strata(self.streams[first], start, stop, CHUNK):
-                add(world.model.draw(stream, world.theta(truth), None, False).x, merged, counts[truth])
+                draws = world.model.checked_draw(stream, world.theta(truth), None, False)
+                add(draws.x, merged, counts[truth])
             tally.count_below(counts, merged, own, below[first:end])
         return below

@@ -95,8 +95,9 @@ class ReplicateCounter:
             rows.estimate[places] = at_look.model.estimate(studies.x)
             rows.statistic[places] = at_look.model.statistic(studies.x)
             rows.p_value[places] = studies.p_value
-            rows.log_bf10[places] = studies.log_bf10
-            rows.posterior_null[places] = at_look.posterior_null(studies.log_bf10)
+            if analyst.has_prior:
+                rows.log_bf10[places] = studies.log_bf10
+                rows.posterior_null[places] = at_look.posterior_null(studies.log_bf10)
         if (weights := self.design.weights(1)) is None:
             rows.weight[:] = 1 / max(kept, 1)
         else:

@@ -33,6 +33,8 @@ class JudgedStudies:
         return self._verdicts[school]
 
     def rejected(self, school: School = "frequentist") -> Mask:
+        is_left_out = school == "bayesian" and not self.classifier.schools[school].rule.is_applied
+        assert not is_left_out, 'the measure must list "bayesian" in `schools`'
         return np.equal(self.verdicts(school), REJECT)
 
     @cached_property
@@ -60,8 +62,6 @@ class JudgedStudies:
 
     @cached_property
     def log_bf10(self) -> Floats:
-        if not self.classifier.analyst.has_prior:
-            return np.full(self.x.shape[-1], np.nan)
         return self.classifier.evaluate(Analyst.log_bf10, self.look, self.x)
 
     @property

@@ -154,6 +154,9 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     def check_alternative(self, reader: Reader, alternative: str) -> None:
         """Refuse a side that the test does not have."""
 
+    def check_contract(self, reader: Reader) -> None:
+        """Refuse methods that contradict each other. It is asked of models from outside the package."""
+
     def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
         """Read summaries of data from the `data_keys`, which are nested in `parent` unless that is empty.
 
@@ -270,4 +273,28 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """By default, one step from no data to the full size."""
         state = self.start(stream, theta, noise)
         steps = np.array(self.sizes, float).reshape(-1, 1)
-        return Draws(self.advance(stream.fork("data"), state, steps, noise)[..., 0, :], state[THETA])
+        x = self.checked_advance(stream.fork("data"), state, steps, noise)
+        return Draws(x[..., 0, :], state[THETA])
+
+    def checked_draw(
+        self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool
+    ) -> Draws:
+        """`draw`, with its shape checked, as the kernels that count it check no bounds."""
+        draws = self.draw(stream, theta, noise, with_theta)
+        self._require_shape("draw", draws.x, "[replicate]", (stream.size,))
+        return draws
+
+    def checked_advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """`advance`, with its shape checked, as the kernels that count it check no bounds."""
+        x = self.advance(stream, state, steps, noise)
+        self._require_shape("advance", x, "[look, replicate]", (steps.shape[1], stream.size))
+        return x
+
+    def _require_shape(self, method: str, x: Floats, axes: str, shape: tuple[int, ...]) -> None:
+        shape = shape if self.statistic_rows == 1 else (self.statistic_rows, *shape)
+        if np.shape(x) != shape:
+            raise InputError(
+                f"model `{self.name}`: `{method}` must give x as an array {axes}, here of shape {shape}, "
+                f"and not {np.shape(x)}",
+                "model",
+            )

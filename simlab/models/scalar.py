@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -23,7 +23,7 @@ from simlab.models.observation import (
     Observation,
     rounded_window,
 )
-from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import distinct_columns, fill_gaps, masked, pick
 from simlab.numerics.roots import Axis, crossing, excess_over
 from simlab.parts import Capability
@@ -31,6 +31,7 @@ from simlab.parts import Capability
 LANDMARKS = (-12.0, -6.5, -3.0, 0.0, 3.0, 6.5, 12.0)  # in standard errors
 NUDGE = 1e-6  # the relative step of a numerical derivative
 FARTHEST_END = 1e6  # of a confidence interval from the estimate, in standard errors
+CONTRACT_TOLERANCE = 1e-6  # of the identities that `check_contract` tries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +39,10 @@ class ScalarModel(Model, abstract=True):
     """A `Model` whose data are one sufficient statistic x, with a likelihood ratio that is totally positive.
 
     A subclass defines `name`, `theta_name`, `estimate`, `standard_error`, `log_likelihood_ratio`,
-    `confidence` and `advance`. x is standard normal under H0, unless it overrides `null_tail` and
-    `null_quantile`. `conjugate` and `draw` are optional shortcuts.
+    `confidence` and `advance`. x is standard normal under H0. For another law that is symmetric about
+    0, override `null_tail` and `null_quantile`. For a skewed statistic, let x be its normal score: the
+    standard normal quantile of its distribution function under H0. `conjugate` and `draw` are optional
+    shortcuts.
     """
 
     data_keys: ClassVar[tuple[Key, ...]] = (STATISTIC, P_VALUE)
@@ -74,6 +77,49 @@ class ScalarModel(Model, abstract=True):
         x
             The statistic of each member of the batch.
         """
+
+    def check_contract(self, reader: Reader) -> None:
+        """Try the methods at two values of x. Each of these faults would give plausible numbers."""
+
+        def require(holds: Flags, fault: str) -> None:
+            reader.require(holds, "model", f"model `{self.name}`: {fault}")
+
+        axis = self.axis
+        middle = axis.centre + np.zeros(self.batch_size())
+        low, high = (np.clip(middle + side * axis.scale, axis.low, axis.high) for side in (-1, 1))
+        if self.step:
+            low, high = np.floor(low), np.ceil(high)
+        else:
+            self._check_null_law(require, high)
+        require(
+            ~np.greater(self.estimate(low), self.estimate(high)),
+            "`estimate` must rise with x: turn the sign of x",
+        )
+        require(
+            np.abs(self.log_likelihood_ratio(high, self.null + np.zeros(high.size))) < CONTRACT_TOLERANCE,
+            "`log_likelihood_ratio` must be 0 where theta is `null`, its value under H0: subtract the log "
+            "likelihood there, and set `null` if it is not 0",
+        )
+        require(
+            isinstance(self.confidence(high), Distribution),
+            "`confidence` must give a simlab.Distribution, such as simlab.Normal or simlab.Gamma",
+        )
+
+    def _check_null_law(self, require: Callable[[Flags, str], None], x: Floats) -> None:
+        """The p-value and its cut points take the lower tail to be the mirror image of the upper."""
+        if type(self).p_value is not ScalarModel.p_value:
+            return
+        tail = self.null_tail(x)
+        require(
+            np.abs(tail + self.null_tail(-x) - 1) < CONTRACT_TOLERANCE,
+            "x must be symmetric about 0 under H0, and `null_tail` says that it is not. Let x be the "
+            "statistic's normal score, scipy.special.ndtri(its distribution function under H0), and "
+            "remove `null_tail` and `null_quantile`",
+        )
+        require(
+            np.abs(self.null_tail(self.null_quantile(tail)) - tail) < CONTRACT_TOLERANCE,
+            "`null_quantile` must be the inverse of `null_tail`: override both or neither",
+        )
 
     # Observed data
 

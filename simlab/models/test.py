@@ -34,7 +34,7 @@ class Test(ABC):
     ----------
     has_score
         Whether the p-value depends on one number, the `score`. Unless `null_tail` and `null_quantile`
-        say otherwise, that is standard normal under H0.
+        give another law, which must be symmetric about 0, that is standard normal under H0.
     step
         The distance between neighbouring values of x: 1 for a count, and 0 if it is continuous.
     is_symmetric

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 class FixedSizeSimulator(Simulator):
     def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
-        x, drawn_theta = self.world.model.draw(stream, theta, self.world.noise, with_theta)
+        x, drawn_theta = self.world.model.checked_draw(stream, theta, self.world.noise, with_theta)
         return Endings(drawn_theta, 0, x)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from simlab import sampling
 from simlab.distributions.base import Distribution
+from simlab.errors import InputError
 from simlab.keys.declaration import Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.measures.protocol_measures import MEAN_SIZES
@@ -144,6 +145,16 @@ def _look_slices(looks: int) -> Iterator[slice]:
         length = 4 if start == 1 else min(max(start // 12 * 2, 8), 32)
 
 
+def _require_memory(model: Model, before: Floats, after: Floats, x: Floats) -> None:
+    """Studies whose data differ must differ in their state, or later looks would forget those data."""
+    if np.array_equal(before, after) and np.ptp(x, axis=-1).any():
+        raise InputError(
+            f"model `{model.name}`: `advance` must update `state` in place, as `simlab.running_totals` "
+            "does, since it is called again for later looks",
+            "model",
+        )
+
+
 class SequentialSimulator(Simulator):
     """Draws the increments between looks, and only for the studies that are still running."""
 
@@ -153,7 +164,8 @@ class SequentialSimulator(Simulator):
         super().__init__(world, classifier, key)
         self.school, self.on_any_verdict = school, on_any_verdict
         self.chunk = min(self.chunk, MAX_CHUNK)
-        at_looks = classifier.analyst.model
+        # Only the sizes differ between looks. In the analyst's model, any swept key is an array too.
+        at_looks = world.model.at(classifier.analyst.model.n)
         sizes = np.array(np.broadcast_arrays(*at_looks.sizes), float).reshape(len(at_looks.sizes), -1)
         steps = np.diff(sizes, prepend=0)
         self.blocks = [
@@ -167,7 +179,10 @@ class SequentialSimulator(Simulator):
         drawn_theta, running = state[0], np.arange(stream.size)
         last_look, last_x = np.empty(stream.size, np.intp), np.empty((model.statistic_rows, stream.size))
         for block in self.blocks:
-            x = block.model.advance(stream.fork(block.first, running), state, block.steps, noise)
+            before = state.copy() if block.first == 0 and not model.is_built_in() else None
+            x = block.model.checked_advance(stream.fork(block.first, running), state, block.steps, noise)
+            if before is not None and len(self.blocks) > 1:
+                _require_memory(model, before, state, x)
             stops = self.classifier.first_stop(self.school, self.on_any_verdict, block.first, x)
             if block is self.blocks[-1]:  # every study ends at the last look
                 stops = np.minimum(stops, block.steps.shape[1] - 1)

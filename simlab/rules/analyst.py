@@ -9,6 +9,7 @@ from scipy import special
 
 from simlab.distributions.base import LOG_NO_MASS, Distribution
 from simlab.distributions.families import Point
+from simlab.errors import InputError
 from simlab.keys.declaration import PROBABILITY, Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.base import Model
@@ -100,6 +101,9 @@ class Analyst(Batch):
 
     def log_bf10(self, x: Floats) -> Floats:
         """The log of the Bayes factor for H1 over H0."""
+        if not self.has_prior:  # H0 may stand in for the prior, and would give a Bayes factor of 1
+            message = "a rule or a measure reads the Bayes factor: give a `prior`, and a `bayesian` rule"
+            raise InputError(message, "bayesian")
         return no_nan(self.model.log_marginal(x, self.prior), "a Bayes factor")
 
     def posterior_null(self, log_bf10: Real) -> Floats:
@@ -117,6 +121,8 @@ def read_analyst(reader: Reader, model: Model, with_prior: bool) -> Analyst:
     """The side, the prior if one is wanted, and `validity`."""
     alternative = reader.word(ALTERNATIVE)
     model.check_alternative(reader, alternative)
+    if not model.is_built_in():
+        model.check_contract(reader)
     whole_prior: Distribution = Point(loc=model.null)
     prior = whole_prior
     if with_prior and model.can(Capability.PRIOR):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 
+from simlab.errors import InputError
 from simlab.keys.reader import Reader
 from simlab.models.test import AxisToData
 from simlab.numerics.arrays import Codes, Flags, Floats, Integers, Mask, Real
@@ -19,6 +21,7 @@ from simlab.rules.analyst import Analyst
 from simlab.verdicts import ACCEPT, REJECT, UNDECIDED, VERDICTS, CutPoints, School
 
 AnyRule = TypeVar("AnyRule", bound="Rule")
+SHAPES = get_args(Shape)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,13 @@ class Condition(Generic[AnyRule]):
     level: Real
     shape: Shape
     symmetric: Flags = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.shape, str) or self.shape not in SHAPES:
+            raise InputError(f"a condition's `shape` is one of {', '.join(SHAPES)}, not {self.shape!r}")
+        if inspect.ismethod(self.score):
+            name = self.score.__qualname__
+            raise InputError(f"a condition's score is taken from the class: write `{name}`, without `self`")
 
 
 class Level(NamedTuple):
@@ -69,7 +79,7 @@ class Rule(Part, Batch, abstract=True):
     verdicts
         The verdicts that it can give. With "accept" it needs `accepts`, unless it is never "undecided".
     uses_lambda
-        Whether it reads the analyst's `assumed_lambda`.
+        Whether it reads the analyst's `assumed_lambda`, as `analyst.posterior_null` does.
     divides_prior
         Whether it compares regions of the prior, which a point does not have.
     tests_sharp_null

@@ -13,6 +13,7 @@ from simlab.rules.analyst import Analyst
 from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
 from simlab.rules.partition import BIN_OF_INTERVAL, Partition, p_bin
+from simlab.rules.shape_check import checked_cuts
 from simlab.verdicts import REJECT, SCHOOLS, UNDECIDED, CutPoints, School
 
 
@@ -24,7 +25,7 @@ class RuleClassifier:
         self.table = None if cuts else rule.analyst.model.verdict_table(looks, self._search_cuts, self._judge)
 
     def _search_cuts(self, looks: Integers, axis: Axis, to_data: AxisToData) -> CutPoints:
-        return self.rule.take(looks).search_cuts(looks.size, axis, to_data)
+        return checked_cuts(self.rule.take(looks), looks.size, axis, to_data)
 
     def _judge(self, look: Whole, x: Floats) -> Codes:
         return self.rule.take(look).judge(x)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simlab.errors import InputError
 from simlab.measures.tallies import P_EDGES
 from simlab.numerics.arrays import Codes, Floats, Index, Integers
 from simlab.numerics.roots import excess_over
@@ -14,6 +13,7 @@ from simlab.parts import Capability
 from simlab.rules.analyst import Analyst
 from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
+from simlab.rules.shape_check import checked_cuts
 from simlab.verdicts import CutPoints, School
 
 BIN_LEVELS = P_EDGES[1:-1]
@@ -21,8 +21,6 @@ BIN_LEVELS = P_EDGES[1:-1]
 BIN_OF_INTERVAL: Codes = np.r_[np.arange(BIN_LEVELS.size + 1), np.arange(BIN_LEVELS.size)[::-1]].astype(
     np.int8
 )
-CHECKED_CELLS = 8
-CHECKED_AT = np.linspace(-12.3, 12.3, 42)  # standard errors from H0
 
 
 class Partition(NamedTuple):
@@ -57,28 +55,8 @@ def find_partition(rules: Rules, size: int, with_bins: bool) -> Partition:
 def _rule_cuts(rule: Rule, size: int) -> CutPoints | None:
     model, cuts = rule.analyst.model, rule.score_cuts(size)
     if cuts is None and model.can(Capability.EXACT_LAW):
-        cuts = rule.search_cuts(size, model.axis)
-        if not (rule.is_built_in() and model.is_built_in()):
-            _check_against_direct_verdicts(rule, cuts, size)
+        return checked_cuts(rule, size, model.axis)
     return cuts
-
-
-def _check_against_direct_verdicts(rule: Rule, cuts: CutPoints, size: int) -> None:
-    """A condition with the wrong shape would give wrong counts, and exact values that agree with them."""
-    cells: Integers = np.repeat(
-        np.unique(np.linspace(0, size - 1, CHECKED_CELLS).astype(int)), CHECKED_AT.size
-    )
-    own = rule.take(cells)
-    axis = own.analyst.model.axis
-    x = np.clip(axis.centre + axis.scale * np.resize(CHECKED_AT, cells.size), axis.low, axis.high)
-    x = np.round(x) if axis.step else x
-    if (wrong := np.flatnonzero(own.judge(x) != cuts.take(cells).classify(x))).size:
-        raise InputError(
-            f"the rule `{rule.name}` has no cut points under model `{own.analyst.model.name}`: at a "
-            "statistic of "
-            f"{x[wrong[0]]:.4g} its verdict is not the one that the `shape` of its conditions implies",
-            rule.school,
-        )
 
 
 def _p_bin_edges(analyst: Analyst, size: int) -> Floats:
