@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +29,9 @@ from simlab.spec.catalogue import Catalogue, catalogue
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import MODEL, REPLICATES, SEED, choose_model
 from simlab.spec.document import normal_key, scalar
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # For data in hand, `replicates` has a meaning of its own, and no default.
 POSTERIOR_DRAWS = replace(
@@ -145,12 +149,21 @@ def _read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, V
 def evidence(
     model: str,
     *,
-    data: str | os.PathLike[str] | ArrayLike | None = None,
-    data2: ArrayLike | None = None,
+    data: str | os.PathLike[str] | DataFrame | ArrayLike | None = None,
+    data2: str | os.PathLike[str] | DataFrame | ArrayLike | None = None,
     columns: Sequence[str] | str = (),
     group: str | None = None,
     control: str | None = None,
+    compare: Sequence[str] | str = (),
+    id: str | None = None,
+    success: str | None = None,
+    trials: str | None = None,
+    frequency: str | None = None,
     paired: bool = False,
+    sheet: Sequence[str] | str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | str = (),
     decimal: str | None = None,
     **given: ArrayLike | Mapping[str, ArrayLike] | None,
 ) -> Evidence:
@@ -161,17 +174,36 @@ def evidence(
     model
         The test, such as ``t`` or ``two-proportions``, or a `simlab.Model` that you have registered.
     data
-        A CSV file or a sample, in place of summaries.
+        A file, a DataFrame or a sample, in place of summaries.
     data2
-        The second sample, where `data` is the first.
+        The second group's file, DataFrame or sample, where `data` is the first.
     columns
         The columns of the file to use.
     group
         The column that names the two groups.
     control
-        The control group of an A/B test.
+        The control group. theta is the other group against it.
+    compare
+        Two of several groups, the control first: ``["a", "b"]`` or ``"a,b"``.
+    id
+        With `paired` and `group`: the column that says whose each row is.
+    success
+        Which of two words counts as a success.
+    trials
+        The column of trials, where rows are totals. `columns` then names the successes.
+    frequency
+        The column that says how many observations each row stands for.
     paired
-        Whether to test the differences of two columns, or of two samples.
+        Whether the two samples are pairs. Their differences are tested; or for 0/1 outcomes, by McNemar's
+        exact test, the pairs that disagree.
+    sheet
+        The sheet of a workbook; or two, if each group has its own.
+    header
+        The line that names the columns; 0 if there is none.
+    encoding
+        The file's text encoding, if it is ambiguous.
+    missing
+        Further codes for a missing value, such as ``"-99"``.
     decimal
         The file's decimal mark, if it is ambiguous.
     **given
