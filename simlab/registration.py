@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -94,13 +95,20 @@ def _register_class(part: type[Model] | type[Rule], file: Path) -> None:
     if part.name != normal_word(part.name):
         raise InputError(f"{part.__name__}: write its name as `{normal_word(part.name)}`")
     check_declarations(part)
-    part.files_digest = sources_digest(find_imports(file).sources)
+    part.files_digest = " ".join(sources_digest(find_imports(own).sources) for own in _files_of(part, file))
     if issubclass(part, Model):
         _check_model(part.name, [key.name for key in part.keys])
         MODELS[part.name] = part
         return
     _check_rule(part.name, [key.name for key in part.keys])
     RULES[part.name] = part
+
+
+def _files_of(part: type[Model] | type[Rule], registering: Path) -> list[Path]:
+    """The file that registers a class, and those that define it and its bases outside simlab."""
+    own_bases = [base for base in part.__mro__ if base.__module__.partition(".")[0] != "simlab"]
+    files = [getattr(sys.modules.get(base.__module__), "__file__", None) for base in own_bases]
+    return list(dict.fromkeys([registering, *(Path(file).absolute() for file in files if file)]))
 
 
 def _check_model(name: str, keys: list[str]) -> None:

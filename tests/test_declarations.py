@@ -1,6 +1,8 @@
 """What is declared reaches the names of cells, the saved work and the columns, and nothing else does."""
 
+import importlib
 import struct
+import sys
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -161,3 +163,28 @@ def test_two_rules_cannot_each_take_their_own_default_for_one_key():
         run(STUDY, bayesian="strict")
     row = cell(STUDY, bayesian="strict", alpha=0.01)
     assert [row["type1_error_exact"], row["bayes_type1_error_exact"]] == pytest.approx([0.01, 0.01])
+
+
+def test_work_is_not_reused_after_an_edit_of_a_base_class_in_another_folder(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def outcome(cut):
+        source = OWN_RULE.format(school="frequentist", cut=cut).replace("@simlab.register\n", "")
+        (tmp_path / "far_away.py").write_text(source)
+        importlib.invalidate_caches()
+        monkeypatch.delitem(sys.modules, "far_away", raising=False)
+
+        @simlab.register
+        class Versioned(importlib.import_module("far_away").Above):
+            version = "1"
+
+        results = simlab.run(STUDY | {"frequentist": "above"}, tmp_path / "out", jobs=1)
+        return results.summary.power[0], bool(results.reused)
+
+    assert [outcome(cut) for cut in (-9.0, -9.0, 9.0)] == [(1, False), (1, True), (0, False)]
+
+
+def test_a_model_that_was_not_loaded_is_named_before_its_keys():
+    with pytest.raises(simlab.InputError, match="`model` cannot be 'mine'"):
+        run(STUDY, model="mine", spread=2)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simlab.keys.reader import Reader
 from simlab.keys.settings import Value
 from simlab.measures import MEASURES
 from simlab.spec.catalogue import catalogue
@@ -19,7 +20,9 @@ from simlab.spec.design import (
     EFFECT_LIFT,
     KEEP,
     MAX_KEPT,
+    MODEL,
     WANTED_MEASURES,
+    choose_model,
     measure_name,
 )
 from simlab.spec.document import Node, Plain, normal_key, override, read_document
@@ -95,6 +98,7 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
         document["title"] = title
 
     goal = read_goal(block) if (block := root.value.get("calibrate")) else None
+    _refuse_unknown_model(root)
     grid = expand(root)
     if goal and block:
         goal = with_ends_in_theta(goal, block, grid)
@@ -105,6 +109,14 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
     _refuse_absent_measures(batches)
     _refuse_too_many_rows(batches)
     return Experiment(title, document, _distinct(batches, goal.in_words if goal else ""), goal)
+
+
+def _refuse_unknown_model(root: Node) -> None:
+    """This comes first, as the keys of a model that was not loaded would all seem misspelt."""
+    assert isinstance(root.value, dict)
+    if (node := root.value.get(MODEL.name)) and isinstance(node.value, str):
+        for settings in expand(Node({MODEL.name: node}, root.origin)):
+            choose_model(Reader(settings))
 
 
 def _read_title(root: Node, source: Source) -> str:
