@@ -9,12 +9,19 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import simlab
+from simlab.cli.file_options import (
+    Decimal,
+    Encoding,
+    Header,
+    Missing,
+    Text,
+    Texts,
+)
 from simlab.cli.plugins import Plugins
+from simlab.errors import InputError
 from simlab.paths import user_path
 
-Text = str | None
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-Decimal = Annotated[Text, Option(metavar="MARK", help="The file's decimal mark, if it is ambiguous.")]
 
 
 def _finite(item: object) -> object:
@@ -34,14 +41,36 @@ def evidence(
     context: Context,
     model: Annotated[str, Argument()],
     data: Annotated[
-        Path | None, Option(metavar="FILE.csv", parser=user_path, help="Raw data, in place of summaries.")
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            parser=user_path,
+            help="Raw data, in place of summaries: CSV, xlsx or Parquet. Twice for a file for each group.",
+        ),
     ] = None,
-    columns: Annotated[
-        list[str] | None, Option("--column", metavar="NAME", help="A column of the file to use.")
+    columns: Annotated[Texts, Option("--column", metavar="NAME", help="A column of the file to use.")] = None,
+    group: Annotated[Text, Option(metavar="NAME", help="The column that names the groups.")] = None,
+    control: Annotated[Text, Option(metavar="NAME", help="The control group.")] = None,
+    compare: Annotated[Text, Option(metavar="A,B", help="Two of several groups, the control first.")] = None,
+    paired: Annotated[bool, Option("--paired", help="The two samples are pairs.")] = False,
+    identifier: Annotated[
+        Text,
+        Option("--id", metavar="NAME", help="With --paired and --group: the column that names each pair."),
     ] = None,
-    group: Annotated[Text, Option(metavar="NAME", help="The column that names the two groups.")] = None,
-    control: Annotated[Text, Option(metavar="NAME", help="The control group of an A/B test.")] = None,
-    paired: Annotated[bool, Option("--paired", help="Test the differences of two columns.")] = False,
+    success: Annotated[Text, Option(metavar="WORD", help="Which of two words counts as a success.")] = None,
+    trials: Annotated[
+        Text, Option(metavar="NAME", help="The column of trials, where --column holds totals of successes.")
+    ] = None,
+    frequency: Annotated[
+        Text, Option(metavar="NAME", help="The column that says how many observations each row stands for.")
+    ] = None,
+    sheets: Annotated[
+        Texts,
+        Option("--sheet", metavar="NAME", help="The workbook's sheet. Twice for a sheet for each group."),
+    ] = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    missing: Missing = None,
     decimal: Decimal = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
@@ -55,15 +84,28 @@ def evidence(
         ),
     ] = None,
 ) -> None:
-    """Judge your own data by both schools, from summaries or a CSV file."""
+    """Judge your own data by both schools, from summaries or a file."""
     # `EvidenceCommand` has loaded the plugins, and left the values of the keys' options in `context.obj`.
+    if data and len(data) > 2:
+        raise InputError(f"--data is given {len(data)} times: give one file, or one for each of two groups")
+    first_file, second_file = [*(data or ()), None, None][:2]
     found = simlab.evidence(
         model,
-        data=data,
+        data=first_file,
+        data2=second_file,
         columns=columns or (),
         group=group,
         control=control,
+        compare=compare or (),
         paired=paired,
+        id=identifier,
+        success=success,
+        trials=trials,
+        frequency=frequency,
+        sheet=sheets[0] if sheets and len(sheets) == 1 else sheets,
+        header=header,
+        encoding=encoding,
+        missing=missing or (),
         decimal=decimal,
         **context.obj,
     )
