@@ -4,7 +4,7 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
-from simlab.data.spreadsheet import Sheet, read_sheet
+from simlab.data.options import FileOptions
+from simlab.data.reading import read_sheet
+from simlab.data.sheet import Sheet
 from simlab.errors import InputError, suggestion
 from simlab.keys.settings import normal_word
 from simlab.numerics.arrays import Floats, floats
@@ -143,25 +145,25 @@ def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str
     """The column that was named; failing that, the only one with a usual name."""
     if given:
         return sheet.find(given)
-    found = [name for name in sheet.names if re.sub(r"[^a-z]", "", name) in usual and "%" not in name]
+    found = [name for name in sheet.names if re.sub(r"[^a-z]", "", name.lower()) in usual and "%" not in name]
     if len(found) != 1:
         raise InputError(
-            f"{sheet.path}: the columns are {', '.join(sheet.names)}; name two of them `estimate` and `se`, "
+            f"{sheet.origin}: the columns are {', '.join(sheet.names)}; name two of them `estimate` and `se`, "
             f"or choose with {option}"
         )
     return found[0]
 
 
-def _read(data: Data, errors: ArrayLike | None, estimate: str | None, decimal: str | None) -> History:
+def _read(data: Data, errors: ArrayLike | None, estimate: str | None, options: FileOptions) -> History:
     """The usable experiments of a file, or of two sequences."""
     if isinstance(data, str | os.PathLike):
-        sheet = read_sheet(user_path(data), 2, decimal)
+        sheet = read_sheet(user_path(data), options, 2)
         estimate_column = _column(sheet, estimate, ESTIMATE_NAMES, "--estimate")
         error_column = _column(sheet, None if errors is None else str(errors), ERROR_NAMES, "--se")
         history = History(
             floats(sheet.numbers(estimate_column)), floats(sheet.numbers(error_column)), sheet.notes
         )
-        return _usable(history, lambda row: f"{data}:{sheet.cells.index[row]}")
+        return _usable(history, sheet.place)
     try:
         estimates, standard_errors = floats(np.ma.array([data, errors], float).filled(np.nan)).reshape(2, -1)
     except (TypeError, ValueError):
@@ -196,6 +198,11 @@ def fit(
     estimate: str | None = None,
     family: str = "normal",
     centred: bool = False,
+    map: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str | float] = (),
     decimal: str | None = None,
 ) -> Fit:
     """Fit lambda and the effects under H1 to past experiments, by marginal likelihood.
@@ -214,6 +221,16 @@ def fit(
         The distribution of the effects: ``normal``, ``student-t`` (3 degrees of freedom) or ``cauchy``.
     centred
         Whether to fix the centre of the effects at 0.
+    map
+        The column for each of `estimate` and `se`.
+    sheet
+        The name of a workbook's sheet.
+    header
+        The line that names the columns, from 1; 0 if there is none.
+    encoding
+        The encoding of a text file.
+    missing
+        Codes of missing values, besides the usual ones.
     decimal
         The file's decimal mark, if it is ambiguous.
 
@@ -224,7 +241,9 @@ def fit(
     """
     if (family := normal_word(family)) not in DEGREES_OF_FREEDOM:
         raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}", "family")
-    history = _read(data, standard_errors, estimate, decimal)
+    columns = map or {}
+    options = FileOptions(sheet, header, encoding, missing, decimal)
+    history = _read(data, columns.get("se", standard_errors), columns.get("estimate", estimate), options)
     mixture = Mixture(history.estimates, history.errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
     has_effects = height > SOME_EFFECTS
