@@ -148,7 +148,7 @@ def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str
     found = [name for name in sheet.names if re.sub(r"[^a-z]", "", name.lower()) in usual and "%" not in name]
     if len(found) != 1:
         raise InputError(
-            f"{sheet.origin}: the columns are {', '.join(sheet.names)}; name two of them `estimate` and `se`, "
+            f"{sheet.origin}: the columns are {', '.join(sheet.names)}; name two `estimate` and `se`, "
             f"or choose with {option}"
         )
     return found[0]
