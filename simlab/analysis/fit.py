@@ -2,20 +2,20 @@
 
 import math
 import os
-import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from simlab.analysis.history import UNMARKED_UNITS, History, from_sequences, from_sheet
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
 from simlab.data.options import FileOptions
 from simlab.data.reading import read_sheet
-from simlab.data.sheet import Sheet
 from simlab.errors import InputError, suggestion
 from simlab.keys.settings import normal_word
 from simlab.numerics.arrays import Floats, floats
@@ -23,25 +23,9 @@ from simlab.numerics.batch import ignore_fp_errors
 from simlab.paths import user_path
 
 DEGREES_OF_FREEDOM = {"normal": np.inf, "student-t": 3.0, "cauchy": 1.0}
-ESTIMATE_NAMES = (
-    "estimate",
-    "est",
-    "effect",
-    "lift",
-    "loglift",
-    "logratio",
-    "difference",
-    "diff",
-    "delta",
-    "beta",
-    "yi",
-)
-ERROR_NAMES = ("se", "standarderror", "stderr", "stderror", "sei", "sem")
-MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
 WIDEST_LAMBDA = 0.5  # of an interval that still says something
 HEAVY_TAILS = 3.0  # the gain in log-likelihood at which the Student t is pointed out
 TAIL_CHECK_EXPERIMENTS = 5000  # enough to notice heavy tails, and quick
-MAX_Z = 1e6
 SIGNIFICANT_Z = 1.64  # one-sided, at 5%
 SOME_EFFECTS = special.chdtri(3, 0.05) / 2  # the gain in log-likelihood that rejects "every effect is 0"
 
@@ -55,15 +39,7 @@ UNIDENTIFIED_NOTE = (
 )
 HEAVY_TAILS_NOTE = "The effects have heavier tails than a normal: `--family student-t` fits clearly better."
 
-Data = str | os.PathLike[str] | ArrayLike
-
-
-class History(NamedTuple):
-    """Past experiments, and what to know about how they were read."""
-
-    estimates: Floats
-    errors: Floats
-    notes: list[str]
+Data = str | os.PathLike[str] | pd.DataFrame | ArrayLike
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +64,8 @@ class Fit:
         Whether the data tell lambda from the effects.
     notes
         What to know before trusting the numbers.
+    data_read
+        Which columns of a table were read, and how.
     """
 
     experiments: int
@@ -101,6 +79,7 @@ class Fit:
     log_likelihood_ratio: float
     identified: bool
     notes: list[str]
+    data_read: list[str]
 
     @property
     def effect(self) -> dict[str, float | str]:
@@ -130,64 +109,52 @@ class Fit:
             ("effect loc", self.loc, self.loc_interval),
             ("effect scale", self.scale, self.scale_interval),
         ]
-        lines = [
+        lines = _wrapped(self.data_read)
+        lines += [
             f"Fitted to {self.experiments:,} experiments, in the units of their estimates, with 95% "
             "intervals:"
         ]
         lines += [
             f"  {name:<13}{value:>10.3g}   {low:.3g} to {high:.3g}" for name, value, (low, high) in rows
         ]
-        lines += [line for note in self.notes for line in textwrap.wrap(note, 98)]
+        lines += _wrapped(self.notes)
         return "\n".join([*(f"# {line}" for line in lines), self.yaml.rstrip()])
 
 
-def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], option: str) -> str:
-    """The column that was named; failing that, the only one with a usual name."""
-    if given:
-        return sheet.find(given)
-    found = [name for name in sheet.names if re.sub(r"[^a-z]", "", name.lower()) in usual and "%" not in name]
-    if len(found) != 1:
-        raise InputError(
-            f"{sheet.origin}: the columns are {', '.join(sheet.names)}; name two `estimate` and `se`, "
-            f"or choose with {option}"
-        )
-    return found[0]
+def _wrapped(sentences: Sequence[str]) -> list[str]:
+    """Lines for comments. What cannot be printed is escaped, as it could end a comment or spoil the YAML."""
+    printable = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) for text in sentences)
+    return [line for text in printable for line in textwrap.wrap(text, 98, break_on_hyphens=False)]
 
 
-def _read(data: Data, errors: ArrayLike | None, estimate: str | None, options: FileOptions) -> History:
-    """The usable experiments of a file, or of two sequences."""
-    if isinstance(data, str | os.PathLike):
-        sheet = read_sheet(user_path(data), options, 2)
-        estimate_column = _column(sheet, estimate, ESTIMATE_NAMES, "--estimate")
-        error_column = _column(sheet, None if errors is None else str(errors), ERROR_NAMES, "--se")
-        history = History(
-            floats(sheet.numbers(estimate_column)), floats(sheet.numbers(error_column)), sheet.notes
-        )
-        return _usable(history, sheet.place)
-    try:
-        estimates, standard_errors = floats(np.ma.array([data, errors], float).filled(np.nan)).reshape(2, -1)
-    except (TypeError, ValueError):
-        raise InputError(
-            "give a CSV file, or estimates and standard errors as two sequences of one length"
-        ) from None
-    return _usable(History(estimates, standard_errors, []), lambda row: f"experiment {row}")
-
-
-def _usable(history: History, origin_of: Callable[[int], str]) -> History:
-    """Refuse impossible values, and leave out the experiments with a missing one."""
-    estimates, errors, notes = history
-    is_wrong = (errors <= 0) | np.isinf(errors) | (np.abs(estimates / errors) > MAX_Z)
-    if is_wrong.any():
-        row = int(np.argmax(is_wrong))
-        message = "a standard error must be positive, and an estimate within 1e6 of them"
-        raise InputError(message, row=row, origin=origin_of(row))
-    is_complete = ~(np.isnan(estimates) | np.isnan(errors))
-    count = int(is_complete.sum())
-    if count < estimates.size:
-        notes = [*notes, f"Experiments left out for a missing value: {estimates.size - count:,}."]
-    if not MIN_EXPERIMENTS <= count <= MAX_EXPERIMENTS:
-        raise InputError(f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {count:,}")
-    return History(estimates[is_complete], errors[is_complete], notes)
+def _read(
+    data: Data,
+    errors: ArrayLike | None,
+    estimate: str | None,
+    column_map: Mapping[str, str],
+    unmarked: str | None,
+    options: FileOptions,
+) -> History:
+    """The usable experiments of a table, or of two sequences."""
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):
+        of_tables = {"estimate": estimate, "map": column_map or None, "unmarked": unmarked}
+        of_tables |= {**options._asdict(), "missing": options.missing or None}
+        for name, value in of_tables.items():
+            if value is not None:
+                raise InputError(f"`{name}` is never used: it describes a file or a DataFrame", name)
+        return from_sequences(data, errors)
+    if unmarked not in (None, *UNMARKED_UNITS):
+        raise InputError(f"`unmarked` is `percent` or `plain`, not {unmarked!r}", "unmarked")
+    if not isinstance(errors, str | int | None):
+        raise InputError("with a table, `standard_errors` is the name of a column", "standard_errors")
+    typed = dict(column_map)
+    for key, column in (("estimate", estimate), ("se", errors)):
+        if column is not None:
+            if key in typed:
+                raise InputError(f"the column of `{key}` is given twice: keep one", key)
+            typed[key] = str(column)
+    source = data if isinstance(data, pd.DataFrame) else user_path(data)
+    return from_sheet(read_sheet(source, options, columns_wanted=2), typed, unmarked)
 
 
 @ignore_fp_errors
@@ -199,6 +166,7 @@ def fit(
     family: str = "normal",
     centred: bool = False,
     map: Mapping[str, str] | None = None,
+    unmarked: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
@@ -212,7 +180,7 @@ def fit(
     Parameters
     ----------
     data
-        A CSV file with a row for each experiment, or the estimates. No effect must be 0.
+        A file or a DataFrame with a row for each experiment, or the estimates. No effect must be 0.
     standard_errors
         Those of the estimates; for a file, the name of their column, if it is not a usual one.
     estimate
@@ -222,7 +190,12 @@ def fit(
     centred
         Whether to fix the centre of the effects at 0.
     map
-        The column for each of `estimate` and `se`.
+        The column for each key, where the names are not usual ones. The keys are `estimate` with `se`,
+        `variance`, or `low` and `high`; or those of a study's summaries, such as `n`, `successes`, `n2`
+        and `successes2`.
+    unmarked
+        What the numbers of a column with no % sign are: ``percent`` or ``plain``. It is asked for when
+        another column is in percent.
     sheet
         The name of a workbook's sheet.
     header
@@ -241,9 +214,8 @@ def fit(
     """
     if (family := normal_word(family)) not in DEGREES_OF_FREEDOM:
         raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}", "family")
-    columns = map or {}
     options = FileOptions(sheet, header, encoding, missing, decimal)
-    history = _read(data, columns.get("se", standard_errors), columns.get("estimate", estimate), options)
+    history = _read(data, standard_errors, estimate, map or {}, unmarked, options)
     mixture = Mixture(history.estimates, history.errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
     has_effects = height > SOME_EFFECTS
@@ -268,6 +240,7 @@ def fit(
         log_likelihood_ratio=float(height),
         identified=identified,
         notes=notes,
+        data_read=history.data_read,
     )
 
 

@@ -18,6 +18,7 @@ from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.keys.reader import Percentages, Reader
 from simlab.models.generator import THETA, Draws, Generator
 from simlab.models.observation import Observation
+from simlab.models.past_studies import PastStudies
 from simlab.models.test import Test
 from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.batch import Batch
@@ -86,6 +87,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         The keys that `observe` may read.
     data_shape
         The raw data that `summarise` takes. A model that declares none refuses raw data.
+    past_studies
+        The summaries of past studies from which `fit` can estimate its theta, if there are any.
     capabilities
         What it can do. A rule, protocol or measure that needs more is refused by name.
     percentages
@@ -105,6 +108,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     size_key: ClassVar[Key] = sample_size()
     data_keys: ClassVar[tuple[Key, ...]] = ()
     data_shape: ClassVar[DataShape | None] = None
+    past_studies: ClassVar[PastStudies | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
     percentages: ClassVar[Percentages] = "hundredths"
     required_attributes = ("name", "theta_name")

@@ -20,6 +20,7 @@ from simlab.models.base import sample_size, second_size
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, SD, DataUnits, Observation
+from simlab.models.past_means import PAST_MEANS
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Floats, Mask, Real
 from simlab.numerics.batch import masked
@@ -160,6 +161,7 @@ class TwoSampleT(TTest):
 
     name = "two-sample-t"
     theta_order = "first minus second"
+    past_studies = PAST_MEANS
     keys = (SECOND_SIZE, NULL_MEAN)
     data_keys = (MEAN, FIRST_SD, MEAN2, SECOND_SD, *ScalarModel.data_keys)
     data_shape = DataShape(samples=2, least_size=2, must_vary="one")

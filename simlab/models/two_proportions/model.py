@@ -25,6 +25,7 @@ from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounde
 from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_proportions.beta_rates import LogRatio
 from simlab.models.two_proportions.one_count import OneCount
+from simlab.models.two_proportions.past_counts import PAST_COUNTS
 from simlab.models.two_proportions.ratio_test import MODEL_NAME, THETA_NAME, RatioTest
 from simlab.models.two_proportions.table import CONTROL, TREATED
 from simlab.numerics.arrays import Floats, Real, Whole, floats
@@ -66,6 +67,7 @@ class TwoProportions(RatioTest, Model):
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
     data_shape = DataShape(samples=2, has_control=True, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
+    past_studies = PAST_COUNTS
     statistic_rows = 2
     state_rows = 5
     nanoseconds = 20.0

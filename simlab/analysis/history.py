@@ -1,0 +1,205 @@
+"""Past experiments as estimates with standard errors, from a table in any of the forms that `fit` takes."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simlab.analysis import history_columns, interval_ends
+from simlab.analysis.history_columns import Columns, Summarised, as_options
+from simlab.data.sheet import Sheet
+from simlab.errors import InputError
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings
+from simlab.numerics.arrays import Floats, Integers, floats
+
+MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
+MAX_Z = 1e6
+UNMARKED_UNITS = ("percent", "plain")
+MAX_MISMATCH = 0.1  # between a standard error and the root of its variance, as a share
+
+
+class History(NamedTuple):
+    """Past experiments, what was read, and what to know about it."""
+
+    estimates: Floats
+    errors: Floats
+    data_read: list[str]
+    notes: list[str]
+
+
+class CompleteRows(NamedTuple):
+    """The experiments with no missing value."""
+
+    values: dict[str, Floats]  # by key
+    rows: Integers  # among all the experiments
+    origin_of: Callable[[int], str]  # of a row among them all
+    notes: list[str]
+
+    def place(self, index: int) -> str:
+        return self.origin_of(int(self.rows[index]))
+
+    def error(self, index: int, message: str) -> InputError:
+        return InputError(message, row=int(self.rows[index]), origin=self.place(index))
+
+
+def from_sequences(estimates: ArrayLike, errors: ArrayLike | None) -> History:
+    """The experiments of two sequences of one length."""
+    try:
+        both = floats(np.ma.array([estimates, errors], float).filled(np.nan)).reshape(2, -1)
+    except (TypeError, ValueError):
+        raise InputError(
+            "give a file or a DataFrame, or estimates and standard errors as two sequences of one length"
+        ) from None
+    complete = _complete_rows({"estimate": both[0], "se": both[1]}, lambda row: f"experiment {row}")
+    history = _from_estimates(complete, {})
+    return history._replace(notes=complete.notes)
+
+
+def from_sheet(sheet: Sheet, typed: Mapping[str, str], unmarked: str | None) -> History:
+    """The experiments of a table.
+
+    Parameters
+    ----------
+    sheet
+        One experiment in each row.
+    typed
+        The columns that the user named, by key.
+    unmarked
+        The unit of columns with no % sign: one of `UNMARKED_UNITS`.
+    """
+    columns, summarised = history_columns.choose_columns(sheet, typed)
+    data_read = ["Read " + ", ".join(f"{key} from {name!r}" for key, name in columns.items()) + "."]
+    if summarised and unmarked:
+        raise InputError("`unmarked` is never used: it is for estimates, and not for summaries", "unmarked")
+    if "se" in columns and "se" not in typed:
+        _check_against_variances(sheet, columns["se"])
+    values, in_percent = _numbers(sheet, columns, unmarked, are_summaries=bool(summarised))
+    if in_percent:
+        data_read.append(f"In percent, and so divided by 100: {', '.join(map(repr, in_percent))}.")
+    complete = _complete_rows(values, sheet.place)
+    history = _from_summaries(complete, summarised) if summarised else _from_estimates(complete, columns)
+    return history._replace(
+        data_read=data_read + history.data_read, notes=[*sheet.notes, *complete.notes, *history.notes]
+    )
+
+
+def _check_against_variances(sheet: Sheet, error_column: str) -> None:
+    """Where a table has both, they must say the same."""
+    for name in history_columns.usual_columns(sheet, history_columns.USUAL_NAMES["variance"]):
+        mismatch = np.abs(np.sqrt(sheet.readable_numbers(name)[0]) / sheet.numbers(error_column) - 1)
+        mismatch = mismatch[np.isfinite(mismatch)]
+        if mismatch.size and np.median(mismatch) > MAX_MISMATCH:
+            raise InputError(
+                f"{sheet.origin}: column {name!r} is not the square of {error_column!r}: choose with "
+                f"{as_options({'se': error_column})} or {as_options({'variance': name})}"
+            )
+
+
+def _name_says_percent(name: str) -> bool:
+    """As in `lift (%)`. A % after a number is the level of an interval."""
+    has_word = history_columns.PERCENT_WORDS.intersection(history_columns.words_of(name))
+    return "%" in re.sub(r"\d\s*%", "", name) or bool(has_word)
+
+
+def _numbers(
+    sheet: Sheet, columns: Columns, unmarked: str | None, are_summaries: bool
+) -> tuple[dict[str, Floats], list[str]]:
+    """Each key's values, in one unit; and the columns that were in percent."""
+    measured = [name for key, name in columns.items() if not (are_summaries and _is_size(key))]
+    with_signs = [name for name in measured if sheet.unit(name) == "%"]  # the sheet divides these
+    marked = [name for name in measured if name in with_signs or _name_says_percent(name)]
+    others = [name for name in measured if name not in marked]
+    if unmarked and not others:
+        raise InputError("`unmarked` is never used: every column is marked as a percentage", "unmarked")
+    if marked and others and not unmarked:
+        advice = (
+            "write them alike"
+            if are_summaries
+            else "give --unmarked percent if 1.5 there means 1.5%, or --unmarked plain if 0.015 does"
+        )
+        raise InputError(
+            f"{sheet.origin}: column {marked[0]!r} is in percent, and {others[0]!r} has no % sign: {advice}"
+        )
+    in_percent = measured if unmarked == "percent" else marked
+    values = {}
+    for key, name in columns.items():
+        divisor = 100.0 ** (2 if key == "variance" else 1) if name in in_percent else 1.0
+        if key == "variance" and name in with_signs:
+            raise InputError(
+                f"{sheet.origin}: the variances in {name!r} have % signs, which could mean hundredths or "
+                "squared percent: write them as plain numbers"
+            )
+        values[key] = sheet.numbers(name) if name in with_signs else sheet.numbers(name) / divisor
+    return values, in_percent
+
+
+def _is_size(key: str) -> bool:
+    return key in ("n", "n2")
+
+
+def _complete_rows(values: Mapping[str, Floats], origin_of: Callable[[int], str]) -> CompleteRows:
+    is_missing = np.any(np.isnan(list(values.values())), axis=0)
+    rows = np.flatnonzero(~is_missing)
+    _require_enough(rows.size)
+    notes = [f"Experiments left out for a missing value: {is_missing.sum():,}."] if is_missing.any() else []
+    return CompleteRows({key: column[rows] for key, column in values.items()}, rows, origin_of, notes)
+
+
+def _require_enough(count: int) -> None:
+    if not MIN_EXPERIMENTS <= count <= MAX_EXPERIMENTS:
+        raise InputError(f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {count:,}")
+
+
+def _from_estimates(complete: CompleteRows, columns: Columns) -> History:
+    """From estimates with standard errors, variances or intervals."""
+    values, data_read = complete.values, []
+    estimates = values["estimate"]
+    if "se" in values:
+        errors = values["se"]
+    elif "variance" in values:
+        errors = np.sqrt(values["variance"])
+        data_read.append("The standard errors are the roots of the variances.")
+    else:
+        ends = interval_ends.Ends(estimates, values["low"], values["high"])
+        level = interval_ends.stated_level(columns["low"], columns["high"])
+        scale = interval_ends.symmetric_scale(ends, complete.place)
+        estimates, errors = scale.of(ends).estimates, scale.of(ends).errors(level)
+        data_read.append(f"low and high are taken as the ends of {level:g}% intervals. {scale.in_words}")
+    is_usable = (errors > 0) & np.isfinite(errors) & (np.abs(estimates / errors) <= MAX_Z)
+    if not is_usable.all():
+        spread = "a variance" if "variance" in values else "a standard error"
+        message = f"{spread} must be positive, and an estimate within 1e6 standard errors of 0"
+        raise complete.error(int(np.argmin(is_usable)), message)
+    return History(estimates, errors, data_read, [])
+
+
+def _from_summaries(complete: CompleteRows, summarised: Summarised) -> History:
+    """From the summaries of two arms, which the model checks as it does those of any study."""
+    model, studies = summarised
+    rows = complete.rows
+    reader = Reader(Settings(complete.values, size=rows.size, rows=rows, row_name=complete.origin_of))
+    model.read(reader).observe(reader, "", "two-sided")
+    control, treated = (
+        {quantity: complete.values[key] for quantity, key in arm.items()}
+        for arm in (studies.control, studies.treated)
+    )
+    found = studies.estimate(control, treated)
+    is_informative = np.isfinite(found.errors)
+    is_too_far = np.abs(found.estimates / found.errors) > MAX_Z
+    if is_too_far.any():
+        raise complete.error(int(np.argmax(is_too_far)), "the arms are over 1e6 standard errors apart")
+    _require_enough(int(is_informative.sum()))
+
+    notes = []
+    if empty := np.count_nonzero(~is_informative):
+        notes.append(f"Experiments left out, as they have no successes and so say nothing of theta: {empty:,}.")
+    if rough := np.count_nonzero(found.is_rough & is_informative):
+        notes.append(f"Experiments with {studies.rough}, whose likelihood is only roughly normal: {rough:,}.")
+    data_read = [
+        f"The control is {', '.join(studies.control.values())}. "
+        f"theta is {studies.theta}, as in `model: {model.name}`."
+    ]
+    return History(found.estimates[is_informative], found.errors[is_informative], data_read, notes)
