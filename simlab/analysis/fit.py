@@ -5,7 +5,7 @@ import os
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ UNIDENTIFIED_NOTE = (
 )
 HEAVY_TAILS_NOTE = "The effects have heavier tails than a normal: `--family student-t` fits clearly better."
 
-Data = str | os.PathLike[str] | pd.DataFrame | ArrayLike
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrayLike
 
 
 @dataclass(frozen=True, repr=False)

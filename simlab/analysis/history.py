@@ -1,6 +1,5 @@
 """Past experiments as estimates with standard errors, from a table in any of the forms that `fit` takes."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from simlab.numerics.arrays import Floats, Integers, floats
 MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
 MAX_Z = 1e6
 UNMARKED_UNITS = ("percent", "plain")
+SIZE_KEYS = ("n", "n2")  # they have no unit
 MAX_MISMATCH = 0.1  # between a standard error and the root of its variance, as a share
 
 
@@ -98,19 +98,13 @@ def _check_against_variances(sheet: Sheet, error_column: str) -> None:
             )
 
 
-def _name_says_percent(name: str) -> bool:
-    """As in `lift (%)`. A % after a number is the level of an interval."""
-    has_word = history_columns.PERCENT_WORDS.intersection(history_columns.words_of(name))
-    return "%" in re.sub(r"\d\s*%", "", name) or bool(has_word)
-
-
 def _numbers(
     sheet: Sheet, columns: Columns, unmarked: str | None, are_summaries: bool
 ) -> tuple[dict[str, Floats], list[str]]:
     """Each key's values, in one unit; and the columns that were in percent."""
-    measured = [name for key, name in columns.items() if not (are_summaries and _is_size(key))]
+    measured = [name for key, name in columns.items() if key not in SIZE_KEYS]
     with_signs = [name for name in measured if sheet.unit(name) == "%"]  # the sheet divides these
-    marked = [name for name in measured if name in with_signs or _name_says_percent(name)]
+    marked = [name for name in measured if name in with_signs or history_columns.says_percent(name)]
     others = [name for name in measured if name not in marked]
     if unmarked and not others:
         raise InputError("`unmarked` is never used: every column is marked as a percentage", "unmarked")
@@ -134,10 +128,6 @@ def _numbers(
             )
         values[key] = sheet.numbers(name) if name in with_signs else sheet.numbers(name) / divisor
     return values, in_percent
-
-
-def _is_size(key: str) -> bool:
-    return key in ("n", "n2")
 
 
 def _complete_rows(values: Mapping[str, Floats], origin_of: Callable[[int], str]) -> CompleteRows:
@@ -165,8 +155,10 @@ def _from_estimates(complete: CompleteRows, columns: Columns) -> History:
     else:
         ends = interval_ends.Ends(estimates, values["low"], values["high"])
         level = interval_ends.stated_level(columns["low"], columns["high"])
-        scale = interval_ends.symmetric_scale(ends, complete.place)
-        estimates, errors = scale.of(ends).estimates, scale.of(ends).errors(level)
+        is_ratio = history_columns.is_named(columns["estimate"], history_columns.RATIO)
+        scale = interval_ends.symmetric_scale(ends, is_ratio, complete.place)
+        scaled = scale.of(ends)
+        estimates, errors = scaled.estimates, scaled.errors(level)
         data_read.append(f"low and high are taken as the ends of {level:g}% intervals. {scale.in_words}")
     is_usable = (errors > 0) & np.isfinite(errors) & (np.abs(estimates / errors) <= MAX_Z)
     if not is_usable.all():
@@ -195,7 +187,9 @@ def _from_summaries(complete: CompleteRows, summarised: Summarised) -> History:
 
     notes = []
     if empty := np.count_nonzero(~is_informative):
-        notes.append(f"Experiments left out, as they have no successes and so say nothing of theta: {empty:,}.")
+        notes.append(
+            f"Experiments left out, as they have no successes and so say nothing of theta: {empty:,}."
+        )
     if rough := np.count_nonzero(found.is_rough & is_informative):
         notes.append(f"Experiments with {studies.rough}, whose likelihood is only roughly normal: {rough:,}.")
     data_read = [

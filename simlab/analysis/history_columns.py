@@ -20,7 +20,7 @@ INTERVAL = f"(ci|conf|confidence|interval|bound|limit|{ESTIMATE}|{RATIO})*"
 USUAL_NAMES = {
     "estimate": ESTIMATE,
     "se": f"{ESTIMATE}?(se|standarderror|stderr|stderror|sei|sem){ESTIMATE}?",
-    "variance": f"({ESTIMATE}|sampling)?(variance|var|vi|v){ESTIMATE}?",
+    "variance": f"({ESTIMATE}|sampling)?(variance|var|vi){ESTIMATE}?",
     "low": f"{INTERVAL}(low|lower|lo|lb|ll|lcl|lci){INTERVAL}",
     "high": f"{INTERVAL}(high|upper|hi|ub|ul|ucl|uci){INTERVAL}",
 }
@@ -36,8 +36,14 @@ QUANTITY_WORDS = {
 }
 CONTROL_WORDS = {"control", "ctrl", "ctl", "baseline", "placebo"}
 METAFOR_NAMES = {
-    **{"n1i": "n treated", "ai": "events treated", "m1i": "mean treated", "sd1i": "sd treated"},
-    **{"n2i": "n control", "ci": "events control", "m2i": "mean control", "sd2i": "sd control"},
+    "n1i": "n treated",
+    "ai": "events treated",
+    "m1i": "mean treated",
+    "sd1i": "sd treated",
+    "n2i": "n control",
+    "ci": "events control",
+    "m2i": "mean control",
+    "sd2i": "sd control",
 }
 
 
@@ -60,14 +66,19 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _is_named(name: str, pattern: str) -> bool:
+def is_named(name: str, pattern: str) -> bool:
     letters = "".join(word for word in words_of(name) if word.isalpha() and word not in PERCENT_WORDS)
     return bool(re.fullmatch(pattern, letters))
 
 
+def says_percent(name: str) -> bool:
+    """Whether a name gives its unit, as `lift (%)` does. The % of `95% CI` is no unit."""
+    return "%" in re.sub(r"(?<!\d)\d\d?\s*%", "", name) or not PERCENT_WORDS.isdisjoint(words_of(name))
+
+
 def usual_columns(sheet: Sheet, pattern: str) -> list[str]:
     """The columns of numbers whose names match one of the `USUAL_NAMES`."""
-    return [name for name in sheet.names if _is_named(name, pattern) and sheet.is_numeric(name)]
+    return [name for name in sheet.names if is_named(name, pattern) and sheet.is_numeric(name)]
 
 
 def as_options(columns: Mapping[str, str]) -> str:
@@ -118,7 +129,7 @@ def _ways() -> str:
 def _estimates(sheet: Sheet, given: Columns, error_keys: Sequence[Sequence[str]]) -> Choice | None:
     """The columns of the estimates and of their errors, if there are both."""
     for key, other in (("se", "variance"), ("variance", "se")):
-        if key in given and (_is_named(given[key], USUAL_NAMES[other]) or _has_word(given[key], other, key)):
+        if key in given and (is_named(given[key], USUAL_NAMES[other]) or _has_word(given[key], other, key)):
             raise InputError(
                 f"{sheet.origin}: by its name, column {given[key]!r} is the `{other}` and not the `{key}` "
                 f"(a variance is a standard error squared): give {as_options({other: given[key]})} instead, "
@@ -126,19 +137,37 @@ def _estimates(sheet: Sheet, given: Columns, error_keys: Sequence[Sequence[str]]
             )
     for keys in error_keys:
         # A ratio's interval shows its scale; its standard error could be of the ratio or of the log.
-        patterns = USUAL_NAMES | ({"estimate": f"{ESTIMATE}|{RATIO}"} if "low" in keys else {})
-        found = {
-            key: [given[key]] if key in given else usual_columns(sheet, patterns[key])
-            for key in ("estimate", *keys)
+        pattern = f"{ESTIMATE}|{RATIO}" if "low" in keys else ESTIMATE
+        estimates = [given["estimate"]] if "estimate" in given else usual_columns(sheet, pattern)
+        errors = {
+            key: [given[key]] if key in given else usual_columns(sheet, USUAL_NAMES[key]) for key in keys
         }
-        if not all(found.values()):
+        if not estimates or not all(errors.values()):
             continue
-        for key, names in found.items():
-            if len(names) > 1:
-                options = " or ".join(as_options({key: name}) for name in names)
-                raise InputError(f"{sheet.origin}: several columns could be the `{key}`: give {options}")
-        return Choice({key: names[0] for key, names in found.items()})
+        columns = {"estimate": _only_one(sheet, "estimate", estimates)}
+        for key, names in errors.items():
+            suitable = [name for name in names if key in given or _may_describe(name, columns["estimate"])]
+            if suitable:
+                columns[key] = _only_one(sheet, key, suitable)
+        if all(key in columns for key in keys):
+            return Choice(columns)
     return None
+
+
+def _only_one(sheet: Sheet, key: str, names: Sequence[str]) -> str:
+    """The one column that could hold a key. One that is named as the key wins, and one in percent loses."""
+    exact = [name for name in names if name.lower() == key]
+    best = exact or [name for name in names if not says_percent(name)] or names
+    if len(best) > 1:
+        options = " or ".join(as_options({key: name}) for name in names)
+        raise InputError(f"{sheet.origin}: several columns could be the `{key}`: give {options}")
+    return best[0]
+
+
+def _may_describe(error_name: str, estimate_name: str) -> bool:
+    """Whether an error can be that of an estimate: se_lift is not the error of a difference."""
+    subjects = [word for word in words_of(error_name) if re.fullmatch(f"{ESTIMATE}|{RATIO}", word)]
+    return all(word in estimate_name.lower() for word in subjects)
 
 
 def _has_word(name: str, word: str, without: str) -> bool:

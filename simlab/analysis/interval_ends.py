@@ -43,7 +43,7 @@ class Scale(NamedTuple):
 
 
 PLAIN = Scale(np.positive, "They are symmetric about the estimates.")
-LOG_RATIO = Scale(np.log, "They are symmetric on the log scale, as those of ratios are: logs were fitted.")
+LOG_RATIO = Scale(np.log, "They are symmetric as the logs of ratios, so logs were fitted.")
 LOG_LIFT = Scale(np.log1p, "They are symmetric as log(1 + lift), so that was fitted.")
 
 
@@ -60,14 +60,24 @@ def stated_level(low_name: str, high_name: str) -> float:
     return USUAL_LEVEL
 
 
-def symmetric_scale(ends: Ends, place: Callable[[int], str]) -> Scale:
-    """The scale on which the intervals are symmetric. An interval that is not so is refused."""
+def symmetric_scale(ends: Ends, is_ratio: bool, place: Callable[[int], str]) -> Scale:
+    """The scale on which the intervals are symmetric. An interval that is not so is refused.
+
+    Parameters
+    ----------
+    ends
+        With no missing value.
+    is_ratio
+        Whether the estimates are known to be ratios.
+    place
+        Where a row stands, for errors.
+    """
     is_in_order = (ends.low <= ends.estimates) & (ends.estimates <= ends.high) & (ends.low < ends.high)
     if not is_in_order.all():
         row = int(np.argmin(is_in_order))
         message = "`low` must be below `high`, with the estimate between them"
         raise InputError(message, row=row, origin=place(row))
-    scale = _likeliest_scale(ends)
+    scale = LOG_RATIO if is_ratio and np.all(ends.low > 0) else _likeliest_scale(ends)
     scaled = scale.of(ends)
     rounding = scale.transform(ends.low + _last_digit(ends)) - scaled.low
     is_lopsided = scaled.asymmetry() > MAX_ASYMMETRY + 2 * rounding / (scaled.high - scaled.low)
@@ -85,13 +95,13 @@ def symmetric_scale(ends: Ends, place: Callable[[int], str]) -> Scale:
 
 def _likeliest_scale(ends: Ends) -> Scale:
     """Narrow intervals are nearly symmetric on any scale, so the place of the estimates counts too."""
-    plain = np.median(ends.asymmetry())
+    plain = np.mean(ends.asymmetry())
     if np.all(ends.low > 0):
-        logged = np.median(LOG_RATIO.of(ends).asymmetry())
+        logged = np.mean(LOG_RATIO.of(ends).asymmetry())
         lie_around_one = np.any((ends.low < 1) & (ends.high > 1)) and np.median(ends.estimates) > 0.5
-        if logged < CLEARLY_LESS * plain or (lie_around_one and logged < MAX_ASYMMETRY):
+        if logged < CLEARLY_LESS * plain or (lie_around_one and plain > CLEARLY_LESS * logged):
             return LOG_RATIO
-    if np.all(ends.low > -1) and np.median(LOG_LIFT.of(ends).asymmetry()) < CLEARLY_LESS * plain:
+    if np.all(ends.low > -1) and np.mean(LOG_LIFT.of(ends).asymmetry()) < CLEARLY_LESS * plain:
         return LOG_LIFT
     return PLAIN
 
