@@ -137,7 +137,7 @@ def _read(
 ) -> History:
     """The usable experiments of a table, or of two sequences."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
-        of_tables = {"estimate": estimate, "map": column_map or None, "unmarked": unmarked}
+        of_tables: dict[str, object] = {"estimate": estimate, "map": column_map or None, "unmarked": unmarked}
         of_tables |= {**options._asdict(), "missing": options.missing or None}
         for name, value in of_tables.items():
             if value is not None:
