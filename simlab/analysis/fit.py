@@ -37,6 +37,7 @@ UNIDENTIFIED_NOTE = (
     "These data cannot tell lambda and the effects apart: many small effects fit about as well as "
     "a few large ones. Sweep lambda over its interval."
 )
+ROUGH_NOTE = "Most experiments are that small, so lambda may lie far outside its interval. Do not rely on it."
 HEAVY_TAILS_NOTE = "The effects have heavier tails than a normal: `--family student-t` fits clearly better."
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrayLike
@@ -223,7 +224,7 @@ def fit(
     locs = floats(mixture.interval(LOC)) if centred else _open_interval(mixture, LOC)
     identified = bool(has_effects and np.ptp(lambdas) <= WIDEST_LAMBDA)
 
-    notes = [*history.notes, *_signs_of_misuse(history)]
+    notes = [*history.notes, *([ROUGH_NOTE] if history.is_rough else []), *_signs_of_misuse(history)]
     if not identified:
         notes.append(UNIDENTIFIED_NOTE if has_effects else NO_EFFECTS_NOTE)
     if family == "normal" and has_effects and _has_heavy_tails(history, centred):
@@ -238,7 +239,7 @@ def fit(
         scale=float(np.exp(best[LOG_SCALE]) * mixture.unit),
         scale_interval=_pair(np.exp(_open_interval(mixture, LOG_SCALE)) * mixture.unit),
         log_likelihood_ratio=float(height),
-        identified=identified,
+        identified=identified and not history.is_rough,
         notes=notes,
         data_read=history.data_read,
     )

@@ -28,6 +28,7 @@ class History(NamedTuple):
     errors: Floats
     data_read: list[str]
     notes: list[str]
+    is_rough: bool = False  # most are too small for a normal curve to stand for their likelihood
 
 
 class CompleteRows(NamedTuple):
@@ -196,4 +197,5 @@ def _from_summaries(complete: CompleteRows, summarised: Summarised) -> History:
         f"The control is {', '.join(studies.control.values())}. "
         f"theta is {studies.theta}, as in `model: {model.name}`."
     ]
-    return History(found.estimates[is_informative], found.errors[is_informative], data_read, notes)
+    is_rough = bool(rough > is_informative.sum() / 2)
+    return History(found.estimates[is_informative], found.errors[is_informative], data_read, notes, is_rough)
