@@ -52,10 +52,14 @@ class Evidence(Quantities):
         theta, and the ends of its two-sided 1 - alpha confidence interval.
     difference, difference_interval
         For a t test on means, the same in the data's units.
+    control_mean, treated_mean, lift, lift_interval
+        For two groups: the mean or the rate of each, and the gain over the control as a share of it.
     statistic, p_value
-        The test of the sharp null.
+        The test of the sharp null. With `best_of`, the p-value and every interval allow for so many tests.
     log_bf10, log_bf01, bf10, bf01, posterior_null
         The Bayes factor, and P(H0 given data).
+    probability_greater
+        P(theta > theta0 given data) under the uncut prior with no mass on H0: the chance to beat the control.
     min_bf01, min_posterior_null
         The -e p log p bound.
     conflict_p_value

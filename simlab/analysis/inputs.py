@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.analysis.evidence import Evidence
-from simlab.analysis.judgement import Judgement
+from simlab.analysis.judgement import SELECTION_KEYS, Judgement
 from simlab.analysis.quantities import SampledPosterior
 from simlab.analysis.rows import as_rows
 from simlab.distributions.reading import PRIOR
@@ -57,6 +57,8 @@ def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
     """Those of the models, of the data, of the analyst and of sampling, in that order."""
     of_models, of_data, of_analyst = [], [], []
     for key, section, _ in known.declarations:
+        if key.simulation_only:
+            continue
         if section == "model":
             of_models.append(key)
         elif section == "data":
@@ -64,7 +66,7 @@ def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
         elif section in ("analyst", "rule") or key.parent == PRIOR.parent or key == LAMBDA:
             of_analyst.append(key)
     keys: dict[str, list[Key]] = {}
-    for key in (*of_models, *of_data, *of_analyst, *SAMPLING_KEYS):
+    for key in (*of_models, *of_data, *of_analyst, *SELECTION_KEYS, *SAMPLING_KEYS):
         keys.setdefault(key.name, []).append(key)
     return keys
 
@@ -91,6 +93,7 @@ def _sample_posterior(
     values = {
         f"{RejectionSampling.name}.{name}" if name in _data_names() else name: value
         for name, value in judgement.settings.values.items()
+        if all(name != key.name for key in SELECTION_KEYS)  # they leave the posterior as it is
     }
     cells = CellBatch.read(replace(judgement.settings, values={**values, **options}))
     evaluation = evaluate(cells)

@@ -1,6 +1,6 @@
 """What `evidence` reads from its keys: the data, the analyst, and every rule that can judge them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from simlab.analysis.rows import Rows
 from simlab.errors import Caution
-from simlab.keys.declaration import Key
+from simlab.keys.declaration import Choices, Key
 from simlab.keys.parameters import Parameters
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
@@ -16,6 +16,7 @@ from simlab.models.base import Model
 from simlab.models.observation import Observation
 from simlab.numerics.arrays import Floats, Mask, Real
 from simlab.numerics.batch import ignore_fp_errors
+from simlab.protocols.best_of import CORRECTION, STUDIES
 from simlab.protocols.rejection import read_observation
 from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, Analyst, read_analyst, read_lambda_as_belief
 from simlab.rules.base import Rule
@@ -25,6 +26,19 @@ from simlab.spec.cells import unused_key_error, unused_keys
 from simlab.spec.design import MODEL, choose_model
 
 MAX_STATISTIC = 1e50
+
+# For data in hand the number of tests matters only through a correction, so there is always one.
+TESTS = replace(
+    STUDIES,
+    help="how many tests were tried; p-values, the frequentist's verdicts and intervals allow for them",
+)
+TESTS_CORRECTION = replace(
+    CORRECTION,
+    domain=Choices(("bonferroni", "sidak")),
+    default="bonferroni",
+    help="how they allow for `best_of` tests; `sidak` assumes that the tests are independent",
+)
+SELECTION_KEYS = (TESTS, TESTS_CORRECTION)
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,7 @@ class Judgement:
     rules
         By name: the chosen rules, and each other that needs no further keys.
     alpha
-        The confidence interval leaves this much out.
+        The chance that the confidence interval of any of the `best_of` tests misses.
     observation, x
         The data as they were given, and as the model's statistic.
     """
@@ -69,6 +83,11 @@ class Judgement:
         for name in unused_keys(settings, reader.parameters, reader.ignored):
             raise unused_key_error(name, settings, reader.parameters, reader.ignored)
         return cls(settings, reader.parameters | of_chosen_rules, chosen, rules, alpha, observation, x)
+
+    @property
+    def interval_alpha(self) -> Real:
+        """What each confidence interval leaves out: `alpha`, corrected for the number of tests."""
+        return self.chosen.analyst.replace(validity=1.0).raw_level(self.alpha)
 
     @cached_property
     @ignore_fp_errors
@@ -109,10 +128,18 @@ def _read_chosen_rules(reader: Reader, model: Model) -> Rules:
     """Each school's rule. One is refused only if it applies nowhere: among many rows, one fails alone."""
     bayesian = choose_bayesian(reader, model, by_threshold=True)
     analyst = _with_belief(reader, read_analyst(reader, model, with_prior=bool(bayesian.verdicts)))
-    chosen = read_rules(reader, analyst, bayesian)
+    chosen = read_rules(reader, _with_selection(reader, analyst), bayesian)
     for rule in (chosen.frequentist, chosen.bayesian):
         reader.require(np.any(rule.applies()), *rule.why_not())
     return chosen
+
+
+def _with_selection(reader: Reader, analyst: Analyst) -> Analyst:
+    """The analyst who allows for the other tests that were tried."""
+    if not reader.has(TESTS):
+        reader.ignore(TESTS_CORRECTION, f"`{TESTS.name}`, the number of tests")
+        return analyst
+    return analyst.replace(tests=reader.number(TESTS), correction=reader.word(TESTS_CORRECTION))
 
 
 def _with_belief(reader: Reader, analyst: Analyst) -> Analyst:

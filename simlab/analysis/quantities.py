@@ -30,6 +30,10 @@ OF_THE_DATA = (
     "interval",
     "difference",
     "difference_interval",
+    "control_mean",
+    "treated_mean",
+    "lift",
+    "lift_interval",
     "statistic",
     "p_value",
     "log_bf10",
@@ -37,6 +41,7 @@ OF_THE_DATA = (
     "bf10",
     "bf01",
     "posterior_null",
+    "probability_greater",
     "min_bf01",
     "min_posterior_null",
     "conflict_p_value",
@@ -120,7 +125,11 @@ class Quantities:
     def interval(self) -> Interval | None:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
         model = self.analyst.model
-        return model.interval(self._x, self.judgement.alpha) if model.can(Capability.INTERVALS) else None
+        return (
+            model.interval(self._x, self.judgement.interval_alpha)
+            if model.can(Capability.INTERVALS)
+            else None
+        )
 
     @_quantity
     def difference(self) -> Real | None:
@@ -133,8 +142,42 @@ class Quantities:
         """The two-sided 1 - alpha confidence interval of `difference`."""
         if not (units := self.judgement.observation.data_units):
             return None
-        half_width = self.analyst.model.null_quantile(self.judgement.alpha / 2) * units.standard_error
+        half_width = (
+            self.analyst.model.null_quantile(self.judgement.interval_alpha / 2) * units.standard_error
+        )
         return units.difference - half_width, units.difference + half_width
+
+    @_quantity
+    def control_mean(self) -> Real | None:
+        """The mean, or the rate, of the control."""
+        arms = self.judgement.observation.arms
+        return arms.control if arms else None
+
+    @_quantity
+    def treated_mean(self) -> Real | None:
+        """The mean, or the rate, of the other arm."""
+        arms = self.judgement.observation.arms
+        return arms.treated if arms else None
+
+    @_quantity
+    def lift(self) -> Real | None:
+        """`treated_mean` / `control_mean` - 1, where the control is clearly above 0."""
+        if not (arms := self.judgement.observation.arms):
+            return None
+        lift = arms.lift(self.analyst.model, self.judgement.interval_alpha)
+        return lift if self._applies(lift) else None
+
+    @_quantity
+    def lift_interval(self) -> Interval | None:
+        """The two-sided 1 - alpha confidence interval of `lift`."""
+        if not (arms := self.judgement.observation.arms):
+            return None
+        low, high = arms.lift_interval(self.analyst.model, self._x, self.judgement.interval_alpha)
+        return (low, high) if self._applies(low) else None
+
+    def _applies(self, values: Floats) -> bool:
+        """False for one set of data with no such value. Arrays keep their NaN."""
+        return bool(self.shape) or not np.isnan(values).all()
 
     @_quantity
     def statistic(self) -> Real:
@@ -143,7 +186,7 @@ class Quantities:
 
     @_quantity
     def p_value(self) -> Real:
-        """The p-value against the sharp null, divided by `validity`."""
+        """The p-value against the sharp null, corrected for `best_of` and divided by `validity`."""
         return self.analyst.p_value(self._x)
 
     @cached_property
@@ -188,6 +231,14 @@ class Quantities:
     def posterior_null(self) -> Real:
         """P(H0 given data)."""
         return self.analyst.posterior_null(self._log_bf10)
+
+    @_bayesian_quantity
+    def probability_greater(self) -> Real | None:
+        """P(theta > theta0 given data), under the prior before any cut to one side, with no mass on H0."""
+        model, prior = self.analyst.model, self.analyst.whole_prior
+        if not (model.can(Capability.PRIOR) and prior.has_spread) or self.judgement.observation.is_unsigned:
+            return None
+        return np.exp(self.analyst.log_posterior_tail(self._x, model.null, below=False, prior=prior))
 
     @_bayesian_quantity
     def min_posterior_null(self) -> Real:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from simlab.analysis.explanation import explanation, in_words
 from simlab.analysis.quantities import OF_THE_RULES, Interval, Quantities
 from simlab.formatting import from_log, number, probability
+from simlab.models.arms import Arms
 from simlab.numerics.arrays import Real, floats
 from simlab.parts import Capability
 from simlab.rules.base import Rule
@@ -40,6 +41,7 @@ def _table(found: Quantities) -> list[Line]:
     return [
         *_setting(found),
         *_frequentist_numbers(found),
+        *_selection(found),
         *_bayesian_numbers(found),
         *_margin_numbers(found),
         *((name, in_words(found.further_result(name))) for name in found.givers if name not in OF_THE_RULES),
@@ -48,14 +50,20 @@ def _table(found: Quantities) -> list[Line]:
     ]
 
 
+def _theta0(found: Quantities) -> float:
+    """The null value; in the data's units, where theta is standardised."""
+    given = found.judgement.parameters.get("theta0")
+    return floats(given.value if given else found.analyst.model.null).item()
+
+
 def _setting(found: Quantities) -> Iterator[Line]:
     """The model, the data and the prior."""
     analyst, model = found.analyst, found.analyst.model
     sizes = " and ".join(map(in_words, model.sizes))
-    theta0 = found.judgement.parameters.get("theta0")  # in the data's units, where theta is standardised
-    null = in_words(theta0.value if theta0 else model.null)
-    yield "model", f"{model.name}, n = {sizes}, {analyst.alternative}, against {null}"
+    yield "model", f"{model.name}, n = {sizes}, {analyst.alternative}, against {in_words(_theta0(found))}"
     yield from model.describe_data(found.judgement.x)
+    if arms := found.judgement.observation.arms:
+        yield arms.label, _both_arms(arms)
     if not analyst.has_prior:
         yield "prior under H1", "no prior"
     else:
@@ -63,24 +71,63 @@ def _setting(found: Quantities) -> Iterator[Line]:
 
 
 def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
-    model, alpha = found.analyst.model, float(found.judgement.alpha)
+    model, level = found.analyst.model, _level(found)
     order = f", {model.theta_order}" if model.theta_order else ""
-    yield model.theta_name.removeprefix("the ") + order, _estimate(found.estimate, found.interval, alpha)
+    yield model.theta_name.removeprefix("the ") + order, _estimate(found.estimate, found.interval, level)
     if found.difference is not None:
         label = "difference of the means" if len(model.sizes) > 1 else "mean"
-        yield label, _estimate(found.difference, found.difference_interval, alpha)
+        yield label, _estimate(found.difference, found.difference_interval, level)
+    if arms := found.judgement.observation.arms:
+        yield "lift over the control", _lift(found, arms)
     yield "statistic", number(float(found.statistic))
     yield "p-value", probability(float(found.p_value))
 
 
-def _estimate(value: Real, interval: Interval | None, alpha: float) -> str:
+def _level(found: Quantities) -> str:
+    """What the intervals are called."""
+    kind = "simultaneous interval" if found.analyst.tests > 1 else "interval"
+    return f"{100 * (1 - float(found.judgement.alpha)):.10g}% {kind}"
+
+
+def _both_arms(arms: Arms) -> str:
+    """With enough digits to tell them apart."""
+    control, treated = floats(arms.control).item(), floats(arms.treated).item()
+    digits = _digits(control, abs(treated - control) * 100)
+    return arms.wording.format(control=f"{control:.{digits}g}", treated=f"{treated:.{digits}g}")
+
+
+def _lift(found: Quantities, arms: Arms) -> str:
+    """In percent."""
+    text = f"none, as {arms.why_no_lift}" if found.lift is None else f"{100 * found.lift:+.4g}%"
+    if found.lift_interval is None:
+        return text
+    low, high = (f"{100 * end:+.4g}%" for end in found.lift_interval)
+    return f"{text}  ({_level(found)} {low} to {high})"
+
+
+def _selection(found: Quantities) -> Iterator[Line]:
+    """What allows for the other tests that were tried."""
+    analyst = found.analyst
+    if analyst.tests > 1:
+        alone = probability(analyst.raw_p_value(found.judgement.x).item())
+        yield (
+            f"best of {in_words(analyst.tests)} tests",
+            f"p and the intervals have the {analyst.correction} correction; uncorrected, p is {alone}",
+        )
+
+
+def _digits(value: float, difference: float) -> int:
+    """The significant digits of a value that show four of a difference from it."""
+    return 4 + math.floor(math.log10(max(abs(value) / difference, 1))) if difference else 4
+
+
+def _estimate(value: Real, interval: Interval | None, level: str) -> str:
     """With enough digits to tell the ends of the interval apart."""
     if interval is None:
         return f"{value:.4g}"
     low, high = map(float, interval)
-    widths_from_zero = abs(float(value)) / (high - low or 1)
-    digits = 4 + math.floor(math.log10(max(widths_from_zero, 1)))
-    return f"{value:.{digits}g}  ({100 * (1 - alpha):.10g}% interval {low:.{digits}g} to {high:.{digits}g})"
+    digits = _digits(float(value), high - low or 1)
+    return f"{value:.{digits}g}  ({level} {low:.{digits}g} to {high:.{digits}g})"
 
 
 def _both_ways(log_bf10: Real) -> str:
@@ -97,12 +144,24 @@ def _bayesian_numbers(found: Quantities) -> Iterator[Line]:
         value = "unknown" if sampled.estimate is None else f"{sampled.estimate:.4f} +/- {sampled.error:.2g}"
         kept = f"{sampled.accepted:,} of {sampled.replicates:,} draws fell within {number(sampled.window)}"
         yield "by rejection sampling", f"{value}; {kept}"
+    if found.analyst.model.theta_order and found.probability_greater is not None:
+        yield "chance to beat the control", _chance_to_beat(found, float(found.probability_greater))
     is_continuous = not found.analyst.model.step
     if is_continuous and found.bf01 >= found.min_bf01 > 0:
         bounds = f"BF01 >= {found.min_bf01:.4g}, P(H0 | data) >= {found.min_posterior_null:.4g}"
         yield "-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"
     if found.conflict_p_value is not None:
         yield "prior-data conflict p", probability(float(found.conflict_p_value))
+
+
+def _chance_to_beat(found: Quantities, chance: float) -> str:
+    """With what it is measured against."""
+    model, theta0 = found.analyst.model, _theta0(found)
+    if model.percentages == "lift":
+        event = f"the lift is above {100 * math.expm1(theta0):.4g}%"
+    else:
+        event = f"{model.theta_order} is above {in_words(theta0)}"
+    return f"{probability(chance)} that {event}, under the uncut prior with no mass on H0"
 
 
 def _margin_numbers(found: Quantities) -> Iterator[Line]:
@@ -136,10 +195,15 @@ def _verdict(found: Quantities, rule: Rule) -> Line:
     judgement, validity = found.judgement, found.analyst.validity
     keys = {key.name: key for key in rule.keys}
     text = rule.describe(lambda name: in_words(judgement.value_for(rule, keys[name])))
-    if rule.school == "frequentist" and validity < 1:
+    adjustments = []
+    if found.analyst.tests > 1:
+        adjustments.append(f"corrected for {in_words(found.analyst.tests)} tests")
+    if validity < 1:
+        adjustments.append(f"divided by {in_words(validity)}")
+    if rule.school == "frequentist" and adjustments:
         subject = (
             "its p-values are" if rule.is_built_in() else "the p-value above is"
         )  # a user's may have none
-        text += f"; {subject} divided by {in_words(validity)}"
+        text += f"; {subject} {' and '.join(adjustments)}"
     mark = ", chosen" if rule is judgement.chosen.of(rule.school) else ""
     return f"rule {rule.name}{mark}", f"{found.verdicts[rule.name]}  ({text})"

@@ -90,6 +90,8 @@ class Key:
         Whether its values choose between different code, as words do.
     solvable
         Whether `calibrate` may solve for it, if it is a number that names the cell.
+    simulation_only
+        Whether it only describes simulated studies, so that `evidence` does not offer it.
     """
 
     name: str
@@ -103,6 +105,7 @@ class Key:
     hint: str = ""
     splits_batches: bool = False
     solvable: bool = True
+    simulation_only: bool = False
 
     @property
     def parent(self) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simlab.keys.declaration import REAL, Domain, Key
+from simlab.models.arms import Arms
 from simlab.numerics.arrays import Floats, Real, floats
 
 FARTHEST = 1e9  # the largest statistic at which a cut point is sought
@@ -42,6 +43,7 @@ class Observation(NamedTuple):
     to_statistic: Callable[[Real], Real]
     is_unsigned: bool = False  # it does not say which way the data point
     data_units: DataUnits | None = None
+    arms: Arms | None = None  # if the data give the mean or the rate of each of two groups
 
     @property
     def x(self) -> Real:

@@ -16,6 +16,7 @@ from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import REAL, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models import student
+from simlab.models.arms import TwoMeans
 from simlab.models.base import sample_size, second_size
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
@@ -190,6 +191,14 @@ class TwoSampleT(TTest):
             pooled > 0, FIRST_SD.under(parent), "both groups have no variance; a t test needs data that vary"
         )
         return reader.number(MEAN2.under(parent)), pooled
+
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        observation = super().observe(reader, parent, alternative)
+        if not observation.data_units:
+            return observation
+        control, sd = reader.number(MEAN2.under(parent)), observation.data_units.sd
+        arms = TwoMeans(control, observation.value, sd / np.sqrt(self.n2), sd / np.sqrt(self.n))
+        return observation._replace(arms=arms)
 
     @property
     def sizes(self) -> Sequence[Real]:

@@ -69,7 +69,7 @@ class Analyst(Batch):
     assumed_lambda: Real = np.nan
     validity: Real = 1.0
     correction: str = CORRECTIONS[0]
-    tests: int = 1
+    tests: Real = 1
 
     @property
     def tails(self) -> int:

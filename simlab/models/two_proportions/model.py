@@ -18,6 +18,7 @@ from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, read_distribution
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
+from simlab.models.arms import TwoRates
 from simlab.models.base import Matching, Model, second_size
 from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
 from simlab.models.generator import THETA, running_totals
@@ -42,6 +43,7 @@ BASELINE = Key(
     help="the control's true rate",
     role="world",
     hint="give the control rate, such as 0.03",
+    simulation_only=True,
 )
 SECOND_SUCCESSES = replace(SUCCESSES, name="successes2", help="the successes of the treated group")
 RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
@@ -115,10 +117,6 @@ class TwoProportions(RatioTest, Model):
     def describe_world(self) -> list[str]:
         return ["The control rate is drawn from that prior too."] if self.drawn_rates else []
 
-    def describe_data(self, x: Floats) -> list[tuple[str, str]]:
-        control, treated = x.ravel() / floats(self.sizes).ravel()
-        return [("rates", f"{control:.4g} (control) and {treated:.4g}")]
-
     def read_prior(self, reader: Reader) -> Distribution:
         if not self.beta_prior:
             return read_distribution(reader, PRIOR, self.prior_defaults())
@@ -132,7 +130,7 @@ class TwoProportions(RatioTest, Model):
             read_successes(reader, SECOND_SUCCESSES.under(parent), self.n2),
         )
         x = np.array([np.broadcast_to(count, reader.settings.size) for count in counts])
-        return Observation(key, x, lambda x: x)
+        return Observation(key, x, lambda x: x, arms=TwoRates(x[CONTROL] / self.n, x[TREATED] / self.n2))
 
     def matching_draws(self, reader: Reader, observation: Observation) -> Matching:
         """One group's count is held. The other's is kept if it moves the log ratio by at most `window`."""
