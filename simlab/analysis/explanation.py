@@ -91,7 +91,7 @@ def _remarks(found: Quantities, log_bf10: float) -> Iterator[str]:
     if abs(log_bf10) < math.log(WEAK_BAYES_FACTOR):
         yield f"A Bayes factor under {WEAK_BAYES_FACTOR} is weak evidence either way."
     if found.analyst.tests > 1:
-        yield "The Bayesian numbers have no correction for many tests: allow for long shots by a higher P(H0)."
+        yield "The Bayesian numbers are not corrected for many tests: for long shots, give a higher P(H0)."
     if _points_the_other_way(found):
         yield "The data point clearly the other way: the whole interval is on the side that H1 leaves out."
     margin = found.judgement.parameters.get(MARGIN.name)
