@@ -32,6 +32,7 @@ _HOMES = {
     "Choices": "keys.declaration",
     "Capability": "parts",
     "DataShape": "data.shape",
+    "Sample": "data.sample",
     "Distribution": "distributions.base",
     "Normal": "distributions.families",
     "Beta": "distributions.families",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from simlab.api import prepare as prepare
     from simlab.api import replay as replay
     from simlab.api import run as run
+    from simlab.data.sample import Sample as Sample
     from simlab.data.shape import DataShape as DataShape
     from simlab.distributions.base import Distribution as Distribution
     from simlab.distributions.families import Beta as Beta

@@ -39,8 +39,8 @@ SAVED_AS = {
 LAYOUTS = {
     "one": (ONE, {"model": "t"}, stats.ttest_1samp(A, 0)),
     "paired": (WIDE, {"model": "t", "paired": True}, stats.ttest_rel(A, B)),
-    "wide": (WIDE, {"model": "two-sample-t"}, stats.ttest_ind(A, B)),
-    "long": (LONG, {"model": "two-sample-t"}, stats.ttest_ind(A, B)),
+    "wide": (WIDE, {"model": "two-sample-t"}, stats.ttest_ind(B, A)),
+    "long": (LONG, {"model": "two-sample-t"}, stats.ttest_ind(B, A)),
     "chosen": (WIDE, {"model": "t", "columns": "B"}, stats.ttest_1samp(B, 0)),
 }
 
@@ -100,7 +100,7 @@ def test_missing_values_are_counted_aloud(judge):
     found = judge(WIDE + "NA,3\n4,\n", "t", paired=True)
     assert "Left out 2 missing values, each with its pair." in str(found)
     assert found.p_value == pytest.approx(stats.ttest_rel(A, B).pvalue)
-    assert not any("missing" in note for note in judge(WIDE + "4,\n", "two-sample-t").notes)
+    assert not any("Left out" in note for note in judge(WIDE + "4,\n", "two-sample-t").notes)
 
 
 @pytest.mark.parametrize(

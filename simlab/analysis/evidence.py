@@ -11,6 +11,7 @@ from simlab.analysis.explanation import explanation
 from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_DATA, OF_THE_RULES, Quantities, SampledPosterior
 from simlab.analysis.rows import Rows
+from simlab.data.record import DataRead
 from simlab.errors import Caution, InputError
 from simlab.keys.settings import Value
 from simlab.numerics.arrays import Floats, Real
@@ -75,14 +76,23 @@ class Evidence(Quantities):
     cautions, notes
         What to know before trusting the numbers: as `simlab.Caution` objects, and as text. A caution's
         `row` is a position in the flattened arrays.
+    data_read
+        With `data`: the columns and their roles, and each sample's n, mean, sd, range, unit and
+        missing values.
     shape
         The shape that the inputs broadcast to.
     """
 
     def __init__(
-        self, judgement: Judgement, rows: Rows, cautions: list[Caution], sampled: SampledPosterior | None
+        self,
+        judgement: Judgement,
+        rows: Rows,
+        cautions: list[Caution],
+        sampled: SampledPosterior | None,
+        data_read: DataRead | None = None,
     ) -> None:
         super().__init__(judgement, rows, cautions, sampled)
+        self.data_read = data_read
         for name, rule in self.givers.items():
             is_taken = name in vars(self) or hasattr(Evidence, name) or name in OTHER_ENTRIES
             if is_taken and name not in OF_THE_RULES:
@@ -123,6 +133,8 @@ class Evidence(Quantities):
         }
         for name in (*OF_THE_DATA, *OF_THE_RULES, *self.givers, "frequentist", "bayesian", "verdicts"):
             found[name] = getattr(self, name)
+        if self.data_read:
+            found["data_read"] = self.data_read.to_dict()
         if self.sampled:
             found.update(zip(SAMPLED_NAMES, self.sampled, strict=True))
         if not self.shape:

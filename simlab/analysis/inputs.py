@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from simlab.analysis.evidence import Evidence
 from simlab.analysis.judgement import SELECTION_KEYS, Judgement
 from simlab.analysis.quantities import SampledPosterior
 from simlab.analysis.rows import as_rows
+from simlab.data.layout import Layout
+from simlab.data.options import FileOptions
 from simlab.distributions.reading import PRIOR
 from simlab.errors import Caution, InputError, suggestion
 from simlab.keys.declaration import Key
@@ -22,7 +24,6 @@ from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
 from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
 from simlab.models.observation import WINDOW
-from simlab.paths import user_path
 from simlab.protocols.rejection import RejectionSampling
 from simlab.rules.analyst import LAMBDA
 from simlab.spec.catalogue import Catalogue, catalogue
@@ -32,6 +33,8 @@ from simlab.spec.document import normal_key, scalar
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from simlab.data.summary import Summary
 
 # For data in hand, `replicates` has a meaning of its own, and no default.
 POSTERIOR_DRAWS = replace(
@@ -149,6 +152,35 @@ def _read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, V
     return values, frozenset(percentages)
 
 
+def _text(label: object) -> str | None:
+    """A column's name or a label, which in a DataFrame may be a number."""
+    return None if label is None else str(label)
+
+
+def _texts(labels: object) -> list[str]:
+    """None, one or several of them."""
+    if isinstance(labels, Iterable) and not isinstance(labels, str):
+        return [str(label) for label in labels]
+    return [] if labels is None else [str(labels)]
+
+
+def _summarise_data(
+    values: Mapping[str, Value],
+    data: Sequence[object],
+    sheets: list[str],
+    options: FileOptions,
+    layout: Layout,
+) -> Summary:
+    """Raw data as the keys of the model in `values`."""
+    from simlab.data.raw_data import read_samples  # it imports pandas
+    from simlab.data.summary import summarise
+
+    request = choose_model(Reader(Settings(dict(values)))).data_request()
+    for key in values.keys() & {"n", "n2", *_data_names()}:
+        raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both", key)
+    return summarise(read_samples(data, sheets, options, layout, request), request, layout.paired, values)
+
+
 def evidence(
     model: str,
     *,
@@ -223,23 +255,25 @@ def evidence(
     values, percentages = _read_keywords(model, given)
     notes: list[str] = []
     options = {key.name: values.pop(key.name) for key in SAMPLING_KEYS if key.name in values}
+    layout = Layout(
+        columns=_texts(columns),
+        group=_text(group),
+        control=_text(control),
+        compare=compare.split(",") if isinstance(compare, str) else _texts(compare),
+        id=_text(id),
+        success=_text(success),
+        trials=_text(trials),
+        frequency=_text(frequency),
+        paired=paired,
+    )
+    file_options = FileOptions(header=header, encoding=encoding, missing=_texts(missing), decimal=decimal)
+    data_read = None
     if data is not None:
-        from simlab.data import raw_data
-
-        request = choose_model(Reader(Settings(values))).data_request()
-        for key in values.keys() & {"n", "n2", *_data_names()}:
-            raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both", key)
-        if isinstance(data, str | os.PathLike):
-            chosen = [columns] if isinstance(columns, str) else columns
-            samples = raw_data.from_file(
-                user_path(data), request, raw_data.Layout(chosen, group, control, paired, decimal)
-            )
-        else:
-            samples = raw_data.from_arrays(data, data2)
-        summaries, notes = raw_data.summarise(samples, request, paired)
-        values |= {key: float(value) for key, value in summaries.items()}
-    elif columns or group or control or paired or decimal or data2 is not None:
-        raise InputError("columns, groups and pairs describe `data`, which is missing", "data")
+        tables = [data] if data2 is None else [data, data2]
+        keys, data_read, notes = _summarise_data(values, tables, _texts(sheet), file_options, layout)
+        values |= keys
+    elif layout.given or _texts(sheet) or file_options != FileOptions(missing=[]) or data2 is not None:
+        raise InputError("columns, groups, pairs and sheets describe `data`, which is missing", "data")
     if options and REPLICATES.name not in options:
         unused = next(iter(options))
         raise InputError(f"`{unused}` is never used: it needs `replicates`", unused)
@@ -248,4 +282,4 @@ def evidence(
     judgement = Judgement.read(replace(settings, percentages=percentages))
     cautions = [*(Caution(note, "data") for note in notes), *of_missing_values, *judgement.cautions(rows)]
     sampled = _sample_posterior(judgement, not rows.shape, options) if options else None
-    return Evidence(judgement, rows, cautions, sampled)
+    return Evidence(judgement, rows, cautions, sampled, data_read)

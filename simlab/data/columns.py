@@ -1,92 +1,262 @@
-"""Which columns of a sheet hold the samples, and which names the groups."""
+"""The role of each column of a sheet: taken from the options or from the table's shape, or else asked for."""
 
-import re
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import NoReturn
 
 import numpy as np
 
-from simlab.data.shape import DataShape
-from simlab.data.spreadsheet import Sheet, as_cell
+from simlab.data.column import Column
+from simlab.data.groups import (
+    CONTROL_WORDS,
+    TREATED_WORDS,
+    has_word,
+    in_sequence,
+    label_key,
+    listed,
+    quoted,
+    real_labels,
+)
+from simlab.data.layout import Layout
+from simlab.data.shape import DataRequest
+from simlab.data.sheet import Sheet
 from simlab.errors import InputError
 
-ID_NAME = r"(.*[_ .-]|user|customer|subject|session)?id|index|row|no|nr|subject|participant|user"
-GROUP_NAMES = ("group", "arm", "variant", "condition", "treatment", "treated", "bucket")
-CONTROL_LABEL = r"\b(control|ctrl|baseline|placebo|holdout|original|old)\b"
-ROWS_SEARCHED = 200  # for row numbers
-MIN_ROW_NUMBERS = 4  # fewer may count up by chance
-MAX_GROUP_LABELS = 3  # two groups, and a blank
+
+@dataclass
+class Roles:
+    """The columns that are used. With a `group` there is one of `values`; otherwise one for each sample."""
+
+    values: list[Column] = field(default_factory=list)
+    group: Column | None = None
+    id: Column | None = None
+    trials: Column | None = None
+    frequency: Column | None = None
+
+    def assigned(self) -> list[tuple[Column, str]]:
+        """Each used column with its role."""
+        others = {
+            "groups": self.group,
+            "pairs": self.id,
+            "trials": self.trials,
+            "frequencies": self.frequency,
+        }
+        of_values = [(column, "successes" if self.trials else "values") for column in self.values]
+        return of_values + [(column, role) for role, column in others.items() if column]
 
 
-def usable_columns(sheet: Sheet, wanted: int) -> list[str]:
-    """The columns that are not identifiers, in a sheet that should hold `wanted` samples."""
-    if len(sheet.names) == 1:
-        return sheet.names
-    return [name for name in sheet.names if not _is_id(sheet, name, wanted)]
-
-
-def _is_id(sheet: Sheet, name: str, wanted: int) -> bool:
-    """Whether a column identifies rows: by its name, or by counting up in a file with columns to spare."""
-    if re.fullmatch(ID_NAME, name):
-        return True
-    top = sheet.cells[name].head(ROWS_SEARCHED)
-    if len(sheet.names) <= wanted or len(top) < MIN_ROW_NUMBERS:
-        return False
-    return bool(top.str.fullmatch(r"[0-9]{1,15}").all() and (np.diff(top.astype(int)) == 1).all())
-
-
-def control_first(sheet: Sheet, names: list[str], control: str | None) -> list[str] | None:
-    """The names of two groups, the control first; None if neither `control` nor the names say which it is."""
-    if control:
-        if as_cell(control) not in names:
-            raise InputError(f"{sheet.path}: --control must be one of the groups, {' and '.join(names)}")
-        is_control = [name == as_cell(control) for name in names]
-    else:
-        is_control = [bool(re.search(CONTROL_LABEL, name.replace("_", " "))) for name in names]
-    if sum(is_control) != 1:
-        return None
-    return names if is_control[0] else names[::-1]
-
-
-def guess_group_column(sheet: Sheet, usable: list[str], chosen: list[str], shape: DataShape) -> str | None:
-    """The column that names two groups; None if each group has a column of its own.
+class RoleFinder:
+    """Gives the columns of a sheet their roles.
 
     Parameters
     ----------
-    sheet
-        The file.
-    usable
-        Its columns that are not identifiers.
-    chosen
-        The columns of values that the user named.
-    shape
-        What the model takes.
+    sheet, request, layout
+        The table, what the model takes, and what the user said.
+    wanted
+        How many samples this sheet should hold.
+    missing
+        The user's codes for a missing value.
     """
-    if len(chosen) == 2:
-        return None
-    others = [name for name in usable if name not in chosen]
-    candidates = _named_as_groups(sheet, others)
-    if not candidates:
-        candidates = [name for name in others if not sheet.is_numeric(name)]
-        is_beside_two_samples = not chosen and len(others) - len(candidates) == 2
-        if is_beside_two_samples:
-            candidates = [name for name in candidates if _has_two_labels_and_no_blank(sheet, name)]
-    if len(candidates) == 1:
-        return candidates[0]
-    two_valued = [name for name in others if sheet.cells[name].nunique() == 2]
-    if shape.values != "binary" and len(two_valued) == 1:
-        raise InputError(
-            f"{sheet.path}: column `{two_valued[0]}` has two values only, and could name the groups or be a "
-            "sample: give --group, or --column twice"
+
+    def __init__(self, sheet: Sheet, request: DataRequest, layout: Layout, wanted: int, missing: list[str]):
+        self.sheet, self.request, self.layout, self.wanted = sheet, request, layout, wanted
+        self.columns = {name: Column(sheet, name, missing) for name in sheet.names}
+        self.compares = wanted == 2 and layout.compares(request)
+        self.is_binary = request.shape.values == "binary"
+        self.roles = Roles(
+            [self.columns[sheet.find(typed)] for typed in layout.columns],
+            *(
+                self.columns[sheet.find(typed)] if typed else None
+                for typed in (layout.group, layout.id, layout.trials, layout.frequency)
+            ),
         )
-    return None
 
+    def find(self) -> Roles:
+        """The roles. Where the table has two readings, the error names them and the option that chooses."""
+        roles = self.roles
+        if self.compares and not roles.group and not roles.values:
+            roles.values = self._named_by_options()
+        if self.compares and not roles.group and len(roles.values) < 2:
+            roles.group = self._find_group()
+        if roles.group and self.layout.paired and not roles.id:
+            roles.id = self._find_id(roles.group)
+        needed = 1 if roles.group else self.wanted
+        if not roles.values:
+            roles.values = self._find_values(needed)
+        if len(roles.values) != needed:
+            self._ask_for_columns()
+        self._check_each_has_one_role()
+        if self.wanted == 2 and not roles.group and (roles.id or roles.trials):
+            option = "--id" if roles.id else "--trials"
+            self._refuse(f"{option} needs a column that names the groups: give --group")
+        return roles
 
-def _named_as_groups(sheet: Sheet, names: list[str]) -> list[str]:
-    """The columns whose headers say that they name groups. Beside `control`, `treatment` is a sample."""
-    if "control" in names:
-        return []
-    return [name for name in names if name in GROUP_NAMES and sheet.cells[name].nunique() <= MAX_GROUP_LABELS]
+    def _refuse(self, message: str) -> NoReturn:
+        raise InputError(f"{self.sheet.origin}: {message}", "data")
 
+    def _unused(self) -> list[Column]:
+        used = [column for column, _ in self.roles.assigned()]
+        return [column for column in self.columns.values() if column not in used]
 
-def _has_two_labels_and_no_blank(sheet: Sheet, name: str) -> bool:
-    labels = set(sheet.cells[name])
-    return len(labels) == 2 and "" not in labels
+    def _candidates(self) -> list[Column]:
+        """The unused columns that are no identifiers. A sheet's only column is always its data."""
+        return [column for column in self._unused() if len(self.columns) == 1 or not column.is_id]
+
+    def _measurements(self) -> list[Column]:
+        """The unused columns that could hold the values."""
+        candidates = self._candidates()
+        if success := self.layout.success:
+            return [column for column in candidates if column.holds(success)]
+        return [column for column in candidates if column.is_numeric]
+
+    def _named_by_options(self) -> list[Column]:
+        """The two columns that --compare names, or the two of which --control names one; or none."""
+        by_key = {label_key(name): column for name, column in self.columns.items()}
+        typed = [label_key(label) for label in self._typed_groups()]
+        if not typed or not all(key in by_key for key in typed):
+            return []
+        if any(not column.is_numeric and column.holds(typed[0]) for column in self._candidates()):
+            return []
+        columns = [by_key[key] for key in typed] if self.layout.compare else self._measurements()
+        return columns if len(columns) == 2 else []
+
+    def _typed_groups(self) -> list[str]:
+        return [self.layout.control] if self.layout.control else list(self.layout.compare)
+
+    def _find_group(self) -> Column | None:
+        """The column that names the groups; None if each has a column of its own."""
+        candidates, measurements = self._candidates(), self._measurements()
+        if typed := self._typed_groups():
+            holders = [column for column in candidates if all(map(column.holds, typed))]
+            if len(holders) == 1:
+                return holders[0]
+        is_beside_control = any(has_word(column.name, CONTROL_WORDS) for column in measurements)
+        groups = [
+            column
+            for column in candidates
+            if column.has_group_name and not (is_beside_control and column in measurements)
+        ]
+        groups = groups or [c for c in candidates if not c.is_numeric and c not in measurements]
+        if self.roles.values:
+            groups = groups or [column for column in candidates if column.counts.size == 2]
+        elif len(set(measurements) - set(groups)) == 2 and not self.roles.id:
+            if self.layout.paired and not self._has_repeated_id() and not any(c.is_numeric for c in groups):
+                return None
+            groups = [column for column in groups if column.has_group_name or self._names_two(column)]
+        if len(groups) > 1 and (measurements or self.roles.values):
+            groups = [column for column in groups if len(real_labels(column.labels.names)) == 2] or groups
+        if len(groups) > 1:
+            names = listed([column.name for column in groups])
+            self._refuse(f"each of {names} could name the groups: give --group, or --column twice")
+        return groups[0] if groups else None
+
+    def _names_two(self, column: Column) -> bool:
+        return len(column.labels.names) == 2 and bool(np.all(column.labels.codes >= 0))
+
+    def _has_repeated_id(self) -> bool:
+        return any(column.has_id_name and np.any(column.counts > 1) for column in self._unused())
+
+    def _find_id(self, group: Column) -> Column:
+        """The one column that could say which two rows are a pair."""
+        unused = [column for column in self._unused() if not column.counts_rows]
+        named = [column for column in unused if column.has_id_name]
+        if len(named) != 1:
+            self._refuse(
+                f"{quoted(group.name)} seems to name the two halves of the pairs: say with --id which column "
+                "says whose each row is; or, if each row is a pair, give --column twice"
+            )
+        return named[0]
+
+    def _find_values(self, needed: int) -> list[Column]:
+        """The columns of values, if there are just enough and each can only be a measurement."""
+        candidates = self._candidates()
+        found = self._measurements()
+        if len(found) < needed:  # words for outcomes, or numbers that cannot be read: reading will say which
+            found = candidates
+        if len(found) > needed and self.is_binary and self.roles.trials:
+            found = [column for column in found if column.is_whole]
+        if len(found) != needed:
+            return found
+        if needed == 2 and self.compares:
+            self._check_two_samples(*found)
+        for column in found:
+            if len(self.columns) > 1 and column.rises and not self.roles.trials:
+                self._ask_if_measured(column, "only goes up, and could number the rows")
+            if len(self.columns) > 1 and not self.compares and column.is_numeric and column.has_group_name:
+                self._ask_if_measured(column, "could name groups")
+        return found
+
+    def _ask_if_measured(self, column: Column, doubt: str) -> NoReturn:
+        self._refuse(f"column {quoted(column.name)} {doubt}, or be a measurement; {self._needs()}")
+
+    def _check_two_samples(self, first: Column, second: Column) -> None:
+        """Ask, if two columns could as well be a label and a value, or pairs, as two samples."""
+        if not (first.is_numeric and second.is_numeric) or self._are_named_as_arms(first, second):
+            return
+        if self.is_binary:
+            self._check_two_binary_samples(first, second)
+            return
+        for column, beside in permutations((first, second)):
+            if column.looks_like_codes(beside) or column.has_group_name:
+                self._refuse(
+                    f"column {quoted(column.name)} has {column.counts.size} values only, and could name the "
+                    f"groups or be a sample: give --group{self._and_id()}, or --column twice"
+                )
+
+    def _are_named_as_arms(self, first: Column, second: Column) -> bool:
+        return any(
+            has_word(control.name, CONTROL_WORDS) and has_word(other.name, TREATED_WORDS)
+            for control, other in permutations((first, second))
+        )
+
+    def _check_two_binary_samples(self, first: Column, second: Column) -> None:
+        has_id = any(column.has_id_name for column in self._unused())
+        if not (first.is_binary and second.is_binary) and not self.layout.success:
+            self._ask_for_columns()
+        if self.layout.paired:
+            is_clear = not self._has_repeated_id()
+        else:
+            is_lettered = in_sequence(*sorted((first.name, second.name), key=label_key))
+            is_clear = (is_lettered and not has_id) or self._end_apart(first, second)
+        if not is_clear:
+            pairs = "" if self.layout.paired else "; or --paired, if each row is one unit measured twice"
+            self._refuse(
+                f"{quoted(first.name)} and {quoted(second.name)} could be a group and an outcome, "
+                f"or two samples: give --group{self._and_id()} with the group's column; "
+                f"or --column twice{pairs}"
+            )
+
+    def _end_apart(self, first: Column, second: Column) -> bool:
+        """Whether just one of two columns stops before the last two rows, as a smaller sample does."""
+        stops = [self.sheet.is_blank(column.name)[-2:].all() for column in (first, second)]
+        return bool(stops[0] != stops[1])
+
+    def _and_id(self) -> str:
+        return " and --id" if self.layout.paired else ""
+
+    def _check_each_has_one_role(self) -> None:
+        used = [column for column, _ in self.roles.assigned()]
+        for column in used:
+            if used.count(column) > 1:
+                self._refuse(f"column {quoted(column.name)} is named twice: give each column one role")
+
+    def _ask_for_columns(self) -> NoReturn:
+        ids = [column.name for column in self._unused() if column.is_id]
+        passed_over = f" ({listed(ids)} could number the rows, or be a measurement)" if ids else ""
+        self._refuse(f"the columns are {listed(self.sheet.names)}{passed_over}; {self._needs()}")
+
+    def _needs(self) -> str:
+        """How to name the columns, for an error message."""
+        shape, roles = self.request.shape, self.roles
+        needs_two = self.wanted == 2 and not roles.group
+        ways = "two columns, with --column twice" if needs_two else "one column, with --column"
+        if shape.takes_differences and not self.layout.paired:
+            ways += ", or --paired for the differences of two"
+        if self.compares and not roles.group:
+            ways += f", or one with --group{self._and_id()}"
+        if self.is_binary and not (roles.trials or roles.frequency):
+            ways += (
+                ". If the rows are totals, name the successes with --column and the trials with --trials; "
+                "if a column says how often each row occurred, name it with --frequency"
+            )
+        return f"{self.request.asker} needs {ways}"

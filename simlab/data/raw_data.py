@@ -1,229 +1,261 @@
-"""Raw observations, from a CSV file or from arrays, as the summaries that a model reads."""
+"""Raw observations as samples: from a long or a wide table, a table for each group, or arrays."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
-from simlab.data.columns import control_first, guess_group_column, usable_columns
-from simlab.data.shape import DataRequest, DataShape, Summaries
-from simlab.data.spreadsheet import MISSING, Sheet, read_sheet
+from simlab.data.column import Column
+from simlab.data.columns import RoleFinder, Roles
+from simlab.data.groups import CONTROL_WORDS, has_word, listed, order_groups, quoted, real_labels
+from simlab.data.layout import Layout
+from simlab.data.options import FileOptions
+from simlab.data.reading import read_sheet
+from simlab.data.record import ColumnRead
+from simlab.data.sample import Sample
+from simlab.data.shape import DataRequest
+from simlab.data.sheet import Sheet
+from simlab.data.values import (
+    check_words,
+    could_be_running_totals,
+    match_pairs,
+    read_sample,
+    totals_as_outcomes,
+)
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats
-
-ROUNDING = 1e-14  # values that differ by this share of their size count as the same
-MAX_LISTED = 6  # groups in an error message
+from simlab.paths import user_path
 
 
-class Layout(NamedTuple):
-    """What the user said of a file."""
+class Source(NamedTuple):
+    """A table to read, and its name if it holds one group."""
 
-    columns: Sequence[str] = ()
-    group: str | None = None
-    control: str | None = None
-    paired: bool = False
-    decimal: str | None = None
+    table: Path | pd.DataFrame
+    options: FileOptions
+    label: str
 
 
-class Samples(NamedTuple):
-    """One or two samples, in which NaN is a missing value."""
+@dataclass
+class RawData:
+    """One or two samples, in which NaN is a missing value, and how they were come by.
 
-    values: list[Floats]
-    labels: list[str]
-    notes: list[str]
+    Attributes
+    ----------
+    has_control
+        Whether the first sample is the control. If not, they are in the order in which the model takes them.
+    is_control_known
+        Whether an option or the groups' names say so. If not, it is merely the first.
+    """
+
+    samples: list[Sample] = field(default_factory=list)
+    columns: list[ColumnRead] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    has_control: bool = False
+    is_control_known: bool = True
 
 
-def from_file(path: Path, request: DataRequest, layout: Layout) -> Samples:
-    """Read the samples in a CSV file.
+def read_samples(
+    given: Sequence[object], sheets: Sequence[str], options: FileOptions, layout: Layout, request: DataRequest
+) -> RawData:
+    """Read the samples.
 
     Parameters
     ----------
-    path
-        The file.
+    given
+        `data`, and any `data2`: paths, DataFrames or sequences of numbers.
+    sheets, options
+        How to read files.
+    layout
+        What the user said of the columns. The rest is worked out from the table, or asked for.
     request
         What the model takes.
-    layout
-        What the user said of the columns. The rest is worked out from the file, or asked for.
     """
-    shape, control = request.shape, layout.control
-    wanted = 2 if layout.paired else shape.samples
-    sheet = read_sheet(path, max(wanted, len(layout.columns)), layout.decimal)
-    if (layout.group and not shape.has_groups) or (control and not shape.has_control):
-        raise InputError(f"{request.asker} takes no {'--control' if control else '--group'}: remove it")
-
-    usable = usable_columns(sheet, wanted)
-    chosen = [sheet.find(name) for name in layout.columns]
-    group = sheet.find(layout.group) if layout.group else None
-    if shape.has_groups and not group:
-        group = guess_group_column(sheet, usable, chosen, shape)
-    if not chosen:
-        has_no_spare = len(usable) <= wanted
-        chosen = [name for name in usable if name != group and (has_no_spare or sheet.is_numeric(name))]
-    if len(chosen) != (1 if group else wanted):
-        ways = _ways_to_choose(shape, bool(group), layout.paired)
-        raise InputError(f"{path}: the columns are {', '.join(sheet.names)}; {request.asker} needs {ways}")
-
-    if group:
-        return _split_by_group(sheet, chosen[0], group, shape, control)
-    if shape.has_control and (control or not layout.columns):
-        chosen = control_first(sheet, chosen, control) or chosen
-    values = [sheet.numbers(name) for name in chosen]
-    if shape.has_groups:  # the shorter of two columns simply ends; nothing is missing there
-        ends = [np.flatnonzero(sheet.cells[name] != "")[-1] + 1 for name in chosen]
-        values = [column[:end] for column, end in zip(values, ends, strict=True)]
-    return Samples(values, chosen, sheet.notes)
+    layout.check(request)
+    is_table = [isinstance(item, str | os.PathLike | pd.DataFrame) for item in given]
+    if not any(is_table):
+        for name in {*layout.given, *(["sheet"] if sheets else [])} - {"paired"}:
+            raise InputError(f"`{name}` describes a file or a DataFrame, and `data` is a sample", name)
+        for name in (name for name, value in options._asdict().items() if value not in (None, [])):
+            raise InputError(f"`{name}` describes a file, and `data` is a sample", name)
+        return _from_arrays(given)
+    if not all(is_table):
+        raise InputError("`data` and `data2` must both be tables, or both be samples", "data2")
+    sources = _sources(given, sheets, options)
+    reader = TableReader(layout, request)
+    return reader.from_one(sources[0]) if len(sources) == 1 else reader.from_two(sources)
 
 
-def _ways_to_choose(shape: DataShape, has_group_column: bool, paired: bool) -> str:
-    """How to name the columns, for an error message."""
-    needs_two = not has_group_column and (paired or shape.samples == 2)
-    ways = "two columns, with --column twice" if needs_two else "one column, with --column"
-    if shape.takes_differences and not paired:
-        ways += ", or --paired for the differences of two"
-    if shape.has_groups and not has_group_column:
-        ways += ", or one with --group"
-    if shape.values == "binary":
-        ways += ". Give totals with --n and --successes, not in a file"
-    return ways
-
-
-def _split_by_group(sheet: Sheet, column: str, group: str, shape: DataShape, control: str | None) -> Samples:
-    """Two samples from one column of values, and one that names the group of each."""
-    values, labels = sheet.numbers(column), sheet.cells[group]
-    unlabelled = labels.isin(set(MISSING) - {"none"})
-    sizes = labels[~unlabelled].value_counts()
-    names = sorted(sizes.index)
-    if len(names) != 2:
-        line_of_rarest = f":{labels.index[labels == sizes.index[-1]][0]}" if len(names) > 2 else ""
-        raise InputError(
-            f"{sheet.path}{line_of_rarest}: column `{group}` must name two groups, and names {len(names)}: "
-            f"{', '.join(names[:MAX_LISTED])}. Keep the rows of two, and remove any footer"
-        )
-    if shape.has_control:
-        ordered = control_first(sheet, names, control)
-        in_sequence = names[0][:-1] == names[1][:-1]  # A and B, 0 and 1, arm 1 and arm 2
-        if not ordered and not in_sequence:
-            raise InputError(
-                f"{sheet.path}: say with --control which of {' and '.join(names)} is the control"
-            )
-        names = ordered or names
-    notes = [*sheet.notes, f"The values are in `{column}`, and the groups in `{group}`."]
-    if unlabelled.any():
-        notes.append(f"Rows left out for a missing group: {unlabelled.sum():,}.")
-    return Samples([values[(labels == name).to_numpy()] for name in names], names, notes)
-
-
-def from_arrays(data: ArrayLike, data2: ArrayLike | None) -> Samples:
-    """Check samples that were given as sequences.
-
-    Parameters
-    ----------
-    data, data2
-        The first sample, and any second one. NaN and masked values are missing.
-    """
-    given = {"data": data} if data2 is None else {"data": data, "data2": data2}
+def _from_arrays(given: Sequence[object]) -> RawData:
+    """Samples that were given as sequences. NaN and masked values are missing."""
     try:
-        values: list[Floats] = [np.ma.asarray(sample, float).filled(np.nan) for sample in given.values()]
+        arrays: list[Floats] = [
+            np.ma.asarray(np.asanyarray(sample), float).filled(np.nan) for sample in given
+        ]
     except (TypeError, ValueError):
-        raise InputError("`data` must be the path of a CSV file, or a sequence of numbers") from None
-    if any(sample.ndim != 1 or np.isinf(sample).any() for sample in values):
+        raise InputError("`data` must be the path of a file, a DataFrame, or a sequence of numbers") from None
+    if any(array.ndim != 1 or np.isinf(array).any() for array in arrays):
         raise InputError("`data` must be one sample of finite numbers; give a second as `data2`")
-    return Samples(values, list(given), [])
+    return RawData(
+        [Sample(array, label=name) for array, name in zip(arrays, ("data", "data2"), strict=False)]
+    )
 
 
-def summarise(samples: Samples, request: DataRequest, paired: bool) -> tuple[Summaries, list[str]]:
-    """The sizes and the keys that `observed` would have, and what to tell the user.
-
-    Parameters
-    ----------
-    samples
-        As they were read. They are checked against the model's shape, and missing values are left out.
-    request
-        What the model takes, and how it summarises that.
-    paired
-        Whether the data are the differences of two samples.
-    """
-    shape, labels = request.shape, samples.labels
-    _check_number_of_samples(samples.values, request, paired)
-    in_pairs = paired or shape.in_pairs
-    values, missing = _without_missing(samples.values, in_pairs)
-    notes = [*samples.notes, _describe_roles(shape, labels, paired)]
-    if missing:
-        noun = "value" if missing == 1 else "values"
-        notes.append(f"Left out {missing:,} missing {noun}{', each with its pair' if in_pairs else ''}.")
-        if shape.values == "binary" and all(np.all(sample == 1) for sample in values):
-            raise InputError("every value is 1 or missing: if a blank means no success, write 0 there")
-
-    magnitudes = [float(np.abs(sample).max(initial=0)) for sample in values]
-    if paired:  # a difference has the rounding error of its terms
-        values, labels, magnitudes = [values[0] - values[1]], [" - ".join(labels)], [max(magnitudes)]
-    for sample, label in zip(values, labels, strict=True):
-        _check_values(sample, label, request)
-    _check_variance(values, labels, magnitudes, request)
-    return request.summarise(values), notes
+def _sources(given: Sequence[object], sheets: Sequence[str], options: FileOptions) -> list[Source]:
+    """One table, or two: each is named by its file, or by its sheet where the files are the same."""
+    if len(sheets) > 2:
+        raise InputError("--sheet takes one sheet, or one for each of two groups", "sheet")
+    sources = []
+    for place in range(max(len(given), len(sheets))):
+        item, sheet = given[place % len(given)], sheets[place % len(sheets)] if sheets else None
+        table = item if isinstance(item, pd.DataFrame) else user_path(str(item))
+        label = table.stem if isinstance(table, Path) else ("data", "data2")[place]
+        sources.append(Source(table, options._replace(sheet=sheet), label))
+    if len(sources) == 1 or sources[0].label != sources[1].label:
+        return sources
+    labels = sheets if len(set(sheets)) == 2 else [str(source.table) for source in sources]
+    if labels[0] == labels[1]:
+        raise InputError(f"{labels[0]} is given for both groups: give two files, or --sheet twice", "data2")
+    return [source._replace(label=label) for source, label in zip(sources, labels, strict=True)]
 
 
-def _check_number_of_samples(values: list[Floats], request: DataRequest, paired: bool) -> None:
-    shape = request.shape
-    if paired and not shape.takes_differences:
-        raise InputError(request.pairs_refusal)
-    if paired or shape.in_pairs:
-        if len(values) != 2 or len(values[0]) != len(values[1]):
-            raise InputError(f"{request.asker} needs two samples of one length")
-    elif len(values) != shape.samples:
-        needs = "two samples" if shape.has_groups else "one sample, or paired=True"
-        raise InputError(f"{request.asker} needs {needs}")
+class TableReader:
+    """Makes `RawData` of one table or two."""
+
+    def __init__(self, layout: Layout, request: DataRequest) -> None:
+        self.layout, self.request = layout, request
+        self.wanted = 2 if layout.paired else request.shape.samples
+        self.data = RawData()
+        self.sheets: list[Sheet] = []
+
+    def from_one(self, source: Source) -> RawData:
+        """A table with a column for each sample, or with one of values and one of groups."""
+        roles = self._read(source, self.layout, self.wanted)
+        samples = self._whole_columns([(column, roles) for column in roles.values])
+        if roles.group:
+            return self._finish(self._split(samples[0], roles.group, roles))
+        if self.request.shape.has_groups and not self.layout.paired:
+            samples = [
+                _to_its_end(sample, column) for sample, column in zip(samples, roles.values, strict=True)
+            ]
+        return self._finish([samples[place] for place in self._order(samples, roles.values[0].sheet.origin)])
+
+    def from_two(self, sources: Sequence[Source]) -> RawData:
+        """A table for each sample. `columns` names the column of both, or one for each."""
+        layout = self.layout
+        if self.wanted == 1:
+            advice = ", or add --paired" if self.request.shape.takes_differences else ""
+            raise InputError(
+                f"{self.request.asker} takes one sample: give one file or sheet{advice}", "data2"
+            )
+        if layout.group:
+            raise InputError(
+                "each group has its own file or sheet, so there is no --group: remove it", "group"
+            )
+        columns = [[name] for name in layout.columns] if len(layout.columns) == 2 else [layout.columns] * 2
+        roles = [
+            self._read(source, layout._replace(columns=names), wanted=1)
+            for source, names in zip(sources, columns, strict=True)
+        ]
+        samples = self._whole_columns([(its.values[0], its) for its in roles])
+        samples = [
+            replace(sample, label=source.label) for sample, source in zip(samples, sources, strict=True)
+        ]
+        if ids := [its.id for its in roles if its.id]:
+            samples = match_pairs(samples, ids, [np.arange(column.sheet.size) for column in ids])
+        return self._finish([samples[place] for place in self._order(samples, "the two tables")])
+
+    def _read(self, source: Source, layout: Layout, wanted: int) -> Roles:
+        """Read a table, give its columns their roles, and record them."""
+        named = len(layout.columns) or 1
+        named += sum(map(bool, (layout.group, layout.id, layout.trials, layout.frequency)))
+        sheet = read_sheet(source.table, source.options, max(wanted, named))
+        finder = RoleFinder(sheet, self.request, layout, wanted, list(map(str, source.options.missing)))
+        roles = finder.find()
+        role_of = {column.name: role for column, role in roles.assigned()}
+        self.data.columns += [ColumnRead(sheet.origin, name, role_of.get(name)) for name in sheet.names]
+        self.sheets.append(sheet)
+        if self.request.shape.has_groups and not layout.paired and wanted == 2:
+            self._note_likely_pairs(list(finder.columns.values()), roles)
+        return roles
+
+    def _note_likely_pairs(self, columns: Sequence[Column], roles: Roles) -> None:
+        """Say so if the ids suggest that the groups are not independent."""
+        for column in columns:
+            if column.has_id_name and (not roles.group or np.any(column.counts > 1)):
+                self.data.notes.append(
+                    f"The values are taken as independent, though some share their {quoted(column.name)}. "
+                    "If they are pairs, see --paired."
+                )
+                return
+
+    def _whole_columns(self, columns: Sequence[tuple[Column, Roles]]) -> list[Sample]:
+        if self.request.shape.values == "binary" and not self.layout.trials:
+            check_words([column for column, _ in columns], self.layout.success)
+        if self.layout.success:
+            self.data.notes.append(f"A success is {quoted(self.layout.success)}.")
+        return [read_sample(column, roles, self.layout.success) for column, roles in columns]
+
+    def _order(self, samples: Sequence[Sample], origin: str) -> Sequence[int]:
+        """Of columns or tables. Pairs are the first minus the second, unless a control is named."""
+        layout = self.layout
+        is_difference = layout.paired and self.request.shape.takes_differences
+        if not layout.compares(self.request) or (is_difference and not (layout.control or layout.compare)):
+            return range(len(samples))
+        order = order_groups([sample.label for sample in samples], layout, origin)
+        is_models_own_order = self.request.shape.control_first and not layout.paired
+        self.data.has_control, self.data.is_control_known = True, order.is_known or is_models_own_order
+        return order.control, order.other
+
+    def _split(self, column: Sample, group: Column, roles: Roles) -> list[Sample]:
+        """Two samples from one column of values, and one that names the group of each."""
+        codes, names = group.labels
+        labels = names if self.layout.compare else real_labels(names)
+        if len(labels) != 2 and not self.layout.compare:
+            advice = (
+                "choose two with --compare A,B, the control first" if labels[2:] else "give another --group"
+            )
+            raise InputError(
+                f"{group.sheet.origin}: column {quoted(group.name)} must name two groups, and names "
+                f"{len(labels):,}: {listed(labels)}; {advice}",
+                "group",
+            )
+        order = order_groups(labels, self.layout, group.sheet.origin)
+        # In a column such as `is_control`, the control is more likely 1 than 0.
+        is_flag = group.is_numeric and has_word(group.name, CONTROL_WORDS)
+        is_named = bool(self.layout.control or self.layout.compare)
+        self.data.has_control, self.data.is_control_known = True, is_named or (order.is_known and not is_flag)
+
+        chosen = [labels[order.control], labels[order.other]]
+        masks = [codes == names.index(label) for label in chosen]
+        blank = np.count_nonzero(codes < 0)
+        others = codes.size - blank - sum(map(np.count_nonzero, masks))
+        if blank:
+            self.data.notes.append(f"Rows left out for a missing group: {blank:,}.")
+        if others:
+            other_labels = listed([name for name in names if name not in chosen])
+            self.data.notes.append(f"Rows left out for having {other_labels} as their group: {others:,}.")
+        samples = [replace(column.take(mask), label=label) for mask, label in zip(masks, chosen, strict=True)]
+        if roles.id:
+            return match_pairs(samples, [roles.id] * 2, [np.flatnonzero(mask) for mask in masks])
+        return samples
+
+    def _finish(self, samples: list[Sample]) -> RawData:
+        if self.layout.trials:
+            if all(map(could_be_running_totals, samples)):
+                self.data.notes.append(
+                    "The rows were added up. If they are running totals, keep the last alone."
+                )
+            samples = [totals_as_outcomes(sample) for sample in samples]
+        self.data.samples = samples
+        self.data.notes[:0] = [note for sheet in self.sheets for note in sheet.notes]
+        return self.data
 
 
-def _without_missing(values: list[Floats], in_pairs: bool) -> tuple[list[Floats], int]:
-    """The samples less their missing values (and the partners of those), and how many were missing."""
-    gaps = [np.isnan(sample) for sample in values]
-    missing = sum(int(gap.sum()) for gap in gaps)
-    if in_pairs:
-        gaps = [gaps[0] | gaps[1]] * 2
-    return [sample[~gap] for sample, gap in zip(values, gaps, strict=True)], missing
-
-
-def _check_values(sample: Floats, label: str, request: DataRequest) -> None:
-    """Refuse a sample that is too small, or that holds a value which the model cannot give."""
-    shape = request.shape
-    if sample.size < shape.least_size:
-        raise InputError(f"`{label}` has {sample.size} usable values, too few for {request.asker}")
-    if shape.values == "numbers":
-        return
-    if shape.values == "binary":
-        wrong = (sample != 0) & (sample != 1)
-        needs = "0 or 1 for each trial; give totals with --n and --successes"
-    else:
-        wrong = (sample < 0) | (sample != np.floor(sample))
-        needs = "counts"
-    if wrong.any():
-        raise InputError(f"`{label}` holds {sample[wrong][0]:g}, and {request.asker} needs {needs}")
-
-
-def _check_variance(
-    values: list[Floats], labels: list[str], magnitudes: list[float], request: DataRequest
-) -> None:
-    """Refuse samples that must vary, and do so by no more than the rounding of numbers of their magnitude."""
-    flat = [
-        label
-        for sample, label, magnitude in zip(values, labels, magnitudes, strict=True)
-        if np.ptp(sample) <= ROUNDING * magnitude
-    ]
-    most_flat = {"neither": len(values), "one": len(values) - 1, "each": 0}[request.shape.must_vary]
-    if len(flat) > most_flat:
-        raise InputError(
-            f"`{flat[0]}` has no variance: all its values are the same, "
-            f"and {request.asker} needs them to vary"
-        )
-
-
-def _describe_roles(shape: DataShape, labels: list[str], paired: bool) -> str:
-    """A sentence on which sample is which."""
-    if shape.has_control:
-        return f"The control is `{labels[0]}`, and `{labels[1]}` is compared with it."
-    if paired or shape.has_groups:
-        return f"The difference is `{labels[0]}` minus `{labels[1]}`."
-    return f"The data are {' and '.join(f'`{label}`' for label in labels)}."
+def _to_its_end(sample: Sample, column: Column) -> Sample:
+    """The shorter of two columns simply ends; nothing is missing there."""
+    blank_at_end = int(np.argmin(column.sheet.is_blank(column.name)[::-1]))
+    return sample.take(slice(sample.values.size - blank_at_end))

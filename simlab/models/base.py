@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest, DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
@@ -190,7 +191,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     # Raw data
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         """The sizes and the `data_keys` of raw data, by name. A `data_shape` requires this.
 
         Parameters

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import special
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta
@@ -61,7 +62,7 @@ class Binomial(CountModel):
         return cls(n=n, null=null, score_test=reader.word(TEST) == "normal")
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         (outcomes,) = samples
         return {"n": outcomes.size, SUCCESSES.name: outcomes.sum()}
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
@@ -71,9 +72,11 @@ class Correlation(StudentNull):
     nanoseconds = 7.0
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         first, second = samples
-        return {"n": first.size, PEARSON_R.name: np.corrcoef(first, second)[0, 1]}
+        products = (first.values - first.mean()) * (second.values - second.mean())
+        r = Sample(products, first.frequencies).mean() / (first.std() * second.std())
+        return {"n": first.size, PEARSON_R.name: min(max(r, -1.0), 1.0)}
 
     def prior_defaults(self) -> Defaults:
         # A beta could mean (0, 1) or, stretched, (-1, 1), so its ends must be given.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import special
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Gamma
@@ -58,7 +59,7 @@ class Poisson(CountModel):
         return cls(n=n, null=null)
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         """Each count is that of one unit of exposure."""
         (counts,) = samples
         return {EXPOSURE.name: counts.size, COUNT.name: counts.sum()}

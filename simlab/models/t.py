@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Cauchy, Normal, Point
@@ -76,7 +77,7 @@ class TTest(student.StudentNull, MeanModel):
         return cls(n=reader.number(cls.size_key), null_mean=_read_null_mean(reader))
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         (sample,) = samples
         return {"n": sample.size, MEAN.name: sample.mean(), SD.name: sample.std(ddof=1)}
 
@@ -173,7 +174,7 @@ class TwoSampleT(TTest):
         return cls(n=n, n2=reader.number(SECOND_SIZE, n), null_mean=_read_null_mean(reader))
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         first, second = samples
         return {
             "n": first.size,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import special
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Normal, Point
@@ -58,7 +59,7 @@ class ZTest(MeanModel):
         return model
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         (sample,) = samples
         return {"n": sample.size, MEAN.name: sample.mean()}
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Beta, Point
@@ -25,6 +26,7 @@ from simlab.models.generator import THETA, running_totals
 from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
 from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_proportions.beta_rates import LogRatio
+from simlab.models.two_proportions.mcnemar import mcnemar
 from simlab.models.two_proportions.one_count import OneCount
 from simlab.models.two_proportions.past_counts import PAST_COUNTS
 from simlab.models.two_proportions.ratio_test import MODEL_NAME, THETA_NAME, RatioTest
@@ -67,7 +69,7 @@ class TwoProportions(RatioTest, Model):
     theta_order = "second over first"
     keys = (SECOND_SIZE, BASELINE)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
-    data_shape = DataShape(samples=2, has_control=True, values="binary")
+    data_shape = DataShape(samples=2, control_first=True, paired_test=mcnemar, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
     past_studies = PAST_COUNTS
     statistic_rows = 2
@@ -94,7 +96,7 @@ class TwoProportions(RatioTest, Model):
         return model
 
     @classmethod
-    def summarise(cls, samples: Sequence[Floats]) -> Summaries:
+    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
         control, treated = samples
         return {
             "n": control.size,

@@ -1,0 +1,40 @@
+"""The record of what was read from raw data."""
+
+from typing import NamedTuple
+
+
+class ColumnRead(NamedTuple):
+    """A column of a table. Its `role` is values, groups, pairs, successes, trials or frequencies; or None."""
+
+    source: str
+    name: str
+    role: str | None
+
+
+class SampleRead(NamedTuple):
+    """A sample as it was used. `sd` is None for a single value, and `missing` counts those left out."""
+
+    label: str
+    n: int
+    mean: float
+    sd: float | None
+    minimum: float
+    maximum: float
+    unit: str
+    missing: int
+
+
+class DataRead(NamedTuple):
+    """What `simlab.evidence` read: the columns, the samples, and the label of any control."""
+
+    columns: list[ColumnRead]
+    samples: list[SampleRead]
+    control: str | None
+    paired: bool
+
+    def to_dict(self) -> dict[str, object]:
+        """The same in plain dictionaries and lists."""
+        return self._asdict() | {
+            "columns": [column._asdict() for column in self.columns],
+            "samples": [sample._asdict() for sample in self.samples],
+        }
