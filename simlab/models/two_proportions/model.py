@@ -47,6 +47,14 @@ BASELINE = Key(
     hint="give the control rate, such as 0.03",
     simulation_only=True,
 )
+NULL_RATIO = Key(
+    "theta0",
+    Domain(-5, 5, "a log ratio from -5 to 5"),
+    0.0,
+    "the log ratio under H0; `-5%` is a lift",
+    role="world",
+    kind="theta",
+)
 SECOND_SUCCESSES = replace(SUCCESSES, name="successes2", help="the successes of the treated group")
 RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
 WIDEST_WINDOW = 100  # it keeps every count but 0 already, and a wider one could overflow
@@ -67,7 +75,7 @@ class TwoProportions(RatioTest, Model):
     percentages = "lift"
     theta_name = THETA_NAME
     theta_order = "second over first"
-    keys = (SECOND_SIZE, BASELINE)
+    keys = (SECOND_SIZE, BASELINE, NULL_RATIO)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
     data_shape = DataShape(samples=2, control_first=True, paired_test=mcnemar, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
@@ -82,7 +90,15 @@ class TwoProportions(RatioTest, Model):
         """The `baseline` is read only for simulated studies that do not draw it from the prior."""
         n = reader.number(cls.size_key)
         beta_prior = reader.settings.says(PRIOR.family.name, Beta.family)
-        model = cls(n=n, n2=reader.number(SECOND_SIZE, n), beta_prior=beta_prior)
+        model = cls(
+            n=n, n2=reader.number(SECOND_SIZE, n), null=reader.number(NULL_RATIO), beta_prior=beta_prior
+        )
+        if beta_prior:
+            message = (
+                "`theta0` other than 0 does not combine with a `beta` prior, whose H0 gives both groups one "
+                "rate: give a prior on the log ratio, such as `normal`"
+            )
+            reader.require(model.null == 0, NULL_RATIO, message)
         if beta_prior and reader.settings.says("effect", "prior"):
             if reader.has("null_effect"):
                 reader.fail(
@@ -92,7 +108,10 @@ class TwoProportions(RatioTest, Model):
             reader.ignore(BASELINE, "an `effect` other than `prior`, which draws the control rate too")
             return model.replace(drawn_rates=_read_rates(reader))
         if reader.has("effect") and not reader.has("observed"):
-            return model.replace(baseline=reader.number(BASELINE))
+            baseline = reader.number(BASELINE)
+            message = "`theta0` puts the treated rate above 1 under H0: lower it, or the `baseline`"
+            reader.require(model.null <= -np.log(baseline), NULL_RATIO, message)
+            return model.replace(baseline=baseline)
         return model
 
     @classmethod
@@ -167,9 +186,9 @@ class TwoProportions(RatioTest, Model):
     def score_at(self, look: Whole, x: Floats) -> Floats:
         from simlab.models.two_proportions import pooled  # it loads Numba
 
-        score = np.empty(x.shape[1])
-        pooled.fill_scores(x[CONTROL], x[TREATED], pick(self.n, look), pick(self.n2, look), score)
-        return score
+        if np.count_nonzero(self.null):
+            return self.take(look).score(x)
+        return pooled.scores(x, pick(self.n, look), pick(self.n2, look))
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup:
         from simlab.models.two_proportions.verdict_table import VerdictTable  # it loads Numba

@@ -48,7 +48,9 @@ class OneCount(Model):
         """The model for the observed counts [group, cell], and the x that was observed."""
         holds_control = counts[CONTROL] > 0
         held, x = np.where(holds_control, counts, counts[::-1])
-        return cls(n=model.n, n2=model.n2, held=held, holds_control=holds_control.astype(float)), x
+        return cls(
+            n=model.n, n2=model.n2, null=model.null, held=held, holds_control=holds_control.astype(float)
+        ), x
 
     @property
     def trials(self) -> Floats:
@@ -61,7 +63,7 @@ class OneCount(Model):
 
     @property
     def _both(self) -> RatioTest:
-        return RatioTest(n=self.n, n2=self.n2)
+        return RatioTest(n=self.n, n2=self.n2, null=self.null)
 
     def _counts(self, x: Floats) -> Floats:
         """The successes of both groups, the control first."""

@@ -11,6 +11,7 @@ from numba import extending, types
 from numpy.typing import NDArray
 
 from simlab.models.two_proportions import formulas
+from simlab.models.two_proportions.table import CONTROL, TREATED
 from simlab.numerics.arrays import Codes, Floats, Integers, Real, Whole
 from simlab.sampling.elementary import U, log
 from simlab.sampling.jit import inline, kernel
@@ -35,6 +36,13 @@ def fill_scores(first: Floats, second: Floats, n: Real, n2: Real, out: Floats) -
     """The pooled z statistic of each replicate."""
     for j in range(out.size):
         out[j] = _score(first[j], second[j], _at(n, j), _at(n2, j))
+
+
+def scores(x: Floats, n: Real, n2: Real) -> Floats:
+    """The same from the successes [group, replicate]."""
+    out = np.empty(x.shape[1])
+    fill_scores(x[CONTROL], x[TREATED], n, n2, out)
+    return out
 
 
 @kernel

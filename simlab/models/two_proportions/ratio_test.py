@@ -16,7 +16,7 @@ from simlab.models.two_proportions import likelihood, tails
 from simlab.models.two_proportions.beta_rates import LogRatio
 from simlab.models.two_proportions.formulas import pooled_score
 from simlab.models.two_proportions.table import CONTROL, FARTHEST_RATIO, TREATED, Table
-from simlab.numerics.arrays import Floats, Integers, Mask, Real
+from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import Batch, fill_gaps, pick
 from simlab.numerics.quadrature import CHUNK
 from simlab.numerics.roots import crossing
@@ -26,19 +26,24 @@ MODEL_NAME, THETA_NAME = "two-proportions", "the log ratio of the rates"
 
 @dataclass(frozen=True, kw_only=True)
 class RatioTest(Test, Batch):
-    """The pooled score test and the Bayes factor, for `n` control trials and `n2` treated ones."""
+    """The score test and the Bayes factor of theta = `null`, for `n` control and `n2` treated trials."""
 
     n: Real
     n2: Real
+    null: Real = 0.0
 
     def score(self, x: Floats) -> Floats:
-        return pooled_score(x[CONTROL], x[TREATED], self.n, self.n2)
+        """Its variance is at the rates that fit best under H0: at a null value of 0, the pooled rate."""
+        pooled = pooled_score(x[CONTROL], x[TREATED], self.n, self.n2)
+        if not np.any(self.null):
+            return pooled
+        return np.where(self.null == 0, pooled, self.table(x).score(self.null))
 
     def statistic(self, x: Floats) -> Floats:
         return self.score(x)
 
     def from_score(self, score: Real, log_odds: Real) -> Floats:
-        """The counts, not always whole, with this score and these log odds of success in both groups."""
+        """The counts, not always whole, with this pooled score and these pooled log odds of success."""
         rate, size = 1 / (1 + np.exp(-log_odds)), self.n + self.n2
         moved = score * np.sqrt(rate * (1 - rate) * self.n * self.n2 / size)
         return np.array(
@@ -46,11 +51,19 @@ class RatioTest(Test, Batch):
         )
 
     def score_range(self, log_odds: Floats) -> tuple[Floats, Floats]:
-        """The least and the greatest score at these pooled log odds: there a group is empty or full."""
+        """The least and the greatest pooled score at these log odds: there a group is empty or full."""
         rate, rest = special.expit(log_odds), special.expit(-log_odds)
         unit = np.sqrt(rate * rest * self.n * self.n2 / (self.n + self.n2))
         down, up = np.minimum(rest * self.n, rate * self.n2), np.minimum(rate * self.n, rest * self.n2)
         return -down / unit, up / unit
+
+    def null_score(self, log_odds: Floats) -> Floats:
+        """The pooled score of counts in the ratio of H0, at these log odds; or the nearest that can be."""
+        rate, rest = special.expit(log_odds), special.expit(-log_odds)
+        size, ratio = self.n + self.n2, np.exp(self.null)
+        difference = rate * size * np.expm1(self.null) / (self.n + ratio * self.n2)
+        score = difference / np.sqrt(rate * rest * size / (self.n * self.n2))
+        return floats(np.clip(score, *self.score_range(log_odds)))
 
     def table(self, x: Floats) -> Table:
         """The successes and the failures of both groups."""
@@ -63,7 +76,7 @@ class RatioTest(Test, Batch):
         return self.table(x).width()
 
     def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
-        """By the score test, which at theta = 0 is the test that gives the p-value."""
+        """By the score test, which at the null value is the test that gives the p-value."""
         score = self.table(x).score(theta)
         return self.null_tail(score if upward else -score)
 
@@ -80,10 +93,10 @@ class RatioTest(Test, Batch):
         return end(critical), end(-critical)
 
     def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
-        """With both groups at the pooled rate of the data."""
-        rate = (x[CONTROL] + x[TREATED]) / (self.n + self.n2)
+        """With the groups at the rates that fit the data best under H0."""
+        rate, rate2 = self.table(x).rates_at(self.null)
         each = np.vectorize(tails.estimate_tails, otypes=[float, float])
-        below, above = each(self.n, self.n2, rate, margin)
+        below, above = each(self.n, self.n2, rate, rate2, self.null, margin)
         return below, above
 
     def predictive_tail(self, x: Floats, prior: Distribution, upward: bool) -> Floats:
@@ -98,6 +111,13 @@ class RatioTest(Test, Batch):
     def log_marginal(
         self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
     ) -> Floats:
+        """The integral against theta = 0, over the likelihood ratio of the null value against 0."""
+        against_zero = self._log_marginal_against_zero(x, prior, low, high)
+        if not np.any(self.null):
+            return against_zero
+        return against_zero - likelihood.log_likelihood_ratio(self.table(x), floats(self.null))
+
+    def _log_marginal_against_zero(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Floats:
         """By beta functions, by a fixed rule where the posterior is near normal, or else by quadrature."""
         table = self.table(x)
         if isinstance(prior, LogRatio):

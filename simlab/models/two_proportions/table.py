@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.batch import Batch
 
 CONTROL, TREATED = 0, 1  # the rows of x, which holds the successes of each group
@@ -82,6 +82,11 @@ class Table(Batch):
             (group.failures + 0.5) / ((group.successes + 0.5) * (group.size + 1)) for group in self.groups
         )
         return np.sqrt(variance + variance2)
+
+    def rates_at(self, theta: Real) -> tuple[Floats, Floats]:
+        """The most likely rates of the control and the treated group, given their log ratio."""
+        high, low = best_rates(*self.by_rate(theta), np.abs(floats(theta)))
+        return np.where(theta > 0, low.p, high.p), np.where(theta > 0, high.p, low.p)
 
     def score(self, theta: Real) -> Floats:
         """The score statistic against a log ratio theta (Koopman 1984); at 0, the pooled z statistic."""

@@ -90,33 +90,41 @@ def predictive_tail(table: Table, prior: Distribution, upward: bool) -> Floats:
     return np.where(ahead.successes < 1, 1.0, ratio_tail(first, second, prior, upward))
 
 
-def estimate_tails(n: float, n2: float, rate: float, margin: float) -> tuple[float, float]:
-    """The chances that `Table.estimate` is below -margin, and above margin, when both groups have this rate.
+def estimate_tails(
+    n: float, n2: float, rate: float, rate2: float, null: float, margin: float
+) -> tuple[float, float]:
+    """The chances that `Table.estimate` is below null - margin, and above null + margin, at these rates.
 
     It sums over the count of the smaller group. If that has too many values, it samples the larger group's
     count at even steps, of at most a hundredth of its standard deviation.
     """
-    if rate in (0, 1):  # such data put the common rate at an end, where no estimate varies
+    if rate == rate2 and rate in (0, 1):  # such data put the common rate at an end, where no estimate varies
         return np.nan, np.nan
-    small, large = sorted((n, n2))
-    _, small_step = _likely_counts(small, rate)
-    summed, other = (small, large) if small_step == 1 else (large, small)
-    counts, step = _likely_counts(summed, rate)
-    masses = step * np.exp(Beta(a=counts + 1, b=summed - counts + 1).log_density(rate)) / (summed + 1)
+    _, small_step = _likely_counts(*min((n, rate), (n2, rate2)))
+    if n <= n2 if small_step == 1 else n >= n2:
+        return _tails_over_first(n, n2, rate, rate2, null, margin)
+    above, below = _tails_over_first(n2, n, rate2, rate, -null, margin)
+    return below, above
 
-    # The other group's counts at which the estimate leaves the margin; an empty group has its own rule.
-    factor, shared = np.exp(min(margin, WIDEST_MARGIN) * (1 + TIE)), 1 / (n + n2)
-    rates, added = counts / summed, (counts == 0) * shared
-    first_above = np.floor(other * ((rates + added) * factor - added)) + 1
-    first_inside = np.maximum(np.ceil(other * rates / factor), 1)
-    empty = np.exp(other * np.log1p(-rate))
-    empty_is_inside = (rates + shared) / shared <= factor
-    above = float(masses @ _at_least(first_above, other, rate))
-    below = masses @ (
-        special.betaincc(first_inside, other - first_inside + 1, rate) - empty * empty_is_inside
-    )
-    below = max(below, 0.0)
-    return (below, above) if summed == n else (above, below)
+
+def _tails_over_first(
+    n: float, n2: float, rate: float, rate2: float, null: float, margin: float
+) -> tuple[float, float]:
+    """`estimate_tails`, as a sum over the first group's count."""
+    counts, step = _likely_counts(n, rate)
+    masses = step * np.exp(Beta(a=counts + 1, b=n - counts + 1).log_density(rate)) / (n + 1)
+    masses = masses if rate < 1 else floats(counts == n)
+
+    # The second group's counts at which the estimate leaves the margin; an empty group has its own rule.
+    reach, shared = min(margin, WIDEST_MARGIN) * (1 + TIE), 1 / (n + n2)
+    least_ratio, greatest_ratio = np.exp(null - reach), np.exp(null + reach)
+    rates, added = counts / n, (counts == 0) * shared
+    first_above = np.maximum(np.floor(n2 * ((rates + added) * greatest_ratio - added)) + 1, 1)
+    first_inside = np.maximum(np.ceil(n2 * ((rates + added) * least_ratio - added)), 1)
+    empty, ratio_if_empty = np.exp(n2 * np.log1p(-rate2)), shared / (rates + shared)
+    below = masses @ (_fewer_than(first_inside, n2, rate2) - empty * (ratio_if_empty >= least_ratio))
+    above = masses @ (_at_least(first_above, n2, rate2) + empty * (ratio_if_empty > greatest_ratio))
+    return max(float(below), 0.0), float(above)
 
 
 def _likely_counts(n: float, rate: float) -> tuple[Floats, float]:
@@ -130,3 +138,8 @@ def _likely_counts(n: float, rate: float) -> tuple[Floats, float]:
 def _at_least(count: Floats, n: float, rate: float) -> Floats:
     """P(X >= count) for a binomial X."""
     return np.where(count > n, 0.0, special.betainc(count, np.maximum(n - count + 1, 1), rate))
+
+
+def _fewer_than(count: Floats, n: float, rate: float) -> Floats:
+    """P(X < count) for a binomial X."""
+    return np.where(count > n, 1.0, special.betaincc(count, np.maximum(n - count + 1, 1), rate))

@@ -1,7 +1,8 @@
 """Verdicts for two proportions without an integral for each replicate.
 
-At a fixed total of successes a rule is a set of cut points on the score. They are found, as needed, at
-the nodes of a grid of pooled rates. A replicate is then judged in the first of three ways that is sure:
+At a fixed total of successes a rule is a set of cut points on the pooled score, whatever the null value.
+They are found, as needed, at the nodes of a grid of pooled rates. A replicate is then judged in the first
+of three ways that is sure:
 
 1. The cuts at the two nodes around it agree about it. This is one compiled look-up.
 2. It is clear of the cuts interpolated between those nodes, by eight times the error of interpolating.
@@ -67,6 +68,7 @@ class VerdictTable:
         evaluate: JudgeDirectly,
     ) -> None:
         self.model, self.find_cuts, self.evaluate = model, find_cuts, evaluate
+        self.has_other_score = bool(np.any(model.null))  # the test's score is then not the pooled one
         self.slot = np.zeros(looks * NODES, np.intp)  # each gap's row in the arrays below; 0 until solved
         self.table = Intervals(np.zeros((1, EDGES)), np.full((1, EDGES + 1), UNSOLVED, np.int8))
         self.cuts = np.zeros((1, 2, CUTS))  # at the gap's two nodes
@@ -77,6 +79,8 @@ class VerdictTable:
 
     def verdicts(self, look: Whole, x: Floats, score: Floats) -> Codes:
         """The verdict of each replicate, from its look, its successes [group, replicate] and its score."""
+        if self.has_other_score:
+            score = pooled.scores(x, pick(self.model.n, look), pick(self.model.n2, look))
         gaps, result = np.empty(score.size, np.uint32), np.empty(score.size, np.int8)
         pooled.fill_gaps(x[CONTROL], x[TREATED], pick(self.model.n + self.model.n2, look), look, gaps)
         pooled.look_up(score, gaps, self.slot, *self.table, result)
@@ -161,7 +165,7 @@ class VerdictTable:
         wanted = nodes.ravel().tolist()
         if (new := np.array(sorted(set(wanted) - self._node_cuts.keys()), np.intp)).size:
             model, log_odds = self.model.take(new // NODES), _log_odds(new)
-            axis = Axis(0.0, 1.0, *model.score_range(log_odds), 0.0)
+            axis = Axis(model.null_score(log_odds), 1.0, *model.score_range(log_odds), 0.0)
             cuts = self.find_cuts(
                 new // NODES, axis, lambda i, score: model.take(i).from_score(score, log_odds[i])
             )
