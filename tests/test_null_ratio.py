@@ -123,7 +123,7 @@ def test_each_kept_study_has_the_verdicts_of_its_own_evidence(n, theta0):
 
 def test_looks_match_a_naive_simulation():
     rng, size, sizes = np.random.default_rng(1), 20_000, np.array([50, 100, 150, 200])
-    row = cell(STUDY, n=200, looks=4, stop_on="frequentist", alternative="greater")
+    row = cell(STUDY, n=200, looks={"count": 4}, stop_on="frequentist", alternative="greater")
     for measure, effect in (("type1_error", 0), ("power", 0.25)):
         k, k2 = (rng.binomial(50, rate, (size, 4)).cumsum(axis=1) for rate in (0.5, 0.4 * np.exp(effect)))
         rate = (score(k, sizes, k2, sizes, NULL) >= stats.norm.isf(0.05)).any(axis=1).mean()
