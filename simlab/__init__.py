@@ -16,6 +16,9 @@ _HOMES = {
     "evidence": "analysis.inputs",
     "evidence_keys": "analysis.inputs",
     "Evidence": "analysis.evidence",
+    "evidence_table": "analysis.table_inputs",
+    "evidence_grid": "analysis.table_inputs",
+    "EvidenceTable": "analysis.table",
     "fit": "analysis.fit",
     "Fit": "analysis.fit",
     "load": "results.reading",
@@ -52,6 +55,9 @@ if TYPE_CHECKING:
     from simlab.analysis.fit import fit as fit
     from simlab.analysis.inputs import evidence as evidence
     from simlab.analysis.inputs import evidence_keys as evidence_keys
+    from simlab.analysis.table import EvidenceTable as EvidenceTable
+    from simlab.analysis.table_inputs import evidence_grid as evidence_grid
+    from simlab.analysis.table_inputs import evidence_table as evidence_table
     from simlab.api import PreparedExperiment as PreparedExperiment
     from simlab.api import calibrate as calibrate
     from simlab.api import check as check

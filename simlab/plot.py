@@ -3,11 +3,13 @@
 from simlab.report.cell_plots import evidence, measures, posterior_against_p, pvalues, stopping
 from simlab.report.evidence_file import save_evidence
 from simlab.report.sweep_plots import heatmap, rates, thresholds, who_was_right
+from simlab.report.table_plot import p_against_bayes_factor
 
 __all__ = [
     "evidence",
     "heatmap",
     "measures",
+    "p_against_bayes_factor",
     "posterior_against_p",
     "pvalues",
     "rates",

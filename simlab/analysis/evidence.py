@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from simlab.analysis import sensitivity, wording
+from simlab.analysis import sensitivity, table_columns, wording
 from simlab.analysis.explanation import explanation
 from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_DATA, OF_THE_RULES, Quantities, SampledPosterior
@@ -17,6 +18,9 @@ from simlab.keys.settings import Value
 from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.batch import ignore_fp_errors
 from simlab.parts import Capability
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 PLOTTED_LAMBDAS = np.linspace(0.005, 0.995, 100)
 SAMPLED_NAMES = (  # in `to_dict`, for the fields of `SampledPosterior`
@@ -140,6 +144,24 @@ class Evidence(Quantities):
         if not self.shape:
             found["explanation"] = explanation(self)
         return found | {"notes": self.notes}
+
+    def to_frame(self, results: Sequence[str] | str = ()) -> DataFrame:
+        """A row for each study: the inputs that were given, the usual results and the verdicts.
+
+        Parameters
+        ----------
+        results
+            Further attributes to give columns, such as ``interval``; or ``all``.
+        """
+        from pandas import DataFrame
+
+        wanted = table_columns.wanted_results(results)
+        table_columns.check_results(wanted, self.givers)
+        inputs = {
+            name.replace(".", "_"): table_columns.as_column(self._as_given(value), self.rows.size)
+            for name, value in self.judgement.settings.values.items()
+        }
+        return DataFrame(inputs | table_columns.result_columns(self, wanted))
 
     def _as_given(self, value: Value) -> Value:
         """Numbers have the shape of the inputs. A word or a plain list is the same in every row."""

@@ -113,12 +113,12 @@ def _sample_posterior(
     )
 
 
-def _typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterator[tuple[str, object]]:
+def typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterator[tuple[str, object]]:
     """Each dotted key with the value that was given for it."""
     for typed, value in given.items():
         name = catalogue().dotted(normal_key(typed))
         if isinstance(value, Mapping):
-            yield from _typed_values({f"{name}.{child}": item for child, item in value.items()}, known)
+            yield from typed_values({f"{name}.{child}": item for child, item in value.items()}, known)
         elif name not in known and name != PRIOR.parent:
             raise InputError(f"unknown key {typed!r}: {suggestion(name, known)}", name)
         elif value is not None:
@@ -139,11 +139,11 @@ def _read_value(key: str, value: object) -> Value:
     return np.where(np.ma.getmask(array), np.nan, np.asarray(array, float))
 
 
-def _read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, Value], frozenset[str]]:
+def read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, Value], frozenset[str]]:
     """The values by dotted key, and the keys that were typed as percentages."""
     values: dict[str, Value] = {MODEL.name: str(model)}
     percentages = set()
-    for name, value in _typed_values(given, _keys_for_evidence(catalogue())):
+    for name, value in typed_values(given, _keys_for_evidence(catalogue())):
         if name in values:
             raise InputError(f"`{name}` is given twice: keep one", name)
         values[name] = _read_value(name, value)
@@ -252,7 +252,7 @@ def evidence(
     Evidence
         The p-value, the Bayes factor, the verdicts and more.
     """
-    values, percentages = _read_keywords(model, given)
+    values, percentages = read_keywords(model, given)
     notes: list[str] = []
     options = {key.name: values.pop(key.name) for key in SAMPLING_KEYS if key.name in values}
     layout = Layout(

@@ -41,7 +41,9 @@ class EvidenceCommand(StrictCommand):
         keys = _needed(keys, args, taken)
         self.params = [model, *key_options(keys), *own_options]
         remaining = super().parse_args(ctx, args)
-        ctx.obj = {name: ctx.params.pop(PREFIX + declared[0].column) for name, declared in keys.items()}
+        names = {PREFIX + declared[0].column: name for name, declared in keys.items()}
+        typed = [option for option in ctx.params if option in names]  # the parser keeps the order of typing
+        ctx.obj = {names[option]: ctx.params.pop(option) for option in typed}
         return remaining
 
     def _plugin_files(self, ctx: Any, args: list[str]) -> list[str]:

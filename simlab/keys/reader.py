@@ -162,9 +162,11 @@ class Reader:
         if self.valid is not None:
             self.valid &= holds
         elif not np.asarray(holds).all():
-            cell = int(np.argmin(np.ravel(holds)))
-            text = message if isinstance(message, str) else message(lambda value: pick(value, cell))
-            self.settings.fail(_name(key), text, cell if np.size(holds) > 1 else None)
+
+            def reason(cell: int) -> str:
+                return message if isinstance(message, str) else message(lambda value: pick(value, cell))
+
+            self.settings.fail_where(np.logical_not(np.ravel(holds)), _name(key), reason)
 
     def refuse_both(self, key: Key, other: Key) -> None:
         """Refuse two keys that say the same thing, as one would overrule the other."""

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.errors import InputError
-from simlab.numerics.arrays import Floats, Integers, Real
+from simlab.numerics.arrays import Floats, Integers, Mask, Real
 from simlab.numerics.batch import pick
 
 Items = tuple[float | str, ...]  # a plain list
 Value = float | Floats | str | Items
 Origin = str | NDArray[np.object_]  # where a value was typed; an array has one for each cell
+Reason = Callable[[int], str] | str  # why some cells fail: for each by its position, or for them all
 
 
 def normal_word(text: str) -> str:
@@ -34,6 +35,7 @@ class Settings:
     solving: str | None = None  # the key that calibration supplies
     rows: Integers | None = None  # each cell's place in the grid, or in the user's arrays
     row_name: Callable[[int], str] | None = None  # for errors, where there is no line to point to
+    on_failure: Callable[[Integers, Reason], None] | None = None  # is told all the `rows` that fail a check
 
     def take(self, index: Integers) -> Self:
         """The settings of some of the cells."""
@@ -70,6 +72,17 @@ class Settings:
 
     def fail(self, name: str, message: str, cell: int | None = None) -> NoReturn:
         raise self.error(name, message, cell)
+
+    def fail_where(self, fails: Mask, name: str, reason: Reason) -> NoReturn:
+        """Raise an error about the first cell that `fails`, which may be one flag for the whole batch."""
+        cells = np.flatnonzero(fails)
+
+        def reason_of(position: int) -> str:
+            return reason if isinstance(reason, str) else reason(int(cells[position]))
+
+        if self.on_failure and self.rows is not None and fails.size == self.size:
+            self.on_failure(self.rows[cells], reason_of)
+        self.fail(name, reason_of(0), int(cells[0]) if fails.size > 1 else None)
 
     def _origin_of(self, name: str, cell: int) -> str:
         """Where the key was typed; failing that, a key nested in it; failing that, its parent."""

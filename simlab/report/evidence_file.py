@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def _choose_file(named: Path | None) -> Path:
     return DEFAULT_FILE
 
 
-def save_evidence(found: Any, file: str | Path | None = None) -> Path:
+def save_evidence(found: Any, file: str | Path | None = None, draw: Callable[..., object] = evidence) -> Path:
     """Draw `simlab.plot.evidence` into a file, and return its path.
 
     Parameters
@@ -41,11 +42,13 @@ def save_evidence(found: Any, file: str | Path | None = None) -> Path:
     file
         A PNG, PDF or SVG, which is replaced if it exists. The default, ``evidence.png``, is replaced
         only if simlab wrote it and it is unchanged.
+    draw
+        Another plot of `found`, such as `simlab.plot.p_against_bayes_factor` for a table of studies.
     """
     path = _choose_file(None if file is None else user_path(file))
     kind = path.suffix.lower().removeprefix(".")
     figure, buffer = new_figure(), io.BytesIO()
-    evidence(found, ax=figure.subplots())
+    draw(found, ax=figure.subplots())
     figure.savefig(buffer, format=kind, dpi=150)
     try:
         with atomically(path, path.parent) as draft:

@@ -7,7 +7,7 @@ counted in one go.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -60,6 +60,18 @@ def expand(root: Node) -> list[Settings]:
 
 
 # Checking, before anything is built
+
+
+def combinations(nodes: Mapping[str, Node]) -> Grid:
+    """Every combination of the lists and ranges of some dotted keys; the first changes slowest."""
+    grid = Grid([Settings({}, rows=np.arange(1))], 1)
+    for name, node in nodes.items():
+        if isinstance(node.value, dict) and not read_range(node, name):
+            node.fail("write a range as {from: 10, to: 50, step: 10}, with a space after each colon", name)
+        part = _extent(node, name)
+        _check_limits(node, Extent(grid.size * part.cells, len(grid.batches) * part.batches))
+        grid = _cross(grid, _expand(node, name))
+    return grid
 
 
 def _extent(node: Node, name: str) -> Extent:

@@ -1,0 +1,178 @@
+"""A sheet with a study in each row, as batches of settings."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from simlab.analysis.inputs import SAMPLING_KEYS, evidence_keys
+from simlab.analysis.table_columns import Column
+from simlab.distributions.reading import PRIOR
+from simlab.errors import InputError, suggestion
+from simlab.keys.declaration import Choices
+from simlab.keys.settings import Settings, Value
+from simlab.numerics.arrays import Floats, Integers, Mask
+from simlab.spec.catalogue import catalogue
+from simlab.spec.document import normal_key
+
+if TYPE_CHECKING:
+    from simlab.data.sheet import Sheet
+
+NEAR_MISS = 0.85  # difflib's ratio: `lamda` is this near to `lambda`, and `country` is not to `count`
+BLANK, PLAIN, PERCENTAGE = range(3)  # the kinds of cell in a column of numbers
+IN_DATA_UNITS = ("mean", "sd", "mean2", "sd2")
+NO_WORD = ("na", "n/a", "nan", "null", "-")  # as programs write an empty cell
+
+
+class KeyColumn(NamedTuple):
+    """One key's cells. Rows that share a batch have the same `kinds` in every column."""
+
+    kinds: Integers
+    values: Column
+    unreadable: Mask
+    is_percentage: Mask
+
+
+# Which column holds which key
+
+
+def _keys_by_spelling() -> dict[str, str]:
+    """The keys that a table can hold, by their names with underscores."""
+    of_sampling = {key.name for key in SAMPLING_KEYS}
+    names = [name for name in evidence_keys() if name not in of_sampling]
+    return {name.replace(".", "_"): name for name in names} | {PRIOR.parent: PRIOR.family.name}
+
+
+def _spelling(typed: str) -> str:
+    return normal_key(re.sub(r"[\s.]+", "_", typed.strip()))
+
+
+def choose_columns(
+    sheet: Sheet, mapped: Mapping[str, str], carried: Sequence[str], given: Collection[str]
+) -> dict[str, str]:
+    """The column of each key: the one that is `mapped` to it, or else the one that is named as it is.
+
+    The `carried` columns hold no key, and the keys that are `given` for all rows have no column.
+    """
+    keys = _keys_by_spelling()
+    columns: dict[str, str] = {}
+
+    def add(key: str, name: str) -> None:
+        if key in given:
+            raise InputError(
+                f"`{key}` is given for all rows, and by the column {name!r}: remove the option, or leave "
+                f"the column unused with --carry {name!r}",
+                key,
+            )
+        if key in columns:
+            raise InputError(
+                f"the columns {columns[key]!r} and {name!r} both give `{key}`: choose with --map", key
+            )
+        columns[key] = name
+
+    for typed, column in mapped.items():
+        if _spelling(typed) not in keys:
+            raise InputError(f"--map names no key {typed!r}: {suggestion(_spelling(typed), keys)}", "map")
+        add(keys[_spelling(typed)], sheet.find(column))
+    set_aside = [sheet.find(name) for name in carried]
+    for name in set(set_aside).intersection(columns.values()):
+        raise InputError(f"the column {name!r} is named by both --map and --carry: keep one", "carry")
+    by_map = dict(columns)
+    undecided = [name for name in sheet.names if name not in (*set_aside, *by_map.values())]
+    for name in undecided:
+        if (key := keys.get(_spelling(name))) and key not in by_map:
+            add(key, name)
+    lacking = {spelling: key for spelling, key in keys.items() if key not in columns and key not in given}
+    _refuse_near_misses([name for name in undecided if _spelling(name) not in keys], lacking)
+    return columns
+
+
+def _refuse_near_misses(names: Sequence[str], lacking: Mapping[str, str]) -> None:
+    """A misspelt key would take its default, and give plausible numbers for another question."""
+    meant = {name: key for name in names for key in lacking if _is_near(_spelling(name), key)}
+    if meant:
+        doubts = [
+            f"the column {name!r} may mean `{key}`: use it with --map {f'{key}={name}'!r}, or leave it "
+            f"unused with --carry {name!r}"
+            for name, key in meant.items()
+        ]
+        raise InputError("; ".join(doubts), "map")
+
+
+def _is_near(name: str, key: str) -> bool:
+    """Whether a name is a key but for its punctuation, a first group's 1, or a slip of the fingers."""
+    bare_name, bare_key = (re.sub(r"[\W_]", "", text) for text in (name, key))
+    if bare_key in (bare_name, bare_name.removesuffix("1")):
+        return True
+    if len(bare_key) < 5 or bare_key.removesuffix("2") == bare_name.removesuffix("1"):
+        return False
+    is_transposed = sorted(bare_name) == sorted(bare_key)
+    return is_transposed or difflib.SequenceMatcher(None, bare_name, bare_key).ratio() >= NEAR_MISS
+
+
+# Their cells
+
+
+def as_typed(sheet: Sheet, name: str) -> Column:
+    """A column's text, with None where it is blank."""
+    codes, labels = sheet.labels(name)
+    return np.array([*labels, None], object)[codes]
+
+
+def read_column(sheet: Sheet, name: str, key: str) -> KeyColumn:
+    """A key's words or numbers."""
+    nowhere = np.zeros(sheet.size, bool)
+    if any(isinstance(declared.domain, Choices) for declared in evidence_keys()[key]):
+        codes, labels = sheet.labels(name)
+        is_word = np.array([*(label.lower() not in NO_WORD for label in labels), False])
+        return KeyColumn(np.where(is_word[codes], codes + 1, BLANK), as_typed(sheet, name), nowhere, nowhere)
+    numbers, unreadable = sheet.readable_numbers(name)
+    is_percentage = nowhere
+    if sheet.unit(name) == "%":
+        codes, labels = sheet.labels(name)
+        is_percentage = np.array([*("%" in label for label in labels), False])[codes]
+    kinds = np.where(is_percentage, PERCENTAGE, PLAIN)
+    if catalogue().splits_batches(key):
+        kinds = np.unique(numbers, return_inverse=True)[1] + 1
+    return KeyColumn(np.where(np.isnan(numbers), BLANK, kinds), numbers, unreadable, is_percentage)
+
+
+def has_mixed_units(columns: Mapping[str, KeyColumn], size: int) -> Mask:
+    """The rows where only some of the means and sds are percentages, which makes them 100 times apart."""
+    has_percentage, has_plain = np.zeros((2, size), bool)
+    for key in columns.keys() & set(IN_DATA_UNITS):
+        has_percentage |= columns[key].kinds == PERCENTAGE
+        has_plain |= columns[key].kinds == PLAIN
+    mixed: Mask = has_percentage & has_plain
+    return mixed
+
+
+def batches(columns: Mapping[str, KeyColumn], shared: Settings, size: int) -> Iterator[Settings]:
+    """The rows that have the same words and the same blank cells, with the `shared` values of all rows."""
+    pattern = np.zeros(size, np.int64)
+    for column in columns.values():
+        if np.ptp(column.kinds):
+            pattern = np.unique(pattern * (column.kinds.max() + 1) + column.kinds, return_inverse=True)[1]
+    order = np.argsort(pattern, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(pattern[order])) + 1):
+        filled = {key: column for key, column in columns.items() if column.kinds[rows[0]] != BLANK}
+        values = {key: _value_in(column, rows) for key, column in filled.items()}
+        percentages = {key for key, column in filled.items() if column.is_percentage[rows[0]]}
+        yield Settings(
+            {**shared.values, **values},
+            size=rows.size,
+            percentages=shared.percentages | percentages,
+            rows=rows,
+        )
+
+
+def _value_in(column: KeyColumn, rows: Integers) -> Value:
+    """A batch's word or numbers. A number that all its rows share is given once, which saves work."""
+    if column.values.dtype.kind != "f":
+        return str(column.values[rows[0]])
+    numbers: Floats = column.values[rows].astype(float)
+    return float(numbers[0]) if np.all(numbers == numbers[0]) else numbers
