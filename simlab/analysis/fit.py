@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from simlab.analysis.history import UNMARKED_UNITS, History, from_sequences, from_sheet
+from simlab.analysis.history import History, from_sequences, from_sheet
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
 from simlab.data.options import FileOptions
 from simlab.data.reading import read_sheet
@@ -133,19 +133,16 @@ def _read(
     errors: ArrayLike | None,
     estimate: str | None,
     column_map: Mapping[str, str],
-    unmarked: str | None,
     options: FileOptions,
 ) -> History:
     """The usable experiments of a table, or of two sequences."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
-        of_tables: dict[str, object] = {"estimate": estimate, "map": column_map or None, "unmarked": unmarked}
+        of_tables: dict[str, object] = {"estimate": estimate, "map": column_map or None}
         of_tables |= {**options._asdict(), "missing": options.missing or None}
         for name, value in of_tables.items():
             if value is not None:
                 raise InputError(f"`{name}` is never used: it describes a file or a DataFrame", name)
         return from_sequences(data, errors)
-    if unmarked not in (None, *UNMARKED_UNITS):
-        raise InputError(f"`unmarked` is `percent` or `plain`, not {unmarked!r}", "unmarked")
     if not isinstance(errors, str | int | None):
         raise InputError("with a table, `standard_errors` is the name of a column", "standard_errors")
     typed = dict(column_map)
@@ -155,7 +152,7 @@ def _read(
                 raise InputError(f"the column of `{key}` is given twice: keep one", key)
             typed[key] = str(column)
     source = data if isinstance(data, pd.DataFrame) else user_path(data)
-    return from_sheet(read_sheet(source, options, columns_wanted=2), typed, unmarked)
+    return from_sheet(read_sheet(source, options, columns_wanted=2), typed)
 
 
 @ignore_fp_errors
@@ -167,7 +164,6 @@ def fit(
     family: str = "normal",
     centred: bool = False,
     map: Mapping[str, str] | None = None,
-    unmarked: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
@@ -193,10 +189,7 @@ def fit(
     map
         The column for each key, where the names are not usual ones. The keys are `estimate` with `se`,
         `variance`, or `low` and `high`; or those of a study's summaries, such as `n`, `successes`, `n2`
-        and `successes2`.
-    unmarked
-        What the numbers of a column with no % sign are: ``percent`` or ``plain``. It is asked for when
-        another column is in percent.
+        and `successes2`. A key may state its column's unit, as `se_percent` and `se_plain` do.
     sheet
         The name of a workbook's sheet.
     header
@@ -216,7 +209,7 @@ def fit(
     if (family := normal_word(family)) not in DEGREES_OF_FREEDOM:
         raise InputError(f"`family` cannot be {family!r}: {suggestion(family, DEGREES_OF_FREEDOM)}", "family")
     options = FileOptions(sheet, header, encoding, missing, decimal)
-    history = _read(data, standard_errors, estimate, map or {}, unmarked, options)
+    history = _read(data, standard_errors, estimate, map or {}, options)
     mixture = Mixture(history.estimates, history.errors, DEGREES_OF_FREEDOM[family], centred)
     height, best = mixture.maximum()
     has_effects = height > SOME_EFFECTS

@@ -16,7 +16,7 @@ from simlab.numerics.arrays import Floats, Integers, floats
 
 MIN_EXPERIMENTS, MAX_EXPERIMENTS = 10, 2_000_000
 MAX_Z = 1e6
-UNMARKED_UNITS = ("percent", "plain")
+PERCENT, PLAIN = UNITS = ("percent", "plain")  # each may end a key, as in `se_percent`
 SIZE_KEYS = ("n", "n2")  # they have no unit
 MAX_MISMATCH = 0.1  # between a standard error and the root of its variance, as a share
 
@@ -59,7 +59,7 @@ def from_sequences(estimates: ArrayLike, errors: ArrayLike | None) -> History:
     return history._replace(notes=complete.notes)
 
 
-def from_sheet(sheet: Sheet, typed: Mapping[str, str], unmarked: str | None) -> History:
+def from_sheet(sheet: Sheet, typed: Mapping[str, str]) -> History:
     """The experiments of a table.
 
     Parameters
@@ -67,17 +67,14 @@ def from_sheet(sheet: Sheet, typed: Mapping[str, str], unmarked: str | None) -> 
     sheet
         One experiment in each row.
     typed
-        The columns that the user named, by key.
-    unmarked
-        The unit of columns with no % sign: one of `UNMARKED_UNITS`.
+        The columns that the user named, by key. A key may end in one of the `UNITS`.
     """
-    columns, summarised = history_columns.choose_columns(sheet, typed)
+    named, units = _split_units(typed)
+    columns, summarised = history_columns.choose_columns(sheet, named)
     data_read = ["Read " + ", ".join(f"{key} from {name!r}" for key, name in columns.items()) + "."]
-    if summarised and unmarked:
-        raise InputError("`unmarked` is never used: it is for estimates, and not for summaries", "unmarked")
-    if "se" in columns and "se" not in typed:
+    if "se" in columns and "se" not in named:
         _check_against_variances(sheet, columns["se"])
-    values, in_percent = _numbers(sheet, columns, unmarked, are_summaries=bool(summarised))
+    values, in_percent = _numbers(sheet, columns, units)
     if in_percent:
         data_read.append(f"In percent, and so divided by 100: {', '.join(map(repr, in_percent))}.")
     complete = _complete_rows(values, sheet.place)
@@ -85,6 +82,21 @@ def from_sheet(sheet: Sheet, typed: Mapping[str, str], unmarked: str | None) -> 
     return history._replace(
         data_read=data_read + history.data_read, notes=[*sheet.notes, *complete.notes, *history.notes]
     )
+
+
+def _split_units(typed: Mapping[str, str]) -> tuple[Columns, dict[str, str]]:
+    """The column of each key, and the unit of each key that states one."""
+    named, units = {}, {}
+    for typed_key, column in typed.items():
+        key, _, unit = str(typed_key).rpartition("_")
+        if unit in UNITS and key not in SIZE_KEYS:
+            units[key] = unit
+        else:
+            key = typed_key
+        # `--se X --map se_percent=X` says one thing twice, which is harmless.
+        if named.setdefault(key, column) != column:
+            raise InputError(f"the column of `{key}` is given twice: keep one", key)
+    return named, units
 
 
 def _check_against_variances(sheet: Sheet, error_column: str) -> None:
@@ -100,35 +112,43 @@ def _check_against_variances(sheet: Sheet, error_column: str) -> None:
 
 
 def _numbers(
-    sheet: Sheet, columns: Columns, unmarked: str | None, are_summaries: bool
+    sheet: Sheet, columns: Columns, stated: Mapping[str, str]
 ) -> tuple[dict[str, Floats], list[str]]:
-    """Each key's values, in one unit; and the columns that were in percent."""
-    measured = [name for key, name in columns.items() if key not in SIZE_KEYS]
-    with_signs = [name for name in measured if sheet.unit(name) == "%"]  # the sheet divides these
-    marked = [name for name in measured if name in with_signs or history_columns.says_percent(name)]
-    others = [name for name in measured if name not in marked]
-    if unmarked and not others:
-        raise InputError("`unmarked` is never used: every column is marked as a percentage", "unmarked")
-    if marked and others and not unmarked:
-        advice = (
-            "write them alike"
-            if are_summaries
-            else "give --unmarked percent if 1.5 there means 1.5%, or --unmarked plain if 0.015 does"
-        )
-        raise InputError(
-            f"{sheet.origin}: column {marked[0]!r} is in percent, and {others[0]!r} has no % sign: {advice}"
-        )
-    in_percent = measured if unmarked == "percent" else marked
+    """Each key's values as plain numbers; and the columns that were in percent."""
+    in_percent = _keys_in_percent(sheet, columns, stated)
     values = {}
     for key, name in columns.items():
-        divisor = 100.0 ** (2 if key == "variance" else 1) if name in in_percent else 1.0
-        if key == "variance" and name in with_signs:
+        values[key] = sheet.numbers(name)
+        has_signs = sheet.unit(name) == "%"  # the sheet has divided these
+        if has_signs and (key == "variance" or stated.get(key) == PLAIN):
             raise InputError(
-                f"{sheet.origin}: the variances in {name!r} have % signs, which could mean hundredths or "
-                "squared percent: write them as plain numbers"
+                f"{sheet.origin}: `{key}` needs plain numbers here: remove the % signs in {name!r}"
             )
-        values[key] = sheet.numbers(name) if name in with_signs else sheet.numbers(name) / divisor
-    return values, in_percent
+        if key in in_percent and not has_signs:
+            values[key] = values[key] / (100**2 if key == "variance" else 100)
+    return values, [columns[key] for key in in_percent]
+
+
+def _keys_in_percent(sheet: Sheet, columns: Columns, stated: Mapping[str, str]) -> list[str]:
+    """If any column is in percent, the unit of each other must be known."""
+    measured = {key: name for key, name in columns.items() if key not in SIZE_KEYS}
+    units = {
+        key: PERCENT
+        for key, name in measured.items()
+        if sheet.unit(name) == "%" or history_columns.says_percent(name)
+    } | dict(stated)
+    in_percent = [key for key in measured if units.get(key) == PERCENT]
+    unknown = [key for key in measured if key not in units]
+    if in_percent and unknown:
+        as_percent, as_plain = (
+            as_options({f"{key}_{unit}": columns[key] for key in unknown}) for unit in UNITS
+        )
+        raise InputError(
+            f"{sheet.origin}: column {columns[in_percent[0]]!r} is in percent, and {columns[unknown[0]]!r} "
+            f"has no % sign. Add one of these:\n  if it is worked out in percent (1.5 for 1.5%): {as_percent}"
+            f"\n  if in plain numbers (0.015 for 1.5%): {as_plain}"
+        )
+    return in_percent
 
 
 def _complete_rows(values: Mapping[str, Floats], origin_of: Callable[[int], str]) -> CompleteRows:
