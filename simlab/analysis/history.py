@@ -86,7 +86,8 @@ def from_sheet(sheet: Sheet, typed: Mapping[str, str]) -> History:
 
 def _split_units(typed: Mapping[str, str]) -> tuple[Columns, dict[str, str]]:
     """The column of each key, and the unit of each key that states one."""
-    named, units = {}, {}
+    named: Columns = {}
+    units: dict[str, str] = {}
     for typed_key, column in typed.items():
         key, _, unit = str(typed_key).rpartition("_")
         if unit in UNITS and key not in SIZE_KEYS:
