@@ -138,6 +138,42 @@ def t_tuned():
     return by_cut_points(count, stats.t.isf(P_LEVELS / 2, 398), jzs_root(200, 0))
 
 
+def welch_bayes_cut(share, n, n2):
+    """The t at which BF10 is 1, where the first mean has this share of the squared standard error."""
+    log_g, log_ratio = np.arange(-6, 25, 0.4)[:, None], np.linspace(-1, 1, 41)
+    ratio, df = np.exp(log_ratio), n + n2 - 2
+    error = share * ratio + 1 - share
+    mean_variance = (n * share * ratio + n2 * (1 - share)) / 2
+
+    def density(t, variance):
+        squares = (n - 1) / ratio + n2 - 1 + t * t / variance
+        return np.exp(-((n - 1) * log_ratio + np.log(variance) + (df + 1) * np.log(squares / df)) / 2)
+
+    def excess(t):
+        weights = 0.4 / np.sqrt(2 * np.pi) * np.exp(-(log_g + np.exp(-log_g)) / 2)
+        return (weights * density(t, error + mean_variance * np.exp(log_g) / 2)).sum() - density(
+            t, error
+        ).sum()
+
+    return optimize.brentq(excess, 0, 15)
+
+
+def welch_numpy():
+    n, n2, variance, variance2 = 200, 800, 1.6, 0.4
+    shares = np.linspace(0.85, 1, 61)
+    bayes_cuts = [welch_bayes_cut(share, n, n2) for share in shares]
+
+    def judge(rng, truth):
+        difference = rng.normal(0.3 * truth, np.sqrt(variance / n + variance2 / n2), BULK)
+        first = rng.chisquare(n - 1, BULK) * (variance / n / (n - 1))
+        error = first + rng.chisquare(n2 - 1, BULK) * (variance2 / n2 / (n2 - 1))
+        size, share = np.abs(difference) / np.sqrt(error), first / error
+        df = 1 / (share**2 / (n - 1) + (1 - share) ** 2 / (n2 - 1))
+        return 2 * special.stdtr(df, -size), size < np.interp(share, shares, bayes_cuts)
+
+    return in_bulk(judge)
+
+
 def binomial_evidence(heads):
     fewer = np.minimum(heads, 10**6 - heads)
     return np.minimum(2 * stats.binom.cdf(fewer, 10**6, 0.5), 1), stats.binom.pmf(fewer, 10**6, 0.5) > 1 / (

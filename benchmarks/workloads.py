@@ -28,6 +28,15 @@ WORKLOADS = {
     },
     "z": {"model": "z", "n": 1000, "effect": "prior", "replicates": 2**28},
     "t": {"model": "two-sample-t", "n": 200, "effect": 0.3, "replicates": 2**26},
+    "welch": {
+        "model": "two-sample-t",
+        "test": "welch",
+        "n": 200,
+        "n2": 800,
+        "sd_ratio": 2,
+        "effect": 0.3,
+        "replicates": 2**24,
+    },
     "binomial": {"model": "binomial", "n": 1e6, "effect": 0.0015, "replicates": 2**26},
     "sequential": {"model": "two-sample-t", "n": 500, "effect": 0.5, **SEQUENTIAL, "replicates": 2_000_000},
     "dependent": {

@@ -44,6 +44,8 @@ PROTOCOLS = {
 CHANGES = {
     "n": 150,
     "n2": 120,
+    "ratio": 0.7,
+    "sd_ratio": 2,
     "lambda": 0.3,
     "effect": 0.15,
     "null_effect": 0.05,

@@ -110,6 +110,7 @@ class Judgement:
     def cautions(self, rows: Rows) -> list[Caution]:
         """Those of the model and the rules, and one for each rule that has no meaning in some of the rows."""
         cautions = [Caution(text, MODEL.name) for text in self.chosen.analyst.model.cautions()]
+        cautions += self._open_choices(rows)
         for name, rule in self.rules.items():
             cautions += [Caution(text, rule.school) for text in rule.cautions()]
             if name not in self.gaps:
@@ -122,6 +123,19 @@ class Judgement:
             else:
                 cautions.append(Caution(f"The rule `{name}` gives no verdict: {reason}.", key))
         return cautions
+
+    @ignore_fp_errors
+    def _open_choices(self, rows: Rows) -> list[Caution]:
+        """Name the rows for which a default would mislead. For a single study, ask for the key."""
+        choice = self.observation.open_choice
+        if not choice or not np.any(matters := choice.matters()):
+            return []
+        if not rows.shape:
+            self.settings.fail(choice.key.name, choice.question())
+        positions = rows.complete[np.broadcast_to(matters, self.settings.size)]
+        return [
+            Caution(choice.caution.format(rows=rows.listed(positions)), choice.key.name, int(positions[0]))
+        ]
 
 
 def _read_chosen_rules(reader: Reader, model: Model) -> Rules:

@@ -36,6 +36,8 @@ OF_THE_DATA = (
     "lift_interval",
     "statistic",
     "p_value",
+    "welch_p_value",
+    "student_is_unsound",
     "log_bf10",
     "log_bf01",
     "bf10",
@@ -142,9 +144,7 @@ class Quantities:
         """The two-sided 1 - alpha confidence interval of `difference`."""
         if not (units := self.judgement.observation.data_units):
             return None
-        half_width = (
-            self.analyst.model.null_quantile(self.judgement.interval_alpha / 2) * units.standard_error
-        )
+        half_width = units.half_width(self.judgement.interval_alpha)
         return units.difference - half_width, units.difference + half_width
 
     @_quantity
@@ -188,6 +188,19 @@ class Quantities:
     def p_value(self) -> Real:
         """The p-value against the sharp null, corrected for `best_of` and divided by `validity`."""
         return self.analyst.p_value(self._x)
+
+    @_quantity
+    def welch_p_value(self) -> Real | None:
+        """For two means with their sds: the p-value of Welch's test, whichever `test` was chosen."""
+        compute = self.judgement.observation.further_results.get("welch_p_value")
+        return self.analyst.adjusted(floats(compute())) if compute else None
+
+    @cached_property
+    @ignore_fp_errors
+    def student_is_unsound(self) -> bool | NDArray[np.bool_] | None:
+        """For two means with their sds: whether the sizes and sds put Student's test far off its level."""
+        compute = self.judgement.observation.further_results.get("student_is_unsound")
+        return self.rows.shaped(compute()) if compute else None
 
     @cached_property
     def _min_bf01(self) -> Floats:

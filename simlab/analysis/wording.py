@@ -81,6 +81,8 @@ def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
         yield "lift over the control", _lift(found, arms)
     yield "statistic", number(float(found.statistic))
     yield "p-value", probability(float(found.p_value))
+    if found.welch_p_value is not None and not math.isclose(found.welch_p_value, found.p_value):
+        yield "Welch's p-value", probability(float(found.welch_p_value))
 
 
 def _level(found: Quantities) -> str:

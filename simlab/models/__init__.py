@@ -4,8 +4,9 @@ from simlab.models.base import Model
 from simlab.models.binomial import Binomial
 from simlab.models.correlation import Correlation
 from simlab.models.poisson import Poisson
-from simlab.models.t import TTest, TwoSampleT
+from simlab.models.t import TTest
 from simlab.models.two_proportions import TwoProportions
+from simlab.models.two_sample_t import TwoSampleT
 from simlab.models.z import ZTest
 from simlab.parts import by_name
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from simlab.models.test import Test
-from simlab.numerics.arrays import Flags, Floats, Real
+from simlab.numerics.arrays import Flags, Floats, Real, floats
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,18 @@ class TwoMeans(Arms):
 
     control_error: Real
     treated_error: Real
+    df: Real  # of the t test of their difference
 
     label = "means"
     wording = "{treated} and {control} (control)"
     why_no_lift = "the control's mean is not clearly above 0"
 
+    def _critical_t(self, alpha: Real) -> Floats:
+        return floats(-special.stdtrit(self.df, alpha / 2))
+
     def has_lift(self, test: Test, alpha: Real) -> Flags:
         """Where the interval of the control's mean is above 0, which is where Fieller's is bounded."""
-        return self.control > test.null_quantile(alpha / 2) * self.control_error
+        return self.control > self._critical_t(alpha) * self.control_error
 
     def lift_interval(self, test: Test, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
         """Fieller's (1954) interval: the ratios r at which a t test accepts treated - r control = 0.
@@ -74,7 +79,7 @@ class TwoMeans(Arms):
         With a and b the half-widths of the control's and the treated mean over the control's mean, its
         ends solve (ratio - r)^2 = b^2 + a^2 r^2.
         """
-        unit = test.null_quantile(alpha / 2) / self.control
+        unit = self._critical_t(alpha) / self.control
         a, b = unit * self.control_error, unit * self.treated_error
         lift = self.lift(test, alpha)
         reach = np.sqrt((a * (1 + lift)) ** 2 + (1 - a * a) * b * b)

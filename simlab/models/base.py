@@ -15,7 +15,7 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_distribution
 from simlab.errors import InputError
-from simlab.keys.declaration import MAX_N, Key, whole
+from simlab.keys.declaration import MAX_N, Domain, Key, whole
 from simlab.keys.reader import Percentages, Reader
 from simlab.models.generator import THETA, Draws, Generator
 from simlab.models.observation import Observation
@@ -36,6 +36,16 @@ METHODS_REQUIRED_BY = {
     Capability.REJECTION_SAMPLING: ("observe", "matching_draws"),
 }
 
+SIZE_RATIO = Key(
+    "ratio",
+    Domain(1 / MAX_N, MAX_N, "a positive number, up to 1e12"),
+    help="in place of `n2`, which is then this times `n`, rounded up",
+    role="world",
+    default_text="none",
+    solvable=False,
+)
+ROUNDING = 2 * np.finfo(float).eps  # of a product of typed numbers: 1.1 x 50 is a little over 55 in doubles
+
 
 def sample_size(least: int = 1) -> Key:
     """The key `n`, for a test that needs at least so many observations."""
@@ -53,6 +63,23 @@ def second_size(least: int = 1) -> Key:
         kind="size",
         default_text="`n`",
     )
+
+
+def read_second_size(reader: Reader, key: Key, n: Real) -> Real:
+    """`n2`, as it is given; or `ratio` times `n`, rounded up; or else `n`."""
+    if not reader.has(SIZE_RATIO):
+        return reader.number(key, n)
+    if reader.has(key):
+        reader.fail(SIZE_RATIO, f"`ratio` and `{key.name}` set the same thing: give one of them")
+    n2, domain = np.ceil(reader.number(SIZE_RATIO) * n * (1 - ROUNDING)), key.domain
+    assert isinstance(domain, Domain)
+    reader.require(
+        (n2 >= domain.low) & (n2 <= domain.high),
+        SIZE_RATIO,
+        lambda at: f"`ratio` times `n` gives `{key.name}` = {at(n2):g}, which must be {domain.text}",
+    )
+    reader.show(key, n2)
+    return n2
 
 
 class Matching(NamedTuple):
@@ -133,7 +160,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     # Reading
 
     @classmethod
-    def read(cls, reader: Reader) -> Self:
+    def read(cls, reader: Reader) -> Model:
         """The model of some cells. By default each key is read into the field of the same name.
 
         Parameters

@@ -41,6 +41,8 @@ class Generator(ABC):
         Whether drawing holds Python's lock, so that it needs processes, and its cost is unknown.
     can_fail
         Whether a replicate may give no result. Its x is then NaN.
+    draws_as_assumed
+        Whether x has the law that the test assumes. If not, there are no exact values.
     """
 
     statistic_rows: ClassVar[int] = 1
@@ -49,6 +51,7 @@ class Generator(ABC):
     max_looks: ClassVar[int] = 100_000
     runs_python: ClassVar[bool] = False
     can_fail: ClassVar[bool] = False
+    draws_as_assumed: ClassVar[bool] = True
 
     @abstractmethod
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:

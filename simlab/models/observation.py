@@ -1,13 +1,15 @@
 """Data already seen, as a user gives them in summaries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from simlab.keys.declaration import REAL, Domain, Key
 from simlab.models.arms import Arms
-from simlab.numerics.arrays import Floats, Real, floats
+from simlab.numerics.arrays import Floats, Mask, Real, floats
 
 FARTHEST = 1e9  # the largest statistic at which a cut point is sought
 WINDOW_ERRORS = 0.02  # the default window, in standard errors
@@ -33,6 +35,26 @@ class DataUnits(NamedTuple):
     difference: Real
     standard_error: Real
     sd: Real  # what one unit of theta is
+    df: Real  # of the standard error
+
+    def half_width(self, alpha: Real) -> Floats:
+        """That of the two-sided 1 - alpha confidence interval of the difference."""
+        return floats(-special.stdtrit(self.df, alpha / 2) * self.standard_error)
+
+
+class OpenChoice(NamedTuple):
+    """A key that was left out, and whose default misleads for some data.
+
+    `evidence` refuses a single study with the `question`. Among many, it names the rows in the `caution`.
+    """
+
+    key: Key
+    matters: Callable[[], Mask]  # for each set of data
+    question: Callable[[], str]
+    caution: str  # with {rows} in it
+
+
+FurtherResults = Mapping[str, Callable[[], Floats | Mask]]  # by name, each worked out on demand
 
 
 class Observation(NamedTuple):
@@ -43,6 +65,8 @@ class Observation(NamedTuple):
     to_statistic: Callable[[Real], Real]
     is_unsigned: bool = False  # it does not say which way the data point
     data_units: DataUnits | None = None
+    further_results: FurtherResults = MappingProxyType({})  # those that need more of the data than x
+    open_choice: OpenChoice | None = None
     arms: Arms | None = None  # if the data give the mean or the rate of each of two groups
 
     @property

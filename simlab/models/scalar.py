@@ -170,23 +170,7 @@ class ScalarModel(Model, abstract=True):
 
     def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
         """The two-sided 1 - alpha confidence interval of theta, by inverting the one-sided tests."""
-        estimate, error, level, low, high = np.broadcast_arrays(
-            self.estimate(x), self.standard_error(x), np.log(alpha / 2), *self.support
-        )
-
-        def end(sign: int) -> Floats:
-            """The upper end (1) or the lower (-1), sought in standard errors outwards from the estimate."""
-
-            def excess(i: Integers, errors: Floats) -> Floats:
-                theta = estimate[i] + sign * errors * error[i]
-                return floats(level[i] - np.log(self.take(i).one_sided_p(x[i], theta, upward=sign < 0)))
-
-            limit = high if sign > 0 else low
-            room = np.minimum(sign * (limit - estimate) / error, FARTHEST_END)
-            errors = crossing(excess, start=np.full(x.size, 2.0), stride=0.5, low=-1.0, high=room, step=0.0)
-            return floats(np.clip(estimate + sign * np.maximum(errors, -1) * error, low, high))
-
-        return end(-1), end(1)
+        return inverted_interval(self, x, alpha)
 
     def margin_tails(self, x: Floats, margin: Real) -> tuple[Floats, Floats]:
         """The chances under H0 that a study of this size has its estimate below, and above, the margin."""
@@ -303,3 +287,26 @@ class ScalarModel(Model, abstract=True):
             return np.nan
         log_bf, posterior = closed
         return log_bf + (posterior.log_whole_mass(low, high) - prior.log_kept)
+
+
+def inverted_interval(model: Model, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
+    """The values of theta at which each of a model's one-sided p-values is alpha / 2."""
+    estimate, error, level, low, high = np.broadcast_arrays(
+        model.estimate(x), model.standard_error(x), np.log(alpha / 2), *model.support
+    )
+
+    def end(sign: int) -> Floats:
+        """The upper end (1) or the lower (-1), sought in standard errors outwards from the estimate."""
+
+        def excess(i: Integers, errors: Floats) -> Floats:
+            theta = estimate[i] + sign * errors * error[i]
+            return floats(level[i] - np.log(model.take(i).one_sided_p(x[..., i], theta, upward=sign < 0)))
+
+        limit = high if sign > 0 else low
+        room = np.minimum(sign * (limit - estimate) / error, FARTHEST_END)
+        errors = crossing(
+            excess, start=np.full(estimate.size, 2.0), stride=0.5, low=-1.0, high=room, step=0.0
+        )
+        return floats(np.clip(estimate + sign * np.maximum(errors, -1) * error, low, high))
+
+    return end(-1), end(1)

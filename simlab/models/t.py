@@ -1,10 +1,10 @@
-"""Student's t tests; theta is Cohen's d and x is t."""
+"""Student's t test; theta is Cohen's d and x is t."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -14,15 +14,13 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Cauchy, Normal, Point
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
-from simlab.keys.declaration import REAL, Domain, Key
+from simlab.keys.declaration import REAL, Key
 from simlab.keys.reader import Reader
 from simlab.models import student
-from simlab.models.arms import TwoMeans
-from simlab.models.base import sample_size, second_size
+from simlab.models.base import Model, sample_size
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, SD, DataUnits, Observation
-from simlab.models.past_means import PAST_MEANS
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Floats, Mask, Real
 from simlab.numerics.batch import masked
@@ -38,13 +36,10 @@ NULL_MEAN = Key(
     "the mean, or the difference, under H0; in the units of an observed `mean`",
     role="analyst",
 )
-SECOND_SIZE = second_size(2)
-MEAN2 = Key("mean2", REAL, help="the second group's mean")
-FIRST_SD = Key("sd", Domain(0, 1e50, "0 or more"), help=SD.help)  # one of two groups may be flat
-SECOND_SD = Key("sd2", FIRST_SD.domain, help="the second group's sd")
+DEFAULT_PRIOR = Defaults("cauchy", 0.0, np.sqrt(0.5))
 
 
-def _read_null_mean(reader: Reader) -> Real:
+def read_null_mean(reader: Reader) -> Real:
     """Read `theta0`, which has an effect only if the data are given as a `mean`.
 
     It is in the data's own units, and is subtracted from that mean. Cohen's d and t are already measured
@@ -73,8 +68,8 @@ class TTest(student.StudentNull, MeanModel):
     nanoseconds = 3.5
 
     @classmethod
-    def read(cls, reader: Reader) -> Self:
-        return cls(n=reader.number(cls.size_key), null_mean=_read_null_mean(reader))
+    def read(cls, reader: Reader) -> Model:
+        return cls(n=reader.number(cls.size_key), null_mean=read_null_mean(reader))
 
     @classmethod
     def summarise(cls, samples: Sequence[Sample]) -> Summaries:
@@ -82,7 +77,7 @@ class TTest(student.StudentNull, MeanModel):
         return {"n": sample.size, MEAN.name: sample.mean(), SD.name: sample.std(ddof=1)}
 
     def prior_defaults(self) -> Defaults:
-        return Defaults("cauchy", 0.0, np.sqrt(0.5))
+        return DEFAULT_PRIOR
 
     def read_spread(self, reader: Reader, parent: str) -> tuple[Real, Real]:
         """What `mean` is measured from, apart from the null value; and the (pooled) sd."""
@@ -95,7 +90,7 @@ class TTest(student.StudentNull, MeanModel):
         mean = reader.number(mean_key)
         other_mean, sd = self.read_spread(reader, parent)
         reference = other_mean + self.null_mean
-        units = DataUnits(difference=mean - other_mean, standard_error=sd / self.precision, sd=sd)
+        units = DataUnits(difference=mean - other_mean, standard_error=sd / self.precision, sd=sd, df=self.df)
         return Observation(
             mean_key, mean, lambda mean: (mean - reference) / sd * self.precision, data_units=units
         )
@@ -153,57 +148,3 @@ class TTest(student.StudentNull, MeanModel):
         df = float(self.df)
         stream.studentise(x, stream.gamma(df / 2)[0], df)
         return Draws(x, drawn)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TwoSampleT(TTest):
-    """Equal variances; d is the first group's mean less the second's, over the sd."""
-
-    n2: Real
-
-    name = "two-sample-t"
-    theta_order = "first minus second"
-    past_studies = PAST_MEANS
-    keys = (SECOND_SIZE, NULL_MEAN)
-    data_keys = (MEAN, FIRST_SD, MEAN2, SECOND_SD, *ScalarModel.data_keys)
-    data_shape = DataShape(samples=2, least_size=2, must_vary="one")
-
-    @classmethod
-    def read(cls, reader: Reader) -> Self:
-        n = reader.number(cls.size_key)
-        return cls(n=n, n2=reader.number(SECOND_SIZE, n), null_mean=_read_null_mean(reader))
-
-    @classmethod
-    def summarise(cls, samples: Sequence[Sample]) -> Summaries:
-        first, second = samples
-        return {
-            "n": first.size,
-            MEAN.name: first.mean(),
-            FIRST_SD.name: first.std(ddof=1),
-            SECOND_SIZE.name: second.size,
-            MEAN2.name: second.mean(),
-            SECOND_SD.name: second.std(ddof=1),
-        }
-
-    def read_spread(self, reader: Reader, parent: str) -> tuple[Real, Real]:
-        sd, sd2 = reader.number(FIRST_SD.under(parent)), reader.number(SECOND_SD.under(parent))
-        pooled = np.sqrt(((self.n - 1) * sd**2 + (self.n2 - 1) * sd2**2) / self.df)
-        reader.require(
-            pooled > 0, FIRST_SD.under(parent), "both groups have no variance; a t test needs data that vary"
-        )
-        return reader.number(MEAN2.under(parent)), pooled
-
-    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
-        observation = super().observe(reader, parent, alternative)
-        if not observation.data_units:
-            return observation
-        control, sd = reader.number(MEAN2.under(parent)), observation.data_units.sd
-        arms = TwoMeans(control, observation.value, sd / np.sqrt(self.n2), sd / np.sqrt(self.n))
-        return observation._replace(arms=arms)
-
-    @property
-    def sizes(self) -> Sequence[Real]:
-        return [self.n, self.n2]
-
-    def at(self, n: Real) -> Self:
-        return self.replace(n=n, n2=np.maximum(np.round(n * self.n2 / self.n), 1))

@@ -51,6 +51,7 @@ class Design(Batch):
         return (
             self.protocol.counts_intervals
             and self.world.model.can(Capability.EXACT_LAW)
+            and self.world.model.draws_as_assumed
             and not self.world.noise
         )
 

@@ -9,7 +9,7 @@ from simlab.distributions.reading import PRIOR
 from simlab.keys.declaration import Key, PlainList
 from simlab.measures import MEASURES
 from simlab.models import MODELS
-from simlab.models.base import Model
+from simlab.models.base import SIZE_RATIO, Model
 from simlab.protocols.boundaries import BOUNDARIES, Boundary
 from simlab.protocols.rejection import OBSERVED_COLUMNS, RejectionSampling
 from simlab.rules import RULES
@@ -78,7 +78,7 @@ class Catalogue:
         is_shared = any(d.key.parent == name and d.section != "model" for d in self.declarations)
         return (
             is_shared
-            or name in (design.MODEL.name, Model.size_key.name, *FILE_KEYS, *OTHER_COLUMNS)
+            or name in (design.MODEL.name, Model.size_key.name, SIZE_RATIO.name, *FILE_KEYS, *OTHER_COLUMNS)
             or name != self.dotted(normal_key(name))
             or name.removesuffix("_exact").partition("_if_")[0] in MEASURES
             or name.endswith("_mcse")

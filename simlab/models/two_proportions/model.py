@@ -20,7 +20,7 @@ from simlab.distributions.reading import PRIOR, read_distribution
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.arms import TwoRates
-from simlab.models.base import Matching, Model, second_size
+from simlab.models.base import SIZE_RATIO, Matching, Model, read_second_size, second_size
 from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
 from simlab.models.generator import THETA, running_totals
 from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
@@ -75,7 +75,7 @@ class TwoProportions(RatioTest, Model):
     percentages = "lift"
     theta_name = THETA_NAME
     theta_order = "second over first"
-    keys = (SECOND_SIZE, BASELINE, NULL_RATIO)
+    keys = (SECOND_SIZE, SIZE_RATIO, BASELINE, NULL_RATIO)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
     data_shape = DataShape(samples=2, control_first=True, paired_test=mcnemar, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
@@ -91,7 +91,10 @@ class TwoProportions(RatioTest, Model):
         n = reader.number(cls.size_key)
         beta_prior = reader.settings.says(PRIOR.family.name, Beta.family)
         model = cls(
-            n=n, n2=reader.number(SECOND_SIZE, n), null=reader.number(NULL_RATIO), beta_prior=beta_prior
+            n=n,
+            n2=read_second_size(reader, SECOND_SIZE, n),
+            null=reader.number(NULL_RATIO),
+            beta_prior=beta_prior,
         )
         if beta_prior:
             message = (
