@@ -103,7 +103,7 @@ def _size_without_footnotes(grid: Grid) -> int:
         if not is_lone_text or any(other.cells[0] == text for other in top if other.line < row.line):
             break
         is_set_apart = row.line - before.line > top[1].line - top[0].line
-        is_prose = len(text.split()) >= MIN_TITLE_WORDS or text.startswith("(") and text.endswith("rows)")
+        is_prose = len(text.split()) >= MIN_TITLE_WORDS or (text.startswith("(") and text.endswith("rows)"))
         is_beside_nothing = is_wide and not is_number(top[0].cells[0])
         if not (is_prose or is_beside_nothing or (is_set_apart and not NEARLY_A_NUMBER.search(text))):
             break
@@ -147,7 +147,7 @@ class Summaries:
 
     def _is_summary(self, row: Row, start: int, place: int, subtotals: Mask) -> bool:
         above = self.top[:start]
-        labels = [cell for column, cell in enumerate(row.cells) if cell and self._is_new(cell, column, start)]
+        labels = [cell for column, cell in enumerate(row.cells) if cell and self._is_new(cell, column)]
         is_named = any(map(SUMMARY.search, labels))
         is_unlike = self._is_unlike(row, above, labels) or self._is_set_apart(start)
         if any(map(TOTAL.fullmatch, labels)) or (is_named and is_unlike):
@@ -175,11 +175,13 @@ class Summaries:
             )
         return False
 
-    def _is_new(self, cell: str, column: int, start: int) -> bool:
-        """Whether a cell is text that stands nowhere above it."""
+    def _is_new(self, cell: str, column: int) -> bool:
+        """Whether a cell is text that stands nowhere else in its column."""
         if is_number(cell) or DATE.fullmatch(cell) or cell.lower() in MISSING:
             return False
-        return bool(pc.index(self.grid.columns[column][:start], cell).as_py() < 0)
+        if sum(row.cells[column] == cell for row in self.top) > 1:
+            return False
+        return bool(pc.sum(pc.equal(self.grid.columns[column], cell)).as_py() == 1)
 
     def _is_unlike(self, row: Row, above: list[Row], labels: list[str]) -> bool:
         """Whether a row lacks the label that all others have, or has text below numbers, dates or groups."""
@@ -210,11 +212,11 @@ class Summaries:
         """The statistic of the values above that a cell shows, to its last decimal; "" if none."""
         values = self.values(column)
         terms = values[:start][~subtotals[:start] & ~np.isnan(values[:start])]
-        if np.count_nonzero(terms) < 2 or np.ptp(terms) == 0 and terms[0] == values[place]:
+        if np.count_nonzero(terms) < 2 or (np.ptp(terms) == 0 and terms[0] == values[place]):
             return ""
-        decimals = re.search(r"[.,](\d+)\D*$", cell)
-        rounding = 0.5 * 10.0 ** -len(decimals[1]) / (100 if "%" in cell else 1) if decimals else 0.0
         is_named = any(map(SUMMARY.search, self.grid.rows(place, place + 1)[0].cells))
+        decimals = len(fraction[1]) if (fraction := re.search(r"[.,](\d+)\D*$", cell)) else 0
+        rounding = 0.5 * 10.0**-decimals / (100 if "%" in cell else 1) if decimals or is_named else 0.0
         for kind, statistic in _statistics(terms, is_named):
             if np.isclose(
                 statistic, values[place], rtol=1e-9, atol=rounding if is_marked else rounding / 100

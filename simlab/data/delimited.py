@@ -117,6 +117,8 @@ class TextFile:
 
         # Lines such as `1,5` and `120 115` could each be one number, or two.
         first = texts.index(numbers[0])
+        if numbers[0].startswith(best):  # an empty cell, as in the header that pandas gives a series
+            return best
         split = [row for row in self._split(texts[first:], best) if len(row.cells) > 1]
         if any(is_number(row.cells[-1]) and not is_number(best.join(row.cells)) for row in split):
             return best

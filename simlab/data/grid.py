@@ -79,7 +79,7 @@ def stacked(grids: Sequence[Grid]) -> Grid:
     """Grids one below another, as wide as the widest."""
     columns = []
     for place in range(max(len(grid.columns) for grid in grids)):
-        chunks = []
+        chunks: list[pa.Array] = []
         for grid in grids:
             is_there = place < len(grid.columns)
             chunks += grid.columns[place].chunks if is_there else [pa.repeat("", len(grid.lines))]

@@ -121,7 +121,7 @@ def _is_value(cell: str, below: list[str]) -> bool:
 
 
 def _text_above_values(row: Row, below: list[Row], codes: list[str]) -> tuple[list[str], int]:
-    """A row's cells of text in the columns that hold values below it, and how many of its cells are values."""
+    """A row's cells of text in the columns that hold values, and how many of its cells are values."""
     text, values = [], 0
     for place, cell in enumerate(row.cells):
         column = [other.cell(place) for other in below]
@@ -187,9 +187,9 @@ def _header_of_words(rows: list[Row]) -> Row | None:
     width = max(row.filled for row in rows)
     first = next(place for place, row in enumerate(rows) if row.filled + (not row.cell(0)) >= width)
     row, below = rows[first], rows[first + 1 :]
-    if len(below) > 1 and below[0].line - row.line > below[1].line - below[0].line:
-        if not _recurs(below[0], below[1:]):  # a title, a blank line and then the header
-            return below[0]
+    is_set_apart = len(below) > 1 and below[0].line - row.line > below[1].line - below[0].line
+    if is_set_apart and not _recurs(below[0], below[1:]):  # a title, a blank line and then the header
+        return below[0]
     again = [
         any(other.cell(place) == cell for other in below) for place, cell in enumerate(row.cells) if cell
     ]
@@ -197,11 +197,11 @@ def _header_of_words(rows: list[Row]) -> Row | None:
 
 
 def _header_of_one_column(origin: str, above: list[Row]) -> Row:
+    if len(above) > 1 and BRACKETED.fullmatch(max(above[-1].cells)):
+        above = above[:-1]  # a unit
     if len(above) == 1 or above[-2].line < above[-1].line - 1:
         return above[-1]
     upper, lower = (" ".join(row.cells).strip() for row in above[-2:])
-    if BRACKETED.fullmatch(lower):
-        return above[-2]
     if len(upper.split()) < MIN_TITLE_WORDS or re.search(r"\d", lower):
         line = above[-1].line
         raise InputError(
@@ -240,8 +240,10 @@ def _numbers_are_names(origin: str, row: Row, below: list[Row], codes: list[str]
 def _commented_header(filled: list[Row], rows: list[Row]) -> Row | None:
     """A comment just above the data that has a name for each column, as NumPy writes it."""
     for row in filled:
-        if row.line == rows[0].line - 1 and row.filled == rows[0].filled > 1 and not _has_number(row):
-            return row
+        if row.line == rows[0].line - 1 and not _has_number(row):
+            for names in (row, Row(row.line, row.cells[row.cells[0] == "#" :])):
+                if names.filled == rows[0].filled > 1:
+                    return names
     return None
 
 

@@ -20,7 +20,7 @@ CURRENCIES = "$€£¥₹₩₽₺₪"
 CURRENCY = f"[{SPACES}]?[{CURRENCIES}][{SPACES}]?"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 ANY_NUMBER = re.compile(
-    f"[-+{MINUS}]?(?:{CURRENCY})?-?(?:[0-9]{{1,3}}(?:[.,{GROUPING}][0-9]{{3}})+|[0-9]+|(?=[.,][0-9]))"
+    f"[-+{MINUS}]?(?:{CURRENCY})?-?(?:[1-9][0-9]{{0,2}}(?:[.,{GROUPING}][0-9]{{3}})+|[0-9]+|(?=[.,][0-9]))"
     f"(?:[.,][0-9]*)?{EXPONENT}(?:[{SPACES}]?%|{CURRENCY})?"
 )
 NEARLY_A_NUMBER = re.compile(r"^\W*\d|(?<![^\W_])\d+\W?$")  # such as 12 kg, <5 and about 7
@@ -36,6 +36,7 @@ class Numbers(NamedTuple):
     unreadable: Mask
     unit: str = ""
     problem: str = "is not a number"  # what is wrong with the first unreadable cell
+    assumed_mark: str = ""  # the decimal mark, if no cell shows that it is one
 
 
 def is_number(cell: str) -> bool:
@@ -64,7 +65,12 @@ def read_numbers(
     codes
         The user's codes of missing values, in lower case.
     """
-    mark = decimal or _clear_mark(cells) or _usual_mark(cells, separator)
+    mark, assumed = decimal or _clear_mark(cells), ""
+    if mark is None and _has_unclear_marks(cells):
+        mark = _usual_mark(cells, separator)
+        assumed = mark if mark and separator != "," else ""
+    elif mark is None:
+        mark = "."
     values, unreadable = np.empty(len(cells)), np.zeros(len(cells), np.bool_)
     percent, signs = np.zeros(len(cells), np.bool_), set[str]()
     for rows, chunk in _chunks(cells):
@@ -89,7 +95,8 @@ def read_numbers(
         doubtful = given & as_mask(pc.match_substring(cells, max(signs)))
         problem = "is in another currency than others in its column: convert them to one"
     values[percent] /= 100
-    found = without_huge(Numbers(values, unreadable, "%" if percent.any() else min(signs, default="")))
+    unit = "%" if percent.any() else min(signs, default="")
+    found = without_huge(Numbers(values, unreadable, unit, assumed_mark=assumed))
     if not doubtful.any():
         return found
     if not found.unreadable[: doubtful.argmax()].any():
@@ -139,18 +146,20 @@ def _clear_mark(cells: pa.ChunkedArray) -> str | None:
 def _usual_mark(cells: pa.ChunkedArray, separator: str) -> str | None:
     """The decimal mark of a column whose every mark is as in 1.234; None if it may mark thousands.
 
-    The separator's usual mark is taken, unless whole numbers stand among the others: 987 beside 1.234.
+    The separator's usual mark is taken, unless whole numbers stand among the others (987 beside 1.234),
+    or they are money, which seldom has three decimals.
     """
-    unclear = cells.filter(pc.match_substring_regex(cells, TWO_READINGS)) if _has_marks(cells) else []
-    if len(unclear) == 0:
-        return "."
+    unclear = cells.filter(pc.match_substring_regex(cells, TWO_READINGS))
     usual = "," if separator == ";" else "."
-    has_whole = pc.any(pc.match_substring_regex(cells, "^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$")).as_py()
-    return usual if pc.all(pc.match_substring(unclear, usual)).as_py() and not has_whole else None
+    speaks_against = f"^[^0-9.,]*[1-9][0-9]{{1,2}}[^0-9.,]*$|[{CURRENCIES}]"
+    is_doubtful = pc.any(pc.match_substring_regex(cells, speaks_against)).as_py()
+    return usual if pc.all(pc.match_substring(unclear, usual)).as_py() and not is_doubtful else None
 
 
-def _has_marks(cells: pa.ChunkedArray) -> bool:
-    return any(len(_marked(chunk)) for chunk in cells.chunks)
+def _has_unclear_marks(cells: pa.ChunkedArray) -> bool:
+    return any(
+        pc.any(pc.match_substring_regex(_marked(chunk), TWO_READINGS)).as_py() for chunk in cells.chunks
+    )
 
 
 def _plain_numbers(chunk: pa.Array, mark: str) -> Floats | None:
