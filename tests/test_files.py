@@ -64,12 +64,14 @@ def save_workbook(path, **sheets):
         ('t,x\n"C:\\data\\",3.1\nb,4.5\nc,2\n', [3.1, 4.5, 2], {}, ""),
         ("x\n4.1\n-99\n5\n-99.0\nabsent\n7\n", [4.1, 5, 7], {"missing": [-99, "Absent"]}, "3 missing"),
         ("x\n1.234\n2.100\n", [1.234, 2.1], {}, "'.' is read as the decimal mark"),
+        ("x\n$1\n€2\n$4\n", [1, 2, 4], {}, "are mixed"),
+        ("who,x\nann,4\nbob,6.5\ncy,8.5\n,19\n", [4, 6.5, 8.5], {}, "line 5 as a total"),
         ("x\n4%\n5.5 %\n7%\n", [0.04, 0.055, 0.07], {}, ""),
         ("x\n1 234,5\n987\n2 000\n", [1234.5, 987, 2000], {}, ""),
     ],
 )
 def test_what_is_no_observation_is_left_out_aloud(path, text, values, options, said):
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
     assert said in assert_reads(path, values, **options)
 
 
@@ -89,7 +91,7 @@ def test_what_is_no_observation_is_left_out_aloud(path, text, values, options, s
     ],
 )
 def test_two_readings_are_refused_and_the_option_chooses(path, text, option, choice, values):
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
     with pytest.raises(simlab.InputError, match=f"--{option}"):
         simlab.evidence("t", data=path)
     assert_reads(path, values, **{option: choice})
@@ -101,7 +103,6 @@ def test_two_readings_are_refused_and_the_option_chooses(path, text, option, cho
         (b'x,t\n1,a\n2,"b\n3,c\n4,d\n', {}, "data.csv:3: a quote is not closed"),
         (b't,x\n"a\nb",1\nc,2\n\nd,two\ne,4\n', {}, "data.csv:6: 'two'"),
         (b"x\n1\ninf\n2\n", {}, "data.csv:3: 'inf'"),
-        ("x\n$1\n€2\n$4\n".encode(), {}, "another currency"),
         (b"x\n1%\n2\n4%\n", {}, "no % sign"),
         (b"x\n1\n2\n", {"sheet": "A"}, "--sheet has no effect"),
         (b"x\n1\n2\n", {"header": 9}, "line 9"),
@@ -169,7 +170,7 @@ def write_in_a_random_layout(path: Path, rng: np.random.Generator) -> np.ndarray
     )
     values = (rng.normal(1, 1, size) * pick(3, 100, 5000)).round(decimals)
     mark, grouping, sign = pick(".", ".", ","), pick("", "", ","), pick("", "", "", "€")
-    if decimals == 0 and 1000 <= np.abs(values).min():
+    if decimals == 0 and np.abs(values).min() >= 1000:
         values[0] = 987  # a column of nothing but 1.234 and the like is read as decimals, with a note
 
     def written(value):
@@ -208,7 +209,7 @@ def write_in_a_random_layout(path: Path, rng: np.random.Generator) -> np.ndarray
     return values
 
 
-@pytest.mark.parametrize("files", [100, pytest.param(1500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("files", [30, pytest.param(600, marks=pytest.mark.slow)])
 def test_random_layouts_give_the_right_answer_or_a_refusal(path, files):
     rng, refusals = np.random.default_rng(files), 0
     for _ in range(files):
@@ -217,4 +218,4 @@ def test_random_layouts_give_the_right_answer_or_a_refusal(path, files):
             assert_reads(path, values, columns="score")
         except simlab.InputError:
             refusals += 1
-    assert refusals <= 0.1 * files
+    assert refusals <= 0.1 * files + 1

@@ -23,6 +23,7 @@ from simlab.numerics.arrays import Integers
 
 SEPARATORS = "\t;|, "  # of two that fit equally well, the earlier is taken
 NO_SEPARATOR = "\x1f"  # for a file of one column
+COMMA_BY_TEXT = re.compile(r"\D,|,\D")
 ESCAPED_QUOTE = re.compile(r'\\"[^",;|\t\r\n]')  # a backslash may also end a cell: "C:\data\"
 
 
@@ -107,6 +108,11 @@ class TextFile:
         plain = [line for line in given if not is_comment(line.strip())]
         lines = plain if 2 * len(plain) > len(given) or any(is_number(x.strip()) for x in plain) else given
         fits = {separator: self._fit(lines, separator) for separator in SEPARATORS}
+        if any(fits[separator] for separator in "\t;|"):
+            fits[" "] = 0
+        has_spaced_header = any(" " in line.strip() and not re.search(r"[\d,]", line) for line in lines)
+        if fits[" "] >= fits[","] and has_spaced_header and not any(map(COMMA_BY_TEXT.search, lines)):
+            fits[","] = 0  # they are all within numbers
         best = max(fits, key=fits.__getitem__)
         if not fits[best]:
             return "," if columns_wanted > 1 else NO_SEPARATOR

@@ -11,9 +11,10 @@ from simlab.errors import InputError
 
 BLOCK_BYTES = 1 << 20
 WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # digits and separators hold zero bytes in these
-LATIN = ["utf_8", "cp1252", "cp1250", "cp1254", "cp1257"]
+LATIN = ["cp1252", "cp1250", "cp1254", "cp1257"]
 OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "cp950", "gb18030"]
-WORD_OF_OTHER_SCRIPT = re.compile(rb"[\x81-\x9f\xa1-\xff]{2}")
+BEYOND_ASCII = re.compile(rb"[\x81-\x9f\xa1-\xff]+")  # but for the euro sign and the no-break space
+MAX_ACCENTS = 4  # in a row; Latin letters with accents mostly stand alone, and other scripts' never do
 # A table has few words to judge by, and they fit many encodings, so the commonest get a head start on
 # charset-normalizer's measure of disorder. Text is hardly ever valid UTF-8 by chance.
 HEAD_START = {"utf_8": math.inf, "cp1252": 0.25}
@@ -36,7 +37,8 @@ def detect_encoding(path: Path) -> str:
         while block and block.isascii() and not is_wide:
             block = file.read(BLOCK_BYTES)
         sample = block if is_wide else block + file.readline()  # so as not to end within a character
-    narrow = LATIN + OTHER_SCRIPTS if WORD_OF_OTHER_SCRIPT.search(sample) else LATIN
+    longest = max(map(len, BEYOND_ASCII.findall(sample)), default=0)
+    narrow = ["utf_8", *(LATIN if longest <= MAX_ACCENTS else []), *(OTHER_SCRIPTS if longest > 1 else [])]
     matches = charset_normalizer.from_bytes(
         sample, cp_isolation=WIDE if is_wide else narrow, threshold=math.inf, preemptive_behaviour=False
     )

@@ -36,7 +36,7 @@ class Numbers(NamedTuple):
     unreadable: Mask
     unit: str = ""
     problem: str = "is not a number"  # what is wrong with the first unreadable cell
-    assumed_mark: str = ""  # the decimal mark, if no cell shows that it is one
+    remarks: tuple[str, ...] = ()  # what the user should check
 
 
 def is_number(cell: str) -> bool:
@@ -65,10 +65,11 @@ def read_numbers(
     codes
         The user's codes of missing values, in lower case.
     """
-    mark, assumed = decimal or _clear_mark(cells), ""
+    mark, remarks = decimal or _clear_mark(cells), []
     if mark is None and _has_unclear_marks(cells):
         mark = _usual_mark(cells, separator)
-        assumed = mark if mark and separator != "," else ""
+        if mark and separator != ",":
+            remarks.append(f"{mark!r} is read as the decimal mark; if it marks thousands, give --decimal")
     elif mark is None:
         mark = "."
     values, unreadable = np.empty(len(cells)), np.zeros(len(cells), np.bool_)
@@ -91,12 +92,11 @@ def read_numbers(
     elif percent.any():
         doubtful = given & ~percent & (values != 0)
         problem = "has no % sign, as others in its column do: write them alike"
-    elif len(signs) > 1:
-        doubtful = given & as_mask(pc.match_substring(cells, max(signs)))
-        problem = "is in another currency than others in its column: convert them to one"
+    if len(signs) > 1:
+        remarks.append(f"the currencies {' and '.join(sorted(signs))} are mixed, and none is converted")
     values[percent] /= 100
     unit = "%" if percent.any() else min(signs, default="")
-    found = without_huge(Numbers(values, unreadable, unit, assumed_mark=assumed))
+    found = without_huge(Numbers(values, unreadable, unit, remarks=tuple(remarks)))
     if not doubtful.any():
         return found
     if not found.unreadable[: doubtful.argmax()].any():

@@ -121,11 +121,8 @@ class Sheet:
     def numbers(self, name: str) -> Floats:
         """A column as floats, with NaN where a value is missing. Any other text is an error."""
         found = self._read(name)
-        note = (
-            f"In `{name}`, {found.assumed_mark!r} is read as the decimal mark; if it is not, give --decimal."
-        )
-        if found.assumed_mark and note not in self.notes:
-            self.notes.append(note)
+        remarks = [f"In `{name}`, {remark}." for remark in found.remarks]
+        self.notes += [remark for remark in remarks if remark not in self.notes]
         if not found.unreadable.any():
             return found.values
         row = int(found.unreadable.argmax())

@@ -18,7 +18,7 @@ def open_workbook(path: Path) -> CalamineWorkbook:
     """Open a workbook by its content, whatever its name ends in."""
     try:
         with path.open("rb") as file:
-            return CalamineWorkbook.from_filelike(file)
+            return CalamineWorkbook.from_filelike(file, load_merged_cells=False)
     except CalamineError:
         raise InputError(
             f"{path}: this is an archive, or a workbook that is damaged or has a password: unpack it, or "
