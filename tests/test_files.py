@@ -120,7 +120,13 @@ def test_the_reason_for_a_refusal_is_named(path, content, options, message):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("cp1252", "Größe"), ("utf-16", "Größe"), ("utf-16-be", "x"), ("cp1251", "оценка"), ("cp932", "点数")],
+    [
+        ("cp1252", "Größe"),
+        ("utf-16", "Größe"),
+        ("utf-16-be", "x"),
+        ("cp1251", "итоговая оценка теста"),
+        ("cp932", "点数"),
+    ],
 )
 def test_an_encoding_is_found_and_named(path, encoding, name):
     path.write_bytes("\n".join(map(str, [name, *SCORES])).encode(encoding))

@@ -169,7 +169,9 @@ def _header_row(origin: str, rows: list[Row], codes: list[str]) -> Row | None:
 
 
 def _is_absent(cell: str, codes: list[str]) -> bool:
-    return cell.lower() != "none" and (cell.lower() in MISSING or cell.lower() in codes)
+    """Whether a cell is a missing value, and not a word that might head a column, as `None` might."""
+    word = cell.lower()
+    return word in codes or (word in MISSING and not (word.isalpha() and len(word) > len("nan")))
 
 
 def _counts_up(rows: list[Row]) -> bool:

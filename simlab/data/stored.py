@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from simlab.data.grid import Row
 from simlab.data.numerals import TWO_READINGS
@@ -18,7 +18,7 @@ def open_workbook(path: Path) -> CalamineWorkbook:
     """Open a workbook by its content, whatever its name ends in."""
     try:
         with path.open("rb") as file:
-            return CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            return CalamineWorkbook.from_filelike(file)
     except CalamineError:
         raise InputError(
             f"{path}: this is an archive, or a workbook that is damaged or has a password: unpack it, or "
@@ -31,7 +31,7 @@ def workbook_rows(path: Path, sheet: str | None, decimal: str | None) -> tuple[s
     book = open_workbook(path)
     if sheet is None:
         visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-        names = [name for name in visible if book.get_sheet_by_name(name).start] or book.sheet_names[:1]
+        names = [name for name in visible if _sheet(book, name).start] or book.sheet_names[:1]
         if len(names) > 1:
             raise InputError(f"{path}: the sheets are {printable(', '.join(names))}: choose with --sheet")
     else:
@@ -39,7 +39,7 @@ def workbook_rows(path: Path, sheet: str | None, decimal: str | None) -> tuple[s
         if not names:
             known = map(printable, book.sheet_names)
             raise InputError(f"{path}: there is no sheet {sheet!r}: {suggestion(sheet, known)}")
-    rows = book.get_sheet_by_name(names[0]).to_python(skip_empty_area=False)
+    rows = _sheet(book, names[0]).to_python(skip_empty_area=False)
     margin = min(
         (
             next(place for place, cell in enumerate(row) if cell != "")
@@ -50,6 +50,10 @@ def workbook_rows(path: Path, sheet: str | None, decimal: str | None) -> tuple[s
     )
     texts = ([_as_text(cell, decimal) for cell in row[margin:]] for row in rows)
     return printable(names[0]), [Row(line, cells) for line, cells in enumerate(texts, 1)]
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _as_text(cell: object, decimal: str | None) -> str:
