@@ -2,14 +2,14 @@
 
 import sys
 
-from benchmarks import combinations, scaling, workloads
+from benchmarks import combinations, files, scaling, workloads
 from simlab.results.manifest import processor
 
 SECTIONS = {
     section.__name__: section
     for section in (
         workloads.workloads, workloads.peers, scaling.growth, scaling.memory, scaling.start_up,
-        scaling.calibration, scaling.commands, combinations.combinations,
+        scaling.calibration, scaling.commands, combinations.combinations, files.large_files,
     )
 }  # fmt: skip
 
