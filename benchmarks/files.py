@@ -21,7 +21,11 @@ def samples():
     yield "a group and a score", "two-sample-t", {"group": arm, "score": rng.normal(50, 10, ROWS).round(3)}
     yield "one column, 17 digits", "t", {"score": rng.normal(size=ROWS)}
     converted = rng.binomial(1, 0.1, ROWS)
-    yield "an id, an arm and 0/1", "two-proportions", {"user_id": np.arange(ROWS), "arm": arm, "won": converted}
+    yield (
+        "an id, an arm and 0/1",
+        "two-proportions",
+        {"user_id": np.arange(ROWS), "arm": arm, "won": converted},
+    )
 
 
 def large_files():

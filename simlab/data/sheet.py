@@ -171,7 +171,7 @@ class Sheet:
         if self._is_text(name):
             found = numerals.read_numbers(column, self.decimal, self.separator, self.missing)
         else:
-            values = np.array(column.cast(pa.float64(), safe=False))
+            values = column.cast(pa.float64(), safe=False).to_numpy().copy()
             numerals.blank_out_codes(values, self.missing)
             found = numerals.without_huge(Numbers(values, np.zeros(self.size, np.bool_)))
         self._units[name] = found.unit
