@@ -109,7 +109,11 @@ def choose_columns(sheet: Sheet, typed: Mapping[str, str]) -> Choice:
         raise InputError(f"the keys {', '.join(given)} do not go together. {_ways()}", "map")
     choice = _estimates(sheet, given, error_keys) or _summaries(sheet, given, models)
     if choice is None:
-        raise InputError(f"{sheet.origin}: the columns are {', '.join(map(repr, sheet.names))}. {_ways()}")
+        listed = ", ".join(map(repr, sheet.names))
+        raise InputError(
+            f"{sheet.origin}: the columns that hold values are {listed}, and their names give no full set of "
+            f"keys. {_ways()}"
+        )
     names = list(choice.columns.values())
     for name in names:
         if names.count(name) > 1:
