@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from itertools import permutations
 from typing import NoReturn
 
-import numpy as np
-
-from simlab.data.column import Column
+from simlab.data.column import MAX_CODES, Column
 from simlab.data.groups import (
     CONTROL_WORDS,
     TREATED_WORDS,
@@ -15,7 +13,6 @@ from simlab.data.groups import (
     label_key,
     listed,
     quoted,
-    real_labels,
 )
 from simlab.data.layout import Layout
 from simlab.data.shape import DataRequest
@@ -86,6 +83,8 @@ class RoleFinder:
         if len(roles.values) != needed:
             self._ask_for_columns()
         self._check_each_has_one_role()
+        if self.is_binary and not self.layout.columns:
+            self._check_no_frequencies()
         if self.wanted == 2 and not roles.group and (roles.id or roles.trials):
             option = "--id" if roles.id else "--trials"
             self._refuse(f"{option} needs a column that names the groups: give --group")
@@ -130,36 +129,43 @@ class RoleFinder:
             holders = [column for column in candidates if all(map(column.holds, typed))]
             if len(holders) == 1:
                 return holders[0]
-        is_beside_control = any(has_word(column.name, CONTROL_WORDS) for column in measurements)
-        groups = [
-            column
-            for column in candidates
-            if column.has_group_name and not (is_beside_control and column in measurements)
-        ]
-        groups = groups or [c for c in candidates if not c.is_numeric and c not in measurements]
-        if self.roles.values:
-            groups = groups or [column for column in candidates if column.counts.size == 2]
-        elif len(set(measurements) - set(groups)) == 2 and not self.roles.id:
-            if self.layout.paired and not self._has_repeated_id() and not any(c.is_numeric for c in groups):
+        groups = self._possible_groups(candidates, measurements)
+        if not self.roles.values and not self.roles.id and len(set(measurements) - set(groups)) == 2:
+            if self.layout.paired and not self._links_rows() and not any(c.is_numeric for c in groups):
                 return None
-            groups = [column for column in groups if column.has_group_name or self._names_two(column)]
-        if len(groups) > 1 and (measurements or self.roles.values):
-            groups = [column for column in groups if len(real_labels(column.labels.names)) == 2] or groups
+            groups = [c for c in groups if c.has_group_name or (c.repeats_labels and self._is_full(c))]
+        if len(groups) > 1:
+            groups = [column for column in groups if column.repeats_labels] or groups
+        if len(groups) > 1 and self.layout.paired:
+            groups = [column for column in groups if not column.links_rows] or groups
         if len(groups) > 1:
             names = listed([column.name for column in groups])
             self._refuse(f"each of {names} could name the groups: give --group, or --column twice")
         return groups[0] if groups else None
 
-    def _names_two(self, column: Column) -> bool:
-        return len(column.labels.names) == 2 and bool(np.all(column.labels.codes >= 0))
+    def _possible_groups(self, candidates: list[Column], measurements: list[Column]) -> list[Column]:
+        """The columns whose headers say so; or else those of text, and any flags beside the chosen values."""
+        outcomes = [*self.roles.values, *measurements]
+        # Beside `control`, `treatment` is a sample.
+        arms = {c for pair in permutations(outcomes, 2) if self._are_named_as_arms(*pair) for c in pair}
+        candidates = [column for column in candidates if column not in arms]
+        if named := [column for column in candidates if column.has_group_name]:
+            return named
+        if self.roles.values:
+            return [column for column in candidates if not column.is_numeric or column.counts.size == 2]
+        return [column for column in candidates if not column.is_numeric and column not in measurements]
 
-    def _has_repeated_id(self) -> bool:
-        return any(column.has_id_name and np.any(column.counts > 1) for column in self._unused())
+    def _is_full(self, column: Column) -> bool:
+        """A column of remarks is mostly blank, and one of groups is not."""
+        return bool(self.sheet.is_blank(column.name).mean() < 0.5)
+
+    def _links_rows(self) -> bool:
+        """Whether some column suggests that each pair has two rows."""
+        return any(column.links_rows for column in self._unused())
 
     def _find_id(self, group: Column) -> Column:
         """The one column that could say which two rows are a pair."""
-        unused = [column for column in self._unused() if not column.counts_rows]
-        named = [column for column in unused if column.has_id_name]
+        named = [column for column in self._unused() if column.has_id_name and column.links_rows]
         if len(named) != 1:
             self._refuse(
                 f"{quoted(group.name)} seems to name the two halves of the pairs: say with --id which column "
@@ -197,7 +203,7 @@ class RoleFinder:
             self._check_two_binary_samples(first, second)
             return
         for column, beside in permutations((first, second)):
-            if column.looks_like_codes(beside) or column.has_group_name:
+            if column.looks_like_codes(beside) or (self.layout.paired and column.links_rows):
                 self._refuse(
                     f"column {quoted(column.name)} has {column.counts.size} values only, and could name the "
                     f"groups or be a sample: give --group{self._and_id()}, or --column twice"
@@ -205,7 +211,10 @@ class RoleFinder:
 
     def _are_named_as_arms(self, first: Column, second: Column) -> bool:
         return any(
-            has_word(control.name, CONTROL_WORDS) and has_word(other.name, TREATED_WORDS)
+            has_word(control.name, CONTROL_WORDS)
+            and has_word(other.name, TREATED_WORDS)
+            and not control.is_coarser_than(other)
+            and not other.is_coarser_than(control)
             for control, other in permutations((first, second))
         )
 
@@ -214,7 +223,7 @@ class RoleFinder:
         if not (first.is_binary and second.is_binary) and not self.layout.success:
             self._ask_for_columns()
         if self.layout.paired:
-            is_clear = not self._has_repeated_id()
+            is_clear = not self._links_rows()
         else:
             is_lettered = in_sequence(*sorted((first.name, second.name), key=label_key))
             is_clear = (is_lettered and not has_id) or self._end_apart(first, second)
@@ -230,6 +239,24 @@ class RoleFinder:
         """Whether just one of two columns stops before the last two rows, as a smaller sample does."""
         stops = [self.sheet.is_blank(column.name)[-2:].all() for column in (first, second)]
         return bool(stops[0] != stops[1])
+
+    def _check_no_frequencies(self) -> None:
+        """Ask, if each group has one row for each outcome, and a column could say how often it occurred."""
+        if column := self.likely_frequencies():
+            self._refuse(
+                f"each row could be one trial, or stand for as many as {quoted(column.name)} says: "
+                "give --frequency, or name the outcomes with --column"
+            )
+
+    def likely_frequencies(self) -> Column | None:
+        """An unused column of counts, in a table that has just one row for each group and outcome."""
+        roles = self.roles
+        used = [column for column, _ in roles.assigned()]
+        if roles.trials or roles.frequency or self.sheet.size > 2 * MAX_CODES:
+            return None
+        if len(set(zip(*(column.labels.codes for column in used), strict=True))) < self.sheet.size:
+            return None
+        return next((column for column in self._candidates() if column.is_whole), None)
 
     def _and_id(self) -> str:
         return " and --id" if self.layout.paired else ""

@@ -56,8 +56,8 @@ def read_labels(sheet: Sheet, name: str, missing: Sequence[str]) -> Labels:
 
 
 def _numbers_in_order(key: str) -> tuple[int, str]:
-    """A sort key that puts 5 before 10, and both before words."""
-    return (len(key) if key.isdecimal() else np.iinfo(np.int64).max), key
+    """A sort key that puts 5 before 10, both before words, and an accented letter beside its plain one."""
+    return (len(key) if key.isdecimal() else np.iinfo(np.int64).max), normalize("NFKD", key)
 
 
 def real_labels(labels: Sequence[str]) -> list[str]:

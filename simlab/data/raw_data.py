@@ -178,6 +178,10 @@ class TableReader:
         role_of = {column.name: role for column, role in roles.assigned()}
         self.data.columns += [ColumnRead(sheet.origin, name, role_of.get(name)) for name in sheet.names]
         self.sheets.append(sheet)
+        if finder.is_binary and (counts := finder.likely_frequencies()):
+            self.data.notes.append(
+                f"Each row is taken as one trial. If {quoted(counts.name)} counts trials, give --frequency."
+            )
         if self.request.shape.has_groups and not layout.paired and wanted == 2:
             self._note_likely_pairs(list(finder.columns.values()), roles)
         return roles

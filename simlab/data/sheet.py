@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -89,6 +89,11 @@ class Sheet:
     def size(self) -> int:
         """The number of rows."""
         return len(self.lines)
+
+    def head(self, rows: int) -> "Sheet":
+        """The top rows, for a quick look at a long table."""
+        columns = {name: column[:rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[:rows], _units={})
 
     def place(self, row: int) -> str:
         """Where a row stands, as `file:line`."""

@@ -42,12 +42,13 @@ def summarise(data: RawData, request: DataRequest, paired: bool, given: Mapping[
     shape = request.shape
     in_pairs = paired or shape.in_pairs
     _check_number_of_samples(data.samples, request, in_pairs)
-    _check_control(data, request, paired, given)
     samples, missing = _without_missing(data.samples, in_pairs)
     if shape.values == "binary" and any(missing) and all(np.all(sample.values == 1) for sample in samples):
         raise InputError("every value is 1 or missing: if a blank means no success, write 0 there")
     for sample in samples:
         _check_values(sample, request)
+    restated = shape.paired_test(samples, given) if paired and shape.paired_test else None
+    _check_control(data, request, paired, given)
 
     has_control = data.has_control or shape.control_first
     records = [_record(sample, gaps) for sample, gaps in zip(samples, missing, strict=True)]
@@ -59,9 +60,8 @@ def summarise(data: RawData, request: DataRequest, paired: bool, given: Mapping[
         reason = "" if data.is_control_known else " It comes first; --control names another."
         control, other = (quoted(sample.label) for sample in samples)
         notes.append(f"The control is {control}, and {other} is compared with it.{reason}")
-    if paired and shape.paired_test:
-        keys, explanation = shape.paired_test(samples, given)
-        return Summary(keys, read, [*notes, *explanation])
+    if restated:
+        return Summary(restated.keys, read, [*notes, *restated.notes])
 
     magnitudes = [max(-record.minimum, record.maximum) for record in records]
     if has_control and not shape.control_first:
