@@ -105,8 +105,9 @@ def _register_class(part: type[Model] | type[Rule], file: Path) -> None:
 
 
 def _files_of(part: type[Model] | type[Rule], registering: Path) -> list[Path]:
-    """The file that registers a class, and those that define it and its bases outside simlab."""
-    own_bases = [base for base in part.__mro__ if base.__module__.partition(".")[0] != "simlab"]
+    """The file that registers a class, and those that define it and its bases outside simlab and Python."""
+    not_the_users = {"simlab", *sys.stdlib_module_names}
+    own_bases = [base for base in part.__mro__ if base.__module__.partition(".")[0] not in not_the_users]
     files = [getattr(sys.modules.get(base.__module__), "__file__", None) for base in own_bases]
     return list(dict.fromkeys([registering, *(Path(file).absolute() for file in files if file)]))
 
