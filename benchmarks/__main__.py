@@ -2,14 +2,14 @@
 
 import sys
 
-from benchmarks import combinations, files, scaling, workloads
+from benchmarks import combinations, files, scaling, tables, workloads
 from simlab.results.manifest import processor
 
 SECTIONS = {
     section.__name__: section
     for section in (
         workloads.workloads, workloads.peers, scaling.growth, scaling.memory, scaling.start_up,
-        scaling.calibration, scaling.commands, combinations.combinations, files.large_files,
+        scaling.calibration, scaling.commands, combinations.combinations, files.large_files, tables.tables,
     )
 }  # fmt: skip
 
