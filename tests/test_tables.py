@@ -33,11 +33,13 @@ def judged(text, *model, **keywords):
 
 
 def jzs_bf10(t, n):
-    def density(d):
-        return stats.nct.pdf(t, n - 1, d * n**0.5) * stats.cauchy.pdf(d, scale=0.5**0.5)
+    """Rouder and others (2009), equation 1."""
 
-    ends = (np.array([-10, 10]) + t) / n**0.5
-    return integrate.quad(density, *ends)[0] / stats.t.pdf(t, n - 1)
+    def density(g):
+        likelihood = stats.t.pdf(t, n - 1, scale=(1 + n * g) ** 0.5)
+        return likelihood * stats.invgamma.pdf(g, 0.5, scale=0.25)
+
+    return integrate.quad(density, 0, np.inf)[0] / stats.t.pdf(t, n - 1)
 
 
 def test_mixed_models_match_scipy():
@@ -55,6 +57,8 @@ def test_mixed_models_match_scipy():
     assert frame.bf10[[0, 2, 4]].tolist() == pytest.approx(bf10, rel=1e-6)
     assert frame.study[0] == "007"
     assert set(frame.status) == {"ok"}
+    assert frame.welch_p_value[1] == pytest.approx(stats.ttest_ind_from_stats(*arms, equal_var=False).pvalue)
+    assert frame.student_is_unsound.tolist() == [None, True, None, None, None]
 
 
 def test_each_row_has_the_result_or_the_reason_of_a_single_call():
@@ -86,13 +90,37 @@ def test_each_row_has_the_result_or_the_reason_of_a_single_call():
             assert [row.frequentist_verdict, row.bayesian_verdict] == [alone.frequentist, alone.bayesian]
 
 
+def test_a_table_of_one_row_is_flagged_and_not_asked_for_a_test():
+    table = judged("n,n2,mean,sd,mean2,sd2\n10,60,12.4,6,10,2\n", "two-sample-t")
+    assert table.columns["student_is_unsound"].tolist() == [True]
+    assert any("studies.csv:2" in note for note in table.notes)
+
+
+def test_other_columns_keep_their_values():
+    studies = pd.DataFrame(
+        {"id": pd.array([2**60 + 1, None]), "note": ["two\nlines", "NA"], "n": 9, "p": 0.1}
+    )
+    studies.to_parquet("in.parquet")
+    simlab.evidence_table("in.parquet", "t").save("out.parquet")
+    written = pd.read_parquet("out.parquet", dtype_backend="numpy_nullable")
+    assert written.id[0] == 2**60 + 1
+    assert written.note.tolist() == ["two\nlines", "NA"]
+
+
 def test_unreadable_and_blank_cells():
     table = judged("n,n2,p,alpha\n9,9,0.03,\nten,9,0.03,0.01\n9,,0.03,0.01\n9,9,0.03,0.01\n", "two-sample-t")
     reasons = ["ok", "`n` must be a number, not 'ten'", "`n2` is blank: give this study's size", "ok"]
     assert table.columns["status"].tolist() == reasons
-    assert table.columns["frequentist_verdict"].tolist() == ["reject", None, None, "accept"]
+    assert table.columns["frequentist_verdict"].tolist() == ["reject", None, None, "undecided"]
     assert "Blank cells took their defaults: `alpha` in 1 row." in table.notes
     assert "studies.csv:3: `n` must be" in str(table)
+    assert "No column gives `n2`" in str(judged("n,n_b,p\n9,30,0.03\n", "two-sample-t"))
+
+
+def test_numbers_with_two_readings_are_not_guessed():
+    text = "n;mean;sd\n987;0,5;2\n1.234;0,5;2\n"
+    assert "--decimal" in judged(text, "t").columns["status"][1]
+    assert judged(text, "t", decimal=",").columns["statistic"][1] == pytest.approx(0.25 * 1234**0.5)
 
 
 def test_a_percentage_means_what_it_does_in_an_option():
@@ -151,7 +179,7 @@ def test_files_hold_every_digit_and_no_formulas(capsys):
     expected = judged(text, "t", results="interval").to_frame()
     for name in ("out.csv", "out.parquet"):
         status(f"evidence t --table studies.csv --result interval --out {name}")
-    written = pd.read_csv("out.csv", float_precision="round_trip")
+    written = pd.read_csv("out.csv")
     assert written["'=note"].str[:3].tolist() == ["'=1", "-4.", "'@a"]
     assert written.status_given.tolist() == ["x", "y", "z"]
     assert written.statistic.tolist() == [-2.5, 0.1, 3]
@@ -182,7 +210,9 @@ def test_the_cross_table_and_the_plot(capsys):
 def test_lists_and_ranges_are_crossed_in_the_order_typed(capsys):
     status("evidence z --statistic [1,2] --n [10,20,30] --json")
     rows = json.loads(capsys.readouterr().out)["rows"]
-    assert [row["estimate"] for row in rows] == pytest.approx([z / n**0.5 for z in (1, 2) for n in (10, 20, 30)])
+    assert [row["estimate"] for row in rows] == pytest.approx(
+        [z / n**0.5 for z in (1, 2) for n in (10, 20, 30)]
+    )
     sizes = "{from: 10, to: 100, points: 3, spacing: log}"
     frame = simlab.evidence_grid("t", n=sizes, statistic=2, alternative=["greater", "less"]).to_frame()
     assert frame.n.tolist() == [10, 10, 32, 32, 100, 100]

@@ -51,6 +51,11 @@ class EvidenceTable:
         self.size = outcomes.size
         self.columns_used = dict(columns_used)
         self.notes = list(dict.fromkeys([*notes, *outcomes.cautions]))
+        for caution, rows in outcomes.open_choices.items():
+            if rows:
+                self.notes.append(
+                    caution.format(rows=table_wording.first_and_more(place(min(rows)), len(rows)))
+                )
         self._place, self._files, self._frame = place, files, frame
         results = outcomes.columns()
         self.columns: dict[str, Column] = {}

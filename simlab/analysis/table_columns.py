@@ -17,7 +17,7 @@ from simlab.verdicts import SCHOOLS
 Column: TypeAlias = "Floats | NDArray[np.object_]"
 
 USUAL_RESULTS = ("estimate", "statistic", "p_value", "bf10", "log_bf10", "posterior_null")
-WHERE_THEY_APPLY: tuple[str, ...] = ()  # left out if no row has one
+WHERE_THEY_APPLY = ("welch_p_value", "student_is_unsound")  # left out if no row has one
 VERDICT_COLUMNS = {school: f"{school}_verdict" for school in SCHOOLS}  # a school's own name is a key
 EVERY_RESULT = "all"
 

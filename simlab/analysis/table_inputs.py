@@ -89,7 +89,7 @@ def evidence_table(
     numbers = {
         names[key]: column.values
         for key, column in columns.items()
-        if not column.unreadable.any() and not studies.unit(names[key])
+        if column.values.dtype.kind == "f" and not column.unreadable.any() and not studies.unit(names[key])
     }
     inputs = {
         name: numbers[name] if name in numbers else table_reading.as_typed(studies, name)
@@ -145,7 +145,7 @@ def _refuse_bad_cells(
     for key, column in columns.items():
         if (rows := np.flatnonzero(column.unreadable)).size:
             cells = table_reading.as_typed(sheet, names[key])[rows]
-            reasons = [f"`{key}` must be a number, not {cell!r}" for cell in cells]
+            reasons = [table_reading.why_unreadable(str(cell), key, column.is_percentage) for cell in cells]
             outcomes.refuse(rows, reasons.__getitem__)
 
 
@@ -167,8 +167,11 @@ def _columns_read(names: Mapping[str, str], unused: Sequence[str]) -> str:
 def _notes_on_cells(
     names: Mapping[str, str], columns: Mapping[str, table_reading.KeyColumn], outcomes: Outcomes
 ) -> list[str]:
-    notes = []
-    if percentages := [names[key] for key, column in columns.items() if column.is_percentage.any()]:
+    notes = [
+        f"No column gives `{key}`, so it takes its default: {default}."
+        for key, default in outcomes.sizes_assumed.items()
+    ]
+    if percentages := [names[key] for key, column in columns.items() if column.is_percentage]:
         notes.append(f"Read as percentages: {_listed(percentages)}.")
     if blank := [f"`{key}` in {counted(rows, 'row')}" for key, rows in outcomes.defaults_taken.items()]:
         notes.append(f"Blank cells took their defaults: {', '.join(blank)}.")
@@ -209,6 +212,8 @@ def evidence_grid(
         firsts: dict[str, Any] = {name: _first_value(node) for name, node in swept.items()}
         study = evidence(model, **(raw_data or {}), **single, **firsts)
         shared, notes = study.judgement.settings, study.notes
+        if study.data_read:
+            notes = [*study.data_read.lines(), *notes]
     else:
         shared = _shared_settings(model, single)
 

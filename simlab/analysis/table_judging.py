@@ -38,7 +38,9 @@ class Outcomes:
         self.results: dict[str, Column] = {}
         self.rounded: dict[str, Column] = {}  # the values of ranges, as they were used
         self.defaults_taken: Counter[str] = Counter()  # blank cells, by key
+        self.sizes_assumed: dict[str, str] = {}  # those with no column, and their defaults in words
         self.cautions: list[str] = []
+        self.open_choices: dict[str, list[int]] = {}  # the rows that a default misleads, by their caution
         self.results_of_rules: set[str] = set()
 
     def refuse(self, rows: Integers, reason: Reason) -> None:
@@ -77,8 +79,14 @@ class Outcomes:
         used = {name: as_column(judgement.parameters[name].value, rows.size) for name in ranges}
         fill(self.rounded, self.size, rows, used)
         self.defaults_taken.update(dict.fromkeys(defaulted, rows.size))
+        for name, parameter in judgement.parameters.items():
+            if parameter.key.kind == "size" and parameter.role and name not in settings.values:
+                self.sizes_assumed[name] = parameter.key.default_text or str(parameter.key.default)
         self.results_of_rules.update(found.givers)
         self.cautions += [caution.text for caution in judgement.cautions(every_row) if caution.row is None]
+        if choice := judgement.observation.open_choice:
+            matters = np.broadcast_to(choice.matters(), rows.size)
+            self.open_choices.setdefault(choice.caution, []).extend(rows[matters].tolist())
 
     def _blank_but_read(self, judgement: Judgement) -> list[str]:
         """The keys whose blank cells took a default. A size takes none: it is data, and is missing."""

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from simlab.data.sheet import Sheet
 
 NEAR_MISS = 0.85  # difflib's ratio: `lamda` is this near to `lambda`, and `country` is not to `count`
-BLANK, PLAIN, PERCENTAGE = range(3)  # the kinds of cell in a column of numbers
+BLANK, FILLED = range(2)
 IN_DATA_UNITS = ("mean", "sd", "mean2", "sd2")
 NO_WORD = ("na", "n/a", "nan", "null", "-")  # as programs write an empty cell
 
@@ -34,7 +34,7 @@ class KeyColumn(NamedTuple):
     kinds: Integers
     values: Column
     unreadable: Mask
-    is_percentage: Mask
+    is_percentage: bool = False
 
 
 # Which column holds which key
@@ -118,35 +118,50 @@ def _is_near(name: str, key: str) -> bool:
 
 
 def as_typed(sheet: Sheet, name: str) -> Column:
-    """A column's text, with None where it is blank."""
-    codes, labels = sheet.labels(name)
-    return np.array([*labels, None], object)[codes]
+    """A column as it stands in the file, with None or NaN where it is blank."""
+    cells = sheet.columns[name]
+    values = cells.to_numpy()
+    if values.dtype == object:
+        return np.where(sheet.is_blank(name), None, values)
+    is_fractional = cells.slice(0, 0).to_numpy().dtype.kind == "f"
+    # NumPy would make doubles of whole numbers that have gaps, and round a long identifier.
+    return values.astype(float) if is_fractional else np.array(cells.to_pylist(), object)
 
 
 def read_column(sheet: Sheet, name: str, key: str) -> KeyColumn:
     """A key's words or numbers."""
-    nowhere = np.zeros(sheet.size, bool)
     if any(isinstance(declared.domain, Choices) for declared in evidence_keys()[key]):
         codes, labels = sheet.labels(name)
         is_word = np.array([*(label.lower() not in NO_WORD for label in labels), False])
-        return KeyColumn(np.where(is_word[codes], codes + 1, BLANK), as_typed(sheet, name), nowhere, nowhere)
+        words = np.array([*labels, None], object)[codes]
+        return KeyColumn(np.where(is_word[codes], codes + 1, BLANK), words, np.zeros(sheet.size, bool))
     numbers, unreadable = sheet.readable_numbers(name)
-    is_percentage = nowhere
-    if sheet.unit(name) == "%":
-        codes, labels = sheet.labels(name)
-        is_percentage = np.array([*("%" in label for label in labels), False])[codes]
-    kinds = np.where(is_percentage, PERCENTAGE, PLAIN)
-    if catalogue().splits_batches(key):
-        kinds = np.unique(numbers, return_inverse=True)[1] + 1
-    return KeyColumn(np.where(np.isnan(numbers), BLANK, kinds), numbers, unreadable, is_percentage)
+    if not unreadable.any():
+        numbers = sheet.numbers(name)  # the same, and the sheet notes anything to check
+    kinds = np.unique(numbers, return_inverse=True)[1] + 1 if catalogue().splits_batches(key) else FILLED
+    return KeyColumn(np.where(np.isnan(numbers), BLANK, kinds), numbers, unreadable, sheet.unit(name) == "%")
+
+
+def why_unreadable(cell: str, key: str, is_percentage: bool) -> str:
+    """What is wrong with a cell in a column of numbers."""
+    if is_percentage and re.fullmatch(r"[-+]?[\d.,]+", cell):
+        return f"`{key}` is {cell!r}, with no % sign as others in its column have: write them alike"
+    if re.fullmatch(r"\W*\d+([.,]\d+)+\W*", cell):
+        return (
+            f"`{key}` is {cell!r}, which could have a decimal mark or a thousands mark: correct it, or say "
+            "which is the decimal with --decimal"
+        )
+    return f"`{key}` must be a number, not {cell!r}"
 
 
 def has_mixed_units(columns: Mapping[str, KeyColumn], size: int) -> Mask:
     """The rows where only some of the means and sds are percentages, which makes them 100 times apart."""
     has_percentage, has_plain = np.zeros((2, size), bool)
     for key in columns.keys() & set(IN_DATA_UNITS):
-        has_percentage |= columns[key].kinds == PERCENTAGE
-        has_plain |= columns[key].kinds == PLAIN
+        if columns[key].is_percentage:
+            has_percentage |= columns[key].kinds != BLANK
+        else:
+            has_plain |= columns[key].kinds != BLANK
     mixed: Mask = has_percentage & has_plain
     return mixed
 
@@ -161,7 +176,7 @@ def batches(columns: Mapping[str, KeyColumn], shared: Settings, size: int) -> It
     for rows in np.split(order, np.flatnonzero(np.diff(pattern[order])) + 1):
         filled = {key: column for key, column in columns.items() if column.kinds[rows[0]] != BLANK}
         values = {key: _value_in(column, rows) for key, column in filled.items()}
-        percentages = {key for key, column in filled.items() if column.is_percentage[rows[0]]}
+        percentages = {key for key, column in filled.items() if column.is_percentage}
         yield Settings(
             {**shared.values, **values},
             size=rows.size,

@@ -9,7 +9,7 @@ import numpy as np
 from simlab.analysis.table_columns import VERDICT_COLUMNS, Column
 from simlab.analysis.table_judging import OK, STATUS
 from simlab.formatting import counted, from_log, plain, probability
-from simlab.verdicts import ACCEPT, REJECT, VERDICTS
+from simlab.verdicts import REJECT, VERDICTS
 
 MAX_ROWS, ROWS_OF_A_LONG_TABLE, MAX_REASONS, MAX_CELL_WIDTH = 200, 10, 10, 24
 
@@ -22,6 +22,11 @@ def as_text(
     """The notes, the rows, the reasons of the bad rows, and the two schools' verdicts against each other."""
     parts = [notes, _rows(columns), _reasons(columns[STATUS], place), _verdicts(columns, cross_table)]
     return "\n\n".join("\n".join(map(_printable, lines)) for lines in parts if lines)
+
+
+def first_and_more(first: str, count: int) -> str:
+    """Some rows, by the place of the first."""
+    return f"{first} and {count - 1:,} more" if count > 1 else first
 
 
 def _printable(text: str) -> str:
@@ -68,22 +73,21 @@ def _reasons(status: Column, place: Callable[[int], str]) -> list[str]:
     lines = [f"No results for {bad_rows.size:,} of {counted(status.size, 'row')}:"]
     for reason, count in list(counts.items())[:MAX_REASONS]:
         first = int(bad_rows[np.argmax(status[bad_rows] == reason)])
-        lines.append(f"  {place(first)}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}")
+        lines.append(f"  {first_and_more(place(first), count)}: {reason}")
     if len(counts) > MAX_REASONS:
         lines.append(f"  ... and {counted(len(counts) - MAX_REASONS, 'other reason')}, in `{STATUS}`.")
     return lines
 
 
 def _verdicts(columns: Mapping[str, Column], cross_table: CrossTable) -> list[str]:
-    """The cross-table. `undecided` has a row or a column only if some study has that verdict."""
+    """The cross-table. Any verdict but a rejection is left out if no study has it."""
     of_frequentist = columns[VERDICT_COLUMNS["frequentist"]]
     totals = {verdict: int(np.sum(of_frequentist == verdict)) for verdict in VERDICTS}
-    always = VERDICTS[REJECT], VERDICTS[ACCEPT]
-    down = [verdict for verdict in VERDICTS if verdict in always or totals[verdict]]
+    down = [verdict for verdict in VERDICTS if verdict == VERDICTS[REJECT] or totals[verdict]]
     across = {
         verdict: [cross_table[first][verdict] for first in down]
         for verdict in VERDICTS
-        if verdict in always or any(counts[verdict] for counts in cross_table.values())
+        if verdict == VERDICTS[REJECT] or any(counts[verdict] for counts in cross_table.values())
     }
     if any(without := [totals[first] - sum(cross_table[first].values()) for first in down]):
         across["no verdict"] = without
