@@ -212,8 +212,6 @@ def evidence_grid(
         firsts: dict[str, Any] = {name: _first_value(node) for name, node in swept.items()}
         study = evidence(model, **(raw_data or {}), **single, **firsts)
         shared, notes = study.judgement.settings, study.notes
-        if study.data_read:
-            notes = [*study.data_read.lines(), *notes]
     else:
         shared = _shared_settings(model, single)
 

@@ -122,7 +122,7 @@ def as_typed(sheet: Sheet, name: str) -> Column:
     cells = sheet.columns[name]
     values = cells.to_numpy()
     if values.dtype == object:
-        return np.where(sheet.is_blank(name), None, values)
+        return np.where(sheet.is_blank(name), np.array(None), values)
     is_fractional = cells.slice(0, 0).to_numpy().dtype.kind == "f"
     # NumPy would make doubles of whole numbers that have gaps, and round a long identifier.
     return values.astype(float) if is_fractional else np.array(cells.to_pylist(), object)

@@ -68,4 +68,4 @@ def p_against_bayes_factor(table: Studies, ax: Axes | None = None) -> Axes:
     title = "Lines: p = 0.05, 0.01, 0.001; BF10 = 1/10, 1/3, 1, 3, 10, 100."
     if moved := int(np.sum(has_both & ((x != bf10) | (y != p)))):
         title += f" Beyond the axes, and drawn at their edge: {moved:,}."
-    return finish(ax, "BF10, the Bayes factor for H1 over H0", "p-value", title)
+    return finish(ax, "BF10, the Bayes factor for H1 over H0", "p-value", title, legend_columns=2)
