@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from simlab.data.grid import TOP_ROWS, Grid, Row, skipped
 from simlab.data.header import DATE, MIN_TITLE_WORDS, is_comment
-from simlab.data.numerals import MISSING, NEARLY_A_NUMBER, as_mask, is_number, read_numbers
+from simlab.data.numerals import MISSING, NEARLY_A_NUMBER, as_mask, is_number, may_hold, read_numbers
 from simlab.data.sheet import quoted
 from simlab.numerics.arrays import Floats, Mask
 
@@ -41,7 +41,8 @@ def observations(
         return grid, []
     blank = np.ones(len(grid.lines), np.bool_)
     for column in grid.columns:
-        blank &= as_mask(pc.equal(column, ""))
+        if blank.any():
+            blank &= as_mask(pc.equal(column, ""))
     comments, repeats = _comments(grid), _repeats(grid, header)
     notes = skipped(_lines(grid, comments), "a comment") + skipped(_lines(grid, repeats), "the header again")
     if inner := int(blank[: len(blank) - int(blank[::-1].argmin())].sum()):
@@ -67,9 +68,9 @@ def _lines(grid: Grid, chosen: Mask) -> list[int]:
 def _comments(grid: Grid) -> Mask:
     """Rows that start with #, unless it is part of their labels, as in the orders #1001 and #1002."""
     first = grid.columns[0]
+    if not may_hold(first, b"#`"):
+        return np.zeros(len(first), np.bool_)
     marked = as_mask(pc.or_(pc.starts_with(first, "#"), pc.starts_with(first, "```"))).copy()
-    if not marked.any():
-        return marked
     marked[marked] = [is_comment(cell) for cell in first.filter(pa.array(marked)).to_pylist()]
     if len(grid.columns) == 1:
         return marked

@@ -15,7 +15,7 @@ import pyarrow.csv
 from simlab.data.encoding import BLOCK_BYTES, detect_encoding, usual_name
 from simlab.data.grid import TOP_ROWS, Grid, Row, grid_of, line_array, stacked
 from simlab.data.header import is_comment
-from simlab.data.numerals import is_number
+from simlab.data.numerals import is_number, may_hold, stored_bytes
 from simlab.data.options import FileOptions
 from simlab.data.sheet import quoted
 from simlab.errors import InputError
@@ -192,7 +192,7 @@ class TextFile:
                 pa.OSFile(str(self.path)) as file,
                 pyarrow.csv.open_csv(file, reading, parsing, as_text) as reader,
             ):
-                batches = [[pc.utf8_trim_whitespace(cells) for cells in batch.columns] for batch in reader]
+                batches = [list(map(_trimmed, batch.columns)) for batch in reader]
         except pa.ArrowInvalid:
             raise InputError(f"{self.path}: a row is too long, or a quote is not closed") from None
         columns = [
@@ -211,7 +211,7 @@ class TextFile:
 
     def _line_breaks(self, grid: Grid) -> Integers | None:
         """The line breaks within each row's cells, if any. A quote left open would swallow rows unseen."""
-        if not self.quotes:
+        if not self.quotes or not any(may_hold(column, b"\n") for column in grid.columns):
             return None
         breaks = np.zeros(len(grid.lines), np.int64)
         for column in grid.columns:
@@ -223,3 +223,11 @@ class TextFile:
             raise InputError(f"{self.path}:{line}: a quote is not closed: close it, or remove it")
         self.notes.append(f"Text in quotes runs over several lines, first at line {line}.")
         return breaks
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    """Cells without spaces around them. Most files have none, and are spared the copy."""
+    text = stored_bytes(cells)
+    return (
+        cells if text.isascii() and b" " not in text and b"\t" not in text else pc.utf8_trim_whitespace(cells)
+    )

@@ -15,6 +15,7 @@ YEAR = re.compile(r"(?:19|20)\d\d")
 BRACKETED = re.compile(r"\(\D*\)|\[\D*\]")
 MIN_TITLE_WORDS = 3
 MIN_PATTERN = 4  # fewer rows may be alike by chance
+MAX_LINES_OF_DETAILS = 40
 MAX_DETAILS = 2  # lines such as `Rows,120` above a table that is no wider than they are
 
 
@@ -98,7 +99,7 @@ def _is_title(row: Row, rows: list[Row]) -> bool:
 
 def _below_details(rows: list[Row]) -> list[Row]:
     """The rows from the header on, if details of the export such as `Rows,120` stand above it."""
-    for place, row in enumerate(rows[1:-1], 1):
+    for place, row in enumerate(rows[1:-1][:MAX_LINES_OF_DETAILS], 1):
         above, below = rows[:place], rows[place + 1 :]
         if above[-1].filled > 2 or is_number(above[-1].cell(0)):
             break

@@ -49,6 +49,19 @@ def as_mask(flags: pa.Array | pa.ChunkedArray) -> Mask:
     return np.asarray(flags, np.bool_)
 
 
+def stored_bytes(chunk: pa.Array) -> bytes:
+    """The text of all cells, run together. A search in it is far quicker than one in each cell.
+
+    That of a slice holds the cells outside it too, so a search can only rule characters out.
+    """
+    return bytes(chunk.buffers()[-1] or b"")
+
+
+def may_hold(cells: pa.ChunkedArray, characters: bytes) -> bool:
+    """False if no cell of a column holds any of some ASCII characters."""
+    return any(character in text for text in map(stored_bytes, cells.chunks) for character in characters)
+
+
 def read_numbers(
     cells: pa.ChunkedArray, decimal: str | None, separator: str, codes: Sequence[str]
 ) -> Numbers:
@@ -65,7 +78,7 @@ def read_numbers(
     codes
         The user's codes of missing values, in lower case.
     """
-    mark, remarks = decimal or _clear_mark(cells), []
+    mark, remarks = decimal or (_clear_mark(cells) if may_hold(cells, b".,") else "."), []
     if mark is None and _has_unclear_marks(cells):
         mark = _usual_mark(cells, separator)
         if mark and separator != ",":
@@ -74,7 +87,7 @@ def read_numbers(
         mark = "."
     values, unreadable = np.empty(len(cells)), np.zeros(len(cells), np.bool_)
     percent, signs = np.zeros(len(cells), np.bool_), set[str]()
-    for rows, chunk in _chunks(cells):
+    for rows, chunk in chunks_of(cells):
         plain = _plain_numbers(chunk, mark or ".")
         if plain is None:
             values[rows], unreadable[rows] = _written_numbers(chunk, mark or ".", codes)
@@ -119,7 +132,7 @@ def without_huge(numbers: Numbers) -> Numbers:
     return numbers._replace(unreadable=numbers.unreadable | huge)
 
 
-def _chunks(cells: pa.ChunkedArray) -> Iterator[tuple[slice, pa.Array]]:
+def chunks_of(cells: pa.ChunkedArray) -> Iterator[tuple[slice, pa.Array]]:
     """A column piece by piece, which keeps the copies small."""
     start = 0
     for chunk in cells.chunks:
@@ -168,7 +181,7 @@ def _plain_numbers(chunk: pa.Array, mark: str) -> Floats | None:
     if pc.any(missing).as_py():
         chunk = pc.if_else(missing, None, chunk)
     if mark == ",":
-        if pc.any(pc.match_substring(chunk, ".")).as_py():
+        if b"." in stored_bytes(chunk):
             return None
         chunk = pc.replace_substring(chunk, ",", ".")
     try:

@@ -152,15 +152,17 @@ class Sheet:
 
         `NA` is a label like any other. Only an empty cell, or one of the user's codes, is blank.
         """
-        column = self.columns[name]
-        distinct = column.unique()
+        encoded = self.columns[name].dictionary_encode(null_encoding="encode")
+        distinct = encoded.chunks[-1].dictionary  # the chunks share it
         numbered: dict[str, int] = {}
         code_of_distinct = np.full(len(distinct), -1)
         for place, cell in enumerate(distinct.cast(pa.string()).to_pylist()):
             label = printable(cell or "")
             if label and label.lower() not in self.missing:
                 code_of_distinct[place] = numbered.setdefault(label, len(numbered))
-        codes = code_of_distinct[pc.index_in(column, distinct).to_numpy()]
+        codes = np.empty(self.size, np.int64)
+        for rows, chunk in numerals.chunks_of(encoded):
+            codes[rows] = code_of_distinct[chunk.indices.to_numpy()]
         return Labels(codes, list(numbered))
 
     def is_blank(self, name: str) -> Mask:
