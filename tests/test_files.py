@@ -103,6 +103,7 @@ def test_two_readings_are_refused_and_the_option_chooses(path, text, option, cho
         (b'x,t\n1,a\n2,"b\n3,c\n4,d\n', {}, "data.csv:3: a quote is not closed"),
         (b't,x\n"a\nb",1\nc,2\n\nd,two\ne,4\n', {}, "data.csv:6: 'two'"),
         (b"x\n1\ninf\n2\n", {}, "data.csv:3: 'inf'"),
+        (b"who,x\nann,#DIV/0!\nbob,1\ncy,2\n", {}, "data.csv:2: '#DIV/0!'"),
         (b"x\n1%\n2\n4%\n", {}, "no % sign"),
         (b"x\n1\n2\n", {"sheet": "A"}, "--sheet has no effect"),
         (b"x\n1\n2\n", {"header": 9}, "line 9"),
@@ -148,8 +149,8 @@ def test_workbooks_parquet_and_frames_agree_with_scipy(tmp_path):
 
 def test_a_sheet_is_chosen_and_its_numbers_keep_their_value_beside_text(tmp_path):
     book = tmp_path / "book.xlsx"
-    save_workbook(book, Notes=[["see Data"]], Data=[["x"], ["4,5"], [1.234], [7]])
-    with pytest.raises(simlab.InputError, match="Notes, Data: choose with --sheet"):
+    save_workbook(book, Notes=[["see Data"]], Pilot=[["x"], [3]], Data=[["x"], ["4,5"], [1.234], [7]])
+    with pytest.raises(simlab.InputError, match="Pilot, Data: choose with --sheet"):
         simlab.evidence("t", data=book)
     with pytest.raises(simlab.InputError, match="--decimal"):
         simlab.evidence("t", data=book, sheet="data")

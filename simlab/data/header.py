@@ -10,6 +10,7 @@ from simlab.errors import InputError
 
 COMMENT = r"^(?:#|```)"
 SPREADSHEET_ERROR = r"^#(?:[Nn]/[Aa]$|[A-Z/0]+[!?]$|#+$)"  # values, though they start as comments do
+FAILED_CALCULATION = re.compile(rf"{SPREADSHEET_ERROR}|[-+]?(?:[Ii]nf(?:inity)?|∞)$")
 DATE = re.compile(r"\d{1,4}([-./])\d{1,2}\1\d{1,4}(?:[ T].*)?")
 YEAR = re.compile(r"(?:19|20)\d\d")
 BRACKETED = re.compile(r"\(\D*\)|\[\D*\]")
@@ -256,7 +257,9 @@ def _further_headers(below: list[Row], codes: list[str]) -> list[Row]:
     data, found = below[first:], []
     for row in below[:first]:
         text, values = _text_above_values(row, data, codes)
-        is_mistyped = len(text) == 1 and NEARLY_A_NUMBER.search(text[0])
+        is_mistyped = len(text) == 1 and (
+            NEARLY_A_NUMBER.search(text[0]) or FAILED_CALCULATION.match(text[0])
+        )
         is_lone_word = data[0].filled == 1 and not all(map(BRACKETED.fullmatch, text))
         if values or not text or is_mistyped or is_lone_word or _recurs(row, data):
             break

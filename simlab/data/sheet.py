@@ -134,6 +134,8 @@ class Sheet:
         cell, problem = str(self.columns[name][row].as_py()), found.problem
         if ":" not in problem and numerals.is_number(cell):
             problem += " with the column's decimal mark: correct it, or name the mark with --decimal"
+        elif ":" not in problem and numerals.NEARLY_A_NUMBER.search(cell):
+            problem += ": write it as in -4.5, or name it with --missing to leave it out"
         elif ":" not in problem:
             problem += ": correct it, or name it with --missing to leave it out"
         raise InputError(f"{self.place(row)}: {quoted(cell)} in column `{name}` {problem}")

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from simlab.data.grid import Row
-from simlab.data.numerals import TWO_READINGS
+from simlab.data.grid import TOP_ROWS, Row
+from simlab.data.numerals import TWO_READINGS, is_number
 from simlab.data.sheet import printable
 from simlab.errors import InputError, suggestion
 
@@ -27,11 +27,13 @@ def open_workbook(path: Path) -> CalamineWorkbook:
 
 
 def workbook_rows(path: Path, sheet: str | None, decimal: str | None) -> tuple[str, list[Row]]:
-    """The name and the rows of a sheet, which need not be named if no other visible one holds anything."""
+    """The name and the rows of a sheet, which need not be named if no other visible one holds a table."""
     book = open_workbook(path)
     if sheet is None:
         visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         names = [name for name in visible if _sheet(book, name).start] or book.sheet_names[:1]
+        tables = [name for name in names if not _is_prose(_sheet(book, name))] if names[1:] else names
+        names = tables or names
         if len(names) > 1:
             raise InputError(f"{path}: the sheets are {printable(', '.join(names))}: choose with --sheet")
     else:
@@ -54,6 +56,14 @@ def workbook_rows(path: Path, sheet: str | None, decimal: str | None) -> tuple[s
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _is_prose(sheet: CalamineSheet) -> bool:
+    """Whether a sheet is a page of remarks: one column of text, in which no line comes twice."""
+    rows = sheet.to_python(nrows=TOP_ROWS)
+    lines = [cell for row in rows for cell in row if cell != ""]
+    is_text = all(isinstance(line, str) and not is_number(line) for line in lines)
+    return is_text and len(rows[0]) == 1 and len(set(lines)) == len(lines)
 
 
 def _as_text(cell: object, decimal: str | None) -> str:
