@@ -14,17 +14,18 @@ import numpy as np
 from scipy import special
 
 from simlab.distributions.base import Distribution
+from simlab.distributions.families import Normal
 from simlab.models.t import TTest
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import Batch, fill_gaps, pick
 from simlab.numerics.quadrature import CHUNK, LOG_ZERO, LogIntegrand, log_integral
 
-# A trapezoid rule in asinh(v / (STRETCH sds)), which reaches 17 sds of v.
+# A trapezoid rule in asinh(v / (STRETCH sds)), which reaches 20 sds of v.
 STRETCH = 2.2
-_ANGLES = np.linspace(-6, 6, 25)[:, None] / STRETCH
+_ANGLES = np.linspace(-6.4, 6.4, 33)[:, None] / STRETCH
 NODES = STRETCH * np.sinh(_ANGLES)
 WEIGHTS = STRETCH * np.cosh(_ANGLES) * (_ANGLES[1] - _ANGLES[0])
-MAX_HALF_RULE_ERROR = 2e-3  # of the rule with every second node; the whole rule has about its square
+MAX_HALF_RULE_ERROR = 1e-3  # of the rule with every second node; the whole rule has about its square
 MAX_END_SHARE = 1e-6  # of the integral, at the outermost nodes
 TAIL_LENGTH = 50.0  # in v; the integrand falls at least as exp(-|v| / 2)
 
@@ -38,6 +39,16 @@ class KnownRatio(TTest):
     @property
     def precision(self) -> Real:
         return self.known_precision
+
+    def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
+        """Under a whole normal prior, x is a multiple of a noncentral t."""
+        if not isinstance(prior, Normal):
+            return super()._known_marginal(x, prior, low, high)
+        spread = np.hypot(1, prior.scale * self.precision)
+        gain = np.log1p(x * x / self.df) - np.log1p((x / spread) ** 2 / self.df)
+        centred = (self.df + 1) / 2 * gain - np.log(spread)
+        whole = centred + self.log_likelihood_ratio(x / spread, prior.loc / spread)
+        return np.where((low == -np.inf) & (high == np.inf), whole, np.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
