@@ -10,7 +10,7 @@ from simlab.sampling.elementary import multiply_add
 from simlab.sampling.jit import kernel
 
 TILE = 512
-DOUBT, UNSOLVED = -1, -2
+DOUBT, UNSOLVED, NO_CUTS = -1, -2, -3  # too near a cut; no row yet; cuts do not describe the rule there
 # The columns of a gap's row: three numbers for each of the four cuts, and two ranges of t.
 CUT, SLOPE, ERROR, TRUSTED, PROBED, COLUMNS = 0, 4, 8, 12, 14, 16
 
@@ -44,7 +44,7 @@ def fill_normal_scores(t: Floats, df: Floats, spread: Floats, coefficients: Floa
 def look_up(
     t: Floats, gaps: Integers, shares: Floats, solved: Integers, rows: Floats, answers: Codes, out: Codes
 ) -> None:
-    """Each replicate's verdict by the cuts a share of the way through its gap; or DOUBT, or UNSOLVED.
+    """Each replicate's verdict by the cuts a share of the way through its gap, or why there is none.
 
     `solved` holds the gaps that have `rows`, in order. `answers` has the verdict for each set of cuts passed.
     """
@@ -58,7 +58,10 @@ def look_up(
         if solved[place] != gaps[j] or x < rows[place, PROBED] or x > rows[place, PROBED + 1]:
             out[j] = UNSOLVED
             continue
-        is_clear = (x >= rows[place, TRUSTED]) & (x <= rows[place, TRUSTED + 1])
+        if x < rows[place, TRUSTED] or x > rows[place, TRUSTED + 1]:
+            out[j] = NO_CUTS
+            continue
+        is_clear = True
         passed = 0  # bit k is set if x is past cut k
         for k in range(4):
             distance = x - (rows[place, CUT + k] + share * rows[place, SLOPE + k])

@@ -19,7 +19,7 @@ import numpy as np
 
 from simlab.models.test import JudgeDirectly, SearchCuts
 from simlab.models.two_sample_t import kernels
-from simlab.models.two_sample_t.kernels import COLUMNS, PROBED, UNSOLVED
+from simlab.models.two_sample_t.kernels import COLUMNS, NO_CUTS, PROBED, UNSOLVED
 from simlab.models.two_sample_t.summaries import LOG_ODDS, T
 from simlab.numerics.arrays import Codes, Floats, Integers, Whole
 from simlab.numerics.batch import pick
@@ -58,8 +58,8 @@ class VerdictTable:
         result = coarsest.verdicts(look, x)
         left = np.flatnonzero(result < 0)
         for grid in finer:
-            if left.size:
-                result[left] = grid.verdicts(pick(look, left), x[:, left])
+            if (hopeful := left[result[left] != NO_CUTS]).size:
+                result[hopeful] = grid.verdicts(pick(look, hopeful), x[:, hopeful])
                 left = left[result[left] < 0]
         if left.size:
             result[left] = self.judge(pick(look, left) + np.zeros(left.size, np.intp), x[:, left])
