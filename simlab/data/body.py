@@ -165,9 +165,9 @@ class Summaries:
         kinds = set(matches)
         if len(kinds) > 1 or not (kind := kinds.pop()):
             return False
-        digits = sum(len(re.sub(r"\D", "", row.cells[column]).strip("0")) for column in columns)
+        digits = max(len(re.sub(r"\D", "", row.cells[column]).strip("0")) for column in columns)
         has_own_label = bool(labels) or all(not cell or is_number(cell) for cell in row.cells)
-        if digits >= SURE_DIGITS and has_own_label and (kind == "sum" or labels):
+        if digits >= SURE_DIGITS and start >= MIN_ABOVE and has_own_label and (kind == "sum" or labels):
             return True
         if kind == "sum" or labels:
             self.doubts.append(
@@ -188,7 +188,8 @@ class Summaries:
         """Whether a row lacks the label that all others have, or has text below numbers, dates or groups."""
         for column, cell in enumerate(row.cells):
             cells = [other.cells[column] for other in above]
-            if not cell and column == 0 and all(cells) and not any(map(is_number, cells)):
+            counts_rows = cells == [str(number) for number in range(1, len(cells) + 1)]
+            if not cell and column == 0 and all(cells) and (counts_rows or not any(map(is_number, cells))):
                 return True
             are_values = all(is_number(other) or DATE.fullmatch(other) for other in cells)
             are_groups = all(cells) and 2 * len(set(cells)) <= len(cells)
@@ -203,7 +204,7 @@ class Summaries:
 
     def _is_worth_adding_up(self, row: Row, start: int, columns: list[int]) -> bool:
         """Whether an unmarked row is the last, and in a long table has more digits than the top rows."""
-        if start < max(self.size - 1, MIN_ABOVE):
+        if start < self.size - 1 or start * len(columns) < MIN_ABOVE:
             return False
         return self.size <= TOP_ROWS or all(
             len(row.cells[column]) > max(len(other.cells[column]) for other in self.top) for column in columns

@@ -175,6 +175,7 @@ class TextFile:
             uneven.append(Row(row.number, [row.text]))
             return "skip"
 
+        quotes_above = sum(line.count('"') for line in islice(self._lines(), first_line - 1))
         names = [str(place) for place in range(width)]
         reading = pyarrow.csv.ReadOptions(
             column_names=names, skip_rows=first_line - 1, encoding=self.encoding, use_threads=False
@@ -182,7 +183,7 @@ class TextFile:
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator,
             escape_char=self.escape or False,
-            newlines_in_values=self.quotes > 0,
+            newlines_in_values=self.quotes > quotes_above or bool(self.escape),
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         )

@@ -109,7 +109,8 @@ def _below_details(rows: list[Row]) -> list[Row]:
             continue
         is_set_apart = row.line > above[-1].line + 1 and numbered <= MAX_DETAILS < len(below)
         is_new = not {detail.cell(0) for detail in above} & {other.cell(0) for other in below}
-        if is_new and (row.filled > 2 or is_set_apart):
+        is_a_table = above[0].filled == 2 and not _has_number(above[0]) and numbered == len(above) - 1
+        if is_new and (row.filled > 2 or (is_set_apart and not is_a_table)):
             return rows[place:]
     return rows
 
@@ -151,7 +152,7 @@ def _header_row(origin: str, rows: list[Row], codes: list[str]) -> Row | None:
     data = rows[first:]
     width = max(row.filled for row in data[: max(len(data) // 2, 2)])
     above = [row for row in rows[:first] if not all(_is_absent(cell, codes) for cell in row.cells)]
-    if width == 1 and above:
+    if above and (width == 1 or len(data[0].cells) == len(above[-1].cells) == 1):
         return _header_of_one_column(origin, above)
     named = [row for row in above if not any(DATE.fullmatch(cell) for cell in row.cells)]
     full = [row for row in named if row.filled + (not row.cell(0)) >= width]

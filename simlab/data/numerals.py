@@ -87,15 +87,23 @@ def read_numbers(
         mark = "."
     values, unreadable = np.empty(len(cells)), np.zeros(len(cells), np.bool_)
     percent, signs = np.zeros(len(cells), np.bool_), set[str]()
+    is_written = False
     for rows, chunk in chunks_of(cells):
         plain = _plain_numbers(chunk, mark or ".")
         if plain is None:
+            is_written = True
             values[rows], unreadable[rows] = _written_numbers(chunk, mark or ".", codes)
             percent[rows] = as_mask(pc.ends_with(chunk, "%"))
             signs |= {sign for sign in CURRENCIES if pc.any(pc.match_substring(chunk, sign)).as_py()}
         else:
             values[rows] = plain
     blank_out_codes(values, codes, mark or ".")
+    if is_written and np.any((values != 0) & (values != 1) & ~np.isnan(values)):
+        # Among measurements, a `y` or a `no` is a stray word.
+        stray = as_mask(pc.is_in(pc.utf8_lower(cells), pa.array(TRUE_WORDS + FALSE_WORDS))) & ~np.isnan(
+            values
+        )
+        values[stray], unreadable[stray] = np.nan, True
     given = ~np.isnan(values)
     percent &= given
     doubtful, problem = np.zeros(len(cells), np.bool_), ""

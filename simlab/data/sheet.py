@@ -16,6 +16,7 @@ from simlab.errors import InputError, suggestion
 from simlab.numerics.arrays import Floats, Integers, Mask
 
 CELLS_SAMPLED = 1000  # to tell numbers from text
+MAX_TITLES = 10  # rows that may have been mistaken for data, above the true header
 MAX_QUOTED = 60  # characters of a cell in a message
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]+")
@@ -138,6 +139,7 @@ class Sheet:
             problem += ": write it as in -4.5, or name it with --missing to leave it out"
         elif ":" not in problem:
             problem += ": correct it, or name it with --missing to leave it out"
+            problem += f". If it is the header, give --header {self.lines[row]}" if row < MAX_TITLES else ""
         raise InputError(f"{self.place(row)}: {quoted(cell)} in column `{name}` {problem}")
 
     def readable_numbers(self, name: str) -> tuple[Floats, Mask]:
