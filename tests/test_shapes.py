@@ -128,7 +128,9 @@ def test_greater_means_that_the_other_group_beats_the_control(model):
         simlab.evidence(model, data=long, alternative="greater")
 
 
-@pytest.mark.parametrize("labels", [("EU", "NA"), ("average", "good"), ("None", "some"), (5, 10)])
+@pytest.mark.parametrize(
+    "labels", [("EU", "NA"), ("average", "good"), ("None", "some"), (5, 10), ("pre", "post")]
+)
 def test_any_word_can_name_a_group(labels):
     found = simlab.evidence("two-sample-t", data=long_form(labels), group="g")
     assert found.statistic == pytest.approx(stats.ttest_ind(OTHER, CONTROL).statistic)
@@ -150,6 +152,8 @@ def test_frequencies_count_as_repeated_rows():
     assert found.data_read.samples[0].maximum == 7
     found = simlab.evidence("correlation", data=table, frequency="k")
     assert found.p_value == pytest.approx(stats.pearsonr(x, y).pvalue)
+
+    assert np.median(simlab.Sample(table.x.to_numpy(), table.k.to_numpy(float))) == np.median(x)
 
     too_many_to_expand = [3e10, 7e10, 3.00002e10, 7e10]
     table = pd.DataFrame({"arm": list("aabb"), "result": ["won", "lost"] * 2, "k": too_many_to_expand})

@@ -50,10 +50,15 @@ class Column:
         return values[~np.isnan(values)]
 
     @cached_property
+    def top_counts(self) -> Integers:
+        """How often each value occurs in the top rows."""
+        return self._count(self.sheet.head(TOP_ROWS))
+
+    @cached_property
     def counts(self) -> Integers:
         """How often each value occurs: in the top rows if they are varied, and otherwise in all the rows."""
-        in_top = self._count(self.sheet.head(TOP_ROWS))
-        return in_top if in_top.size > MAX_CODES or self.sheet.size <= TOP_ROWS else self._count(self.sheet)
+        is_enough = self.top_counts.size > MAX_CODES or self.sheet.size <= TOP_ROWS
+        return self.top_counts if is_enough else self._count(self.sheet)
 
     def _count(self, sheet: Sheet) -> Integers:
         if self.is_numeric:
@@ -98,7 +103,8 @@ class Column:
     @property
     def has_group_name(self) -> bool:
         """Whether its header says that it names groups, and its values could."""
-        return label_key(self.name) in GROUP_NAMES and self.counts.size <= MAX_NAMED_GROUPS
+        is_named = label_key(self.name) in GROUP_NAMES
+        return is_named and (not self.is_numeric or self.top_counts.size <= MAX_NAMED_GROUPS)
 
     @property
     def repeats_labels(self) -> bool:
@@ -118,7 +124,7 @@ class Column:
 
     def holds(self, label: str) -> bool:
         """Whether it has few values, and a label is among them."""
-        if self.counts.size > MAX_CODES:
+        if self.top_counts.size > MAX_CODES:
             return False
         return label_key(label) in map(label_key, self.labels.names)
 

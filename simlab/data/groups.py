@@ -8,13 +8,13 @@ from unicodedata import normalize
 import numpy as np
 
 from simlab.data.layout import Layout
-from simlab.data.sheet import Labels, Sheet
+from simlab.data.sheet import Labels, Sheet, printable
 from simlab.errors import InputError
 
 # Words only ever decide the order of two groups, or spare a question. They never drop a group.
 CONTROL_WORDS = {"control", "ctrl", "baseline", "placebo", "holdout", "original", "old", "untreated"}
 TREATED_WORDS = {"treatment", "treated", "test", "variant", "new", "exposed", "experimental", "drug"}
-NO_AND_YES = (["no", "yes"], ["false", "true"])
+ORDERED_WORDS = (["no", "yes"], ["false", "true"], ["before", "after"], ["pre", "post"])
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?"}
 MAX_LISTED = 6  # labels in a message
 
@@ -35,7 +35,7 @@ def label_key(label: str) -> str:
 
 def quoted(label: str) -> str:
     """A user's label for a message, with nothing in it that a terminal would obey."""
-    return "`" + "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in label) + "`"
+    return f"`{printable(label)}`"
 
 
 def listed(labels: Sequence[str]) -> str:
@@ -72,9 +72,9 @@ def has_word(label: str, words: set[str]) -> bool:
 
 
 def in_sequence(first: str, second: str) -> bool:
-    """Whether two labels follow each other as A and B, arm 1 and arm 2, or no and yes do."""
+    """Whether two labels follow each other as A and B, or arm 1 and arm 2, do."""
     keys = [label_key(first), label_key(second)]
-    return keys in NO_AND_YES or (keys[0][:-1] == keys[1][:-1] and keys[0] < keys[1])
+    return keys[0][:-1] == keys[1][:-1] and keys[0] < keys[1]
 
 
 def find_label(typed: str, labels: Sequence[str], option: str, origin: str) -> int:
@@ -100,4 +100,7 @@ def order_groups(labels: Sequence[str], layout: Layout, origin: str) -> Order:
     is_control = [has_word(label, CONTROL_WORDS) for label in labels]
     if sum(is_control) == 1:
         return Order(is_control.index(True), is_control.index(False), True)
-    return Order(0, 1, in_sequence(*labels))
+    keys = [label_key(label) for label in labels]
+    if keys[::-1] in ORDERED_WORDS:
+        return Order(1, 0, True)
+    return Order(0, 1, keys in ORDERED_WORDS or in_sequence(*labels))

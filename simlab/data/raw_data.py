@@ -189,7 +189,7 @@ class TableReader:
     def _note_likely_pairs(self, columns: Sequence[Column], roles: Roles) -> None:
         """Say so if the ids suggest that the groups are not independent."""
         for column in columns:
-            if column.has_id_name and (not roles.group or np.any(column.counts > 1)):
+            if column.has_id_name and (not roles.group or np.any(column.top_counts > 1)):
                 self.data.notes.append(
                     f"The values are taken as independent, though some share their {quoted(column.name)}. "
                     "If they are pairs, see --paired."
@@ -234,17 +234,17 @@ class TableReader:
         self.data.has_control, self.data.is_control_known = True, is_named or (order.is_known and not is_flag)
 
         chosen = [labels[order.control], labels[order.other]]
-        masks = [codes == names.index(label) for label in chosen]
+        rows = [np.flatnonzero(codes == names.index(label)) for label in chosen]
         blank = np.count_nonzero(codes < 0)
-        others = codes.size - blank - sum(map(np.count_nonzero, masks))
+        others = codes.size - blank - rows[0].size - rows[1].size
         if blank:
             self.data.notes.append(f"Rows left out for a missing group: {blank:,}.")
         if others:
             other_labels = listed([name for name in names if name not in chosen])
             self.data.notes.append(f"Rows left out for having {other_labels} as their group: {others:,}.")
-        samples = [replace(column.take(mask), label=label) for mask, label in zip(masks, chosen, strict=True)]
+        samples = [replace(column.take(its), label=label) for its, label in zip(rows, chosen, strict=True)]
         if roles.id:
-            return match_pairs(samples, [roles.id] * 2, [np.flatnonzero(mask) for mask in masks])
+            return match_pairs(samples, [roles.id] * 2, rows)
         return samples
 
     def _finish(self, samples: list[Sample]) -> RawData:

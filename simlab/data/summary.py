@@ -11,6 +11,7 @@ from simlab.data.raw_data import RawData
 from simlab.data.record import ColumnRead, DataRead, SampleRead
 from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest
+from simlab.data.sheet import printable
 from simlab.errors import InputError
 from simlab.formatting import counted, number
 
@@ -163,7 +164,7 @@ def _describe_columns(columns: Sequence[ColumnRead]) -> Iterator[str]:
         own = list(dict.fromkeys(column for column in columns if column.source == source))
         used = ", ".join(f"{column.role} in {quoted(column.name)}" for column in own if column.role)
         unused = [column.name for column in own if not column.role]
-        yield f"Read from {quoted(source)}: {used}." + (f" Not used: {listed(unused)}." if unused else "")
+        yield f"Read from {printable(source)}: {used}." + (f" Not used: {listed(unused)}." if unused else "")
 
 
 def _describe_sample(sample: SampleRead) -> str:
