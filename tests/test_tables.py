@@ -119,7 +119,10 @@ def test_unreadable_and_blank_cells():
 
 def test_numbers_with_two_readings_are_not_guessed():
     text = "n;mean;sd\n987;0,5;2\n1.234;0,5;2\n"
-    assert "--decimal" in judged(text, "t").columns["status"][1]
+    with pytest.raises(simlab.InputError, match=r"csv:3: .* decimal mark or a thousands mark.*--decimal"):
+        judged(text, "t")
+    reasons = judged("n,statistic\n9,1.5\n9,(0.31)\n9,0.31-\n", "t").columns["status"]
+    assert reasons[1:].tolist() == [f"`statistic` must be a number, not {c!r}" for c in ("(0.31)", "0.31-")]
     assert judged(text, "t", decimal=",").columns["statistic"][1] == pytest.approx(0.25 * 1234**0.5)
 
 
@@ -219,6 +222,16 @@ def test_lists_and_ranges_are_crossed_in_the_order_typed(capsys):
     assert frame.p_value.tolist() == pytest.approx(stats.t.sf([2, -2] * 3, frame.n - 1))
     with pytest.raises(simlab.InputError, match="would be two numbers"):
         simlab.evidence_grid("t", n="[1,500, 2,500]", statistic=2)
+
+
+def test_lists_of_priors_and_of_percentages():
+    counts = {"n": 900, "successes": 90, "n2": 900, "successes2": 120}
+    priors = {"prior": ["normal", "cauchy"], "prior_scale": "[10%, 0.5]"}
+    frame = simlab.evidence_grid("two-proportions", **counts, **priors).to_frame()
+    assert frame.prior_scale.tolist() == ["10%", 0.5] * 2
+    for row in frame.itertuples():
+        prior = {"family": row.prior_family, "scale": row.prior_scale}
+        assert row.bf10 == pytest.approx(simlab.evidence("two-proportions", **counts, prior=prior).bf10)
 
 
 def test_a_list_goes_with_raw_data():

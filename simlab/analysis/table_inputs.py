@@ -15,6 +15,7 @@ from simlab.analysis.table import EvidenceTable
 from simlab.analysis.table_columns import Column, as_column, check_results, fill, wanted_results
 from simlab.analysis.table_judging import Outcomes
 from simlab.data.options import FileOptions
+from simlab.distributions.reading import PRIOR
 from simlab.errors import InputError
 from simlab.formatting import counted
 from simlab.keys.settings import Settings
@@ -144,8 +145,7 @@ def _refuse_bad_cells(
     outcomes.refuse(mixed, "only some of the means and sds are percentages: write them alike")
     for key, column in columns.items():
         if (rows := np.flatnonzero(column.unreadable)).size:
-            cells = table_reading.as_typed(sheet, names[key])[rows]
-            reasons = [table_reading.why_unreadable(str(cell), key, column.is_percentage) for cell in cells]
+            reasons = table_reading.why_unreadable(sheet, names[key], key, rows)
             outcomes.refuse(rows, reasons.__getitem__)
 
 
@@ -203,6 +203,11 @@ def evidence_grid(
         ``{"from": 10, "to": 50, "step": 10}``, or either as the text of an experiment file.
     """
     keywords = dict(typed_values({name: _as_node(value) for name, value in given.items()}, evidence_keys()))
+    if PRIOR.parent in keywords and PRIOR.family.name in keywords:
+        raise InputError(f"`{PRIOR.family.name}` is given twice: keep one", PRIOR.family.name)
+    keywords = {
+        PRIOR.family.name if name == PRIOR.parent else name: value for name, value in keywords.items()
+    }
     swept = {name: value for name, value in keywords.items() if isinstance(value, Node)}
     single: dict[str, Any] = {name: value for name, value in keywords.items() if name not in swept}
     _refuse_sampling(keywords)
@@ -225,7 +230,7 @@ def evidence_grid(
     inputs: dict[str, Column] = {}
     for batch in batches:
         assert batch.rows is not None
-        shown = {name: as_column(batch.values[name], batch.size) for name in swept or batch.values}
+        shown = {name: _as_typed(batch, name) for name in swept or batch.values}
         fill(inputs, grid.size, batch.rows, shown)
     for name, used in outcomes.rounded.items():
         inputs[name][outcomes.is_ok] = used[outcomes.is_ok]
@@ -237,6 +242,14 @@ def evidence_grid(
         columns_used={name: name.replace(".", "_") for name in inputs},
         files=[user_path(source) for source in sources if isinstance(source, str | os.PathLike)],
     )
+
+
+def _as_typed(batch: Settings, name: str) -> Column:
+    """A key's values. A percentage keeps its sign, since it may be a lift and not hundredths."""
+    values = as_column(batch.values[name], batch.size)
+    if name in batch.percentages:
+        return np.array([f"{100 * share:.12g}%" for share in values], object)
+    return values
 
 
 def _is_list_or_range(value: object) -> bool:

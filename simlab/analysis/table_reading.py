@@ -142,16 +142,30 @@ def read_column(sheet: Sheet, name: str, key: str) -> KeyColumn:
     return KeyColumn(np.where(np.isnan(numbers), BLANK, kinds), numbers, unreadable, sheet.unit(name) == "%")
 
 
-def why_unreadable(cell: str, key: str, is_percentage: bool) -> str:
-    """What is wrong with a cell in a column of numbers."""
-    if is_percentage and re.fullmatch(r"[-+]?[\d.,]+", cell):
-        return f"`{key}` is {cell!r}, with no % sign as others in its column have: write them alike"
-    if re.fullmatch(r"\W*\d+([.,]\d+)+\W*", cell):
-        return (
-            f"`{key}` is {cell!r}, which could have a decimal mark or a thousands mark: correct it, or say "
-            "which is the decimal with --decimal"
-        )
-    return f"`{key}` must be a number, not {cell!r}"
+def why_unreadable(sheet: Sheet, name: str, key: str, rows: Integers) -> list[str]:
+    """What is wrong with some cells of a column of numbers.
+
+    A number with two readings is no fault of its row, but a question about the file, and so an error.
+    """
+    from simlab.data.numerals import TWO_READINGS, is_number  # it imports Arrow
+
+    reasons, is_percentage = [], sheet.unit(name) == "%"
+    for row, cell in zip(rows, map(str, as_typed(sheet, name)[rows]), strict=True):
+        if is_percentage and is_number(cell) and "%" not in cell:
+            reasons.append(f"`{key}` is {cell!r}, with no % sign as others in its column have")
+        elif sheet.decimal is None and is_number(cell) and re.search(TWO_READINGS, cell):
+            message = (
+                f"{cell!r} in column `{name}` could have a decimal mark or a thousands mark: say which is "
+                "the decimal with --decimal"
+            )
+            raise InputError(message, key, int(row), sheet.place(row))
+        elif is_number(cell):
+            reasons.append(
+                f"`{key}` is {cell!r}, which is too large or has another decimal mark than its column"
+            )
+        else:
+            reasons.append(f"`{key}` must be a number, not {cell!r}")
+    return reasons
 
 
 def has_mixed_units(columns: Mapping[str, KeyColumn], size: int) -> Mask:
