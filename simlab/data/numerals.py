@@ -185,9 +185,9 @@ def _has_unclear_marks(cells: pa.ChunkedArray) -> bool:
 
 def _plain_numbers(chunk: pa.Array, mark: str) -> Floats | None:
     """The quick way, for cells that are all bare numbers or missing; None if any is not."""
-    missing = pc.is_in(chunk, USUAL_SPELLINGS)
-    if pc.any(missing).as_py():
-        chunk = pc.if_else(missing, None, chunk)
+    is_short = pc.min(pc.binary_length(chunk)).as_py() in (0, 1)  # as an empty cell and a lone point are
+    if is_short or b"N" in (text := stored_bytes(chunk)) or b"n" in text:
+        chunk = pc.if_else(pc.is_in(chunk, USUAL_SPELLINGS), None, chunk)
     if mark == ",":
         if b"." in stored_bytes(chunk):
             return None

@@ -79,7 +79,8 @@ class Sheet:
     decimal: str | None = None
     separator: str = ""
     missing: Sequence[str] = ()
-    _units: dict[str, str] = field(default_factory=dict)
+    _units: dict[str, str] = field(default_factory=dict, init=False)
+    _labels: dict[str, Labels] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -94,7 +95,7 @@ class Sheet:
     def head(self, rows: int) -> "Sheet":
         """The top rows, for a quick look at a long table."""
         columns = {name: column[:rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[:rows], _units={})
+        return replace(self, columns=columns, lines=self.lines[:rows])
 
     def place(self, row: int) -> str:
         """Where a row stands, as `file:line`."""
@@ -156,6 +157,11 @@ class Sheet:
 
         `NA` is a label like any other. Only an empty cell, or one of the user's codes, is blank.
         """
+        if name not in self._labels:
+            self._labels[name] = self._encode(name)
+        return self._labels[name]
+
+    def _encode(self, name: str) -> Labels:
         encoded = self.columns[name].dictionary_encode(null_encoding="encode")
         distinct = encoded.chunks[-1].dictionary  # the chunks share it
         numbered: dict[str, int] = {}
