@@ -40,6 +40,7 @@ SD_RATIO = Key(
     role="world",
     splits_batches=True,  # equal sds have their own draws, and exact values
     solvable=False,
+    simulation_only=True,
 )
 MEAN2 = Key("mean2", REAL, help="the second group's mean")
 FIRST_SD = Key("sd", Domain(0, 1e50, "0 or more"), help=SD.help)  # one of two groups may be flat
