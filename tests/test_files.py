@@ -67,6 +67,7 @@ def save_workbook(path, **sheets):
         ("x\n$1\n€2\n$4\n", [1, 2, 4], {}, "are mixed"),
         ("who,x\nann,4\nbob,6.5\ncy,8.5\n,19\n", [4, 6.5, 8.5], {}, "line 5 as a total"),
         ("id,x\n1,2\n2,3\n3,9\n,14\n", [2, 3, 9], {}, "line 5 as a total"),
+        ("site,x\nw,1\ns,2\ne,4\n\naverage,9\n", [1, 2, 4, 9], {}, "does not match"),
         ("x\n4%\n5.5 %\n7%\n", [0.04, 0.055, 0.07], {}, ""),
         ("x\n1 234,5\n987\n2 000\n", [1234.5, 987, 2000], {}, ""),
     ],

@@ -151,7 +151,7 @@ class Summaries:
         labels = [cell for column, cell in enumerate(row.cells) if cell and self._is_new(cell, column)]
         is_named = any(map(SUMMARY.search, labels))
         is_unlike = self._is_unlike(row, above, labels) or self._is_set_apart(start)
-        if any(map(TOTAL.fullmatch, labels)) or (is_named and is_unlike):
+        if any(map(TOTAL.fullmatch, labels)):
             return True
         is_marked = is_named or (is_unlike and start >= MIN_ABOVE)
         columns = _numeric_places(row)
@@ -161,7 +161,10 @@ class Summaries:
             self._match(row.cells[column], column, start, place, subtotals, is_marked) for column in columns
         )
         if is_marked:
-            return any(matches)
+            adds_up = any(matches)
+            if is_named and is_unlike and not adds_up:
+                self._doubt(row, "is named like a summary, but does not match")
+            return adds_up
         kinds = set(matches)
         if len(kinds) > 1 or not (kind := kinds.pop()):
             return False
@@ -170,11 +173,16 @@ class Summaries:
         if digits >= SURE_DIGITS and start >= MIN_ABOVE and has_own_label and (kind == "sum" or labels):
             return True
         if kind == "sum" or labels:
-            self.doubts.append(
-                f"Line {row.line}, {quoted(', '.join(row.cells))}, is the {kind} of the rows above it. It is "
-                "counted as an observation: if it is none, remove it."
-            )
+            self._doubt(row, f"is the {kind} of")
         return False
+
+    def _doubt(self, row: Row, relation: str) -> None:
+        note = (
+            f"Line {row.line}, {quoted(', '.join(row.cells))}, {relation} the rows above it. It is counted "
+            "as an observation: if it is none, remove it."
+        )
+        if note not in self.doubts:
+            self.doubts.append(note)
 
     def _is_new(self, cell: str, column: int) -> bool:
         """Whether a cell is text that stands nowhere else in its column."""
