@@ -203,3 +203,10 @@ def test_mistakes_are_named_with_their_lines(saved):
     assert "do not go together" in refusal(counts, map={"se": "n", "n2": "n2"})
     assert "two keys" in refusal(counts, map={"n2": "n"})
     assert "`sheet` is never used" in refusal(ESTIMATES, standard_errors=ERRORS, sheet="a")
+
+
+def test_a_percent_sign_in_a_row_of_units_is_not_passed_over(tmp_path, expected):
+    rows = [f"{100 * estimate},{error}" for estimate, error in zip(ESTIMATES, ERRORS, strict=True)]
+    (path := tmp_path / "units.csv").write_text("\n".join(["lift,se", "%,", *rows]))
+    assert "--map se_plain=se" in refusal(path)
+    assert simlab.fit(path, map={"se_plain": "se"}).scale == pytest.approx(expected.scale, rel=1e-4)

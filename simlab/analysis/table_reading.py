@@ -134,7 +134,9 @@ def read_column(sheet: Sheet, name: str, key: str) -> KeyColumn:
         codes, labels = sheet.labels(name)
         is_word = np.array([*(label.lower() not in NO_WORD for label in labels), False])
         words = np.array([*labels, None], object)[codes]
-        return KeyColumn(np.where(is_word[codes], codes + 1, BLANK), words, np.zeros(sheet.size, bool))
+        return KeyColumn(
+            np.where(is_word[codes], codes.astype(np.int64) + 1, BLANK), words, np.zeros(sheet.size, bool)
+        )
     numbers, unreadable = sheet.readable_numbers(name)
     if not unreadable.any():
         numbers = sheet.numbers(name)  # the same, and the sheet notes anything to check

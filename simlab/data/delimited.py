@@ -191,7 +191,7 @@ class TextFile:
         try:
             with (
                 pa.OSFile(str(self.path)) as file,
-                pyarrow.csv.open_csv(file, reading, parsing, as_text) as reader,
+                pyarrow.csv.open_csv(file, reading, parsing, as_text, pa.system_memory_pool()) as reader,
             ):
                 batches = [list(map(_trimmed, batch.columns)) for batch in reader]
         except pa.ArrowInvalid:

@@ -81,7 +81,16 @@ def find_heading(origin: str, top: list[Row], header: int | None, codes: list[st
         return Heading([], start, notes if header == 0 else [*notes, "There is no header line."])
     if header is None and any(map(is_number, names.cells)):
         notes.append(f"Line {names.line} is read as the header; if it holds data, give --header 0.")
-    return Heading([re.sub(r"^# ", "", names.cells[0]), *names.cells[1 : names.width]], start, notes)
+    return Heading(_titles(names, extra), start, notes)
+
+
+def _titles(names: Row, further: list[Row]) -> list[str]:
+    """The header's cells. A % in a row of units changes what the numbers mean, so it joins the name."""
+    titles = [re.sub(r"^# ", "", names.cells[0]), *names.cells[1 : names.width]]
+    for place, title in enumerate(titles):
+        if "%" not in title and any(row.cell(place).strip("()[] ") == "%" for row in further):
+            titles[place] = f"{title} (%)"
+    return titles
 
 
 def _has_number_beside(row: Row) -> bool:

@@ -234,17 +234,17 @@ class TableReader:
         self.data.has_control, self.data.is_control_known = True, is_named or (order.is_known and not is_flag)
 
         chosen = [labels[order.control], labels[order.other]]
-        rows = [np.flatnonzero(codes == names.index(label)) for label in chosen]
+        members = [codes == names.index(label) for label in chosen]
         blank = np.count_nonzero(codes < 0)
-        others = codes.size - blank - rows[0].size - rows[1].size
+        others = codes.size - blank - sum(map(np.count_nonzero, members))
         if blank:
             self.data.notes.append(f"Rows left out for a missing group: {blank:,}.")
         if others:
             other_labels = listed([name for name in names if name not in chosen])
             self.data.notes.append(f"Rows left out for having {other_labels} as their group: {others:,}.")
-        samples = [replace(column.take(its), label=label) for its, label in zip(rows, chosen, strict=True)]
+        samples = [replace(column.take(its), label=label) for its, label in zip(members, chosen, strict=True)]
         if roles.id:
-            return match_pairs(samples, [roles.id] * 2, rows)
+            return match_pairs(samples, [roles.id] * 2, [np.flatnonzero(its) for its in members])
         return samples
 
     def _finish(self, samples: list[Sample]) -> RawData:

@@ -25,7 +25,10 @@ Lines = range | Integers  # the line of each row; a range takes no memory
 
 
 class Labels(NamedTuple):
-    """A column as text: row i holds `names[codes[i]]`, or is blank if its code is -1."""
+    """A column as text: row i holds `names[codes[i]]`, or is blank if its code is -1.
+
+    The codes have the narrowest type that holds them, as a long file's cost is mostly in its memory.
+    """
 
     codes: Integers
     names: list[str]
@@ -165,14 +168,14 @@ class Sheet:
         encoded = self.columns[name].dictionary_encode(null_encoding="encode")
         distinct = encoded.chunks[-1].dictionary  # the chunks share it
         numbered: dict[str, int] = {}
-        code_of_distinct = np.full(len(distinct), -1)
+        code_of_distinct = np.full(len(distinct), -1, np.min_scalar_type(-len(distinct) - 1))
         for place, cell in enumerate(distinct.cast(pa.string()).to_pylist()):
             label = printable(cell or "")
             if label and label.lower() not in self.missing:
                 code_of_distinct[place] = numbered.setdefault(label, len(numbered))
-        codes = np.empty(self.size, np.int64)
+        codes = np.empty(self.size, code_of_distinct.dtype)
         for rows, chunk in numerals.chunks_of(encoded):
-            codes[rows] = code_of_distinct[chunk.indices.to_numpy()]
+            codes[rows] = code_of_distinct.take(chunk.indices.to_numpy())
         return Labels(codes, list(numbered))
 
     def is_blank(self, name: str) -> Mask:
