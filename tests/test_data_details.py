@@ -71,12 +71,24 @@ def test_the_chance_of_non_inferiority_is_the_posterior_mass_above_the_null_rati
     assert found.probability_greater == pytest.approx(above / (above + below), abs=1e-4)
 
 
-def test_ends_named_as_percentiles_give_the_level_between_them():
+@pytest.mark.parametrize("arms", [("A", "P"), ("F", "M"), ("exposed", "not_control")])
+def test_the_control_is_not_guessed_from_initials_or_a_negation(arms):
+    totals = pd.DataFrame({"arm": arms, "trials": 500, "wins": [80, 50]})
+    layout = {"data": totals, "trials": "trials", "columns": "wins"}
+    with pytest.raises(simlab.InputError, match="--control"):
+        simlab.evidence("two-proportions", **layout)
+    assert simlab.evidence("two-proportions", control=arms[1], **layout).lift == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(
+    "ends", [("5%", "95%"), ("q0.05", "q0.95"), ("lower_0.90", "upper_0.90"), ("90% CI lower", "upper")]
+)
+def test_the_names_of_the_ends_give_their_level(ends):
     rng = np.random.default_rng(4)
     errors = rng.uniform(0.05, 0.15, 40)
     estimates = rng.normal((np.arange(40) % 3 == 0) * rng.normal(0.4, 0.3, 40), errors)
     low, high = stats.norm.interval(0.9, estimates, errors)
-    past = pd.DataFrame({"estimate": estimates, "5%": low, "95%": high})
-    found, expected = simlab.fit(past, map={"low": "5%", "high": "95%"}), simlab.fit(estimates, errors)
+    past = pd.DataFrame({"estimate": estimates, ends[0]: low, ends[1]: high})
+    found, expected = simlab.fit(past, map={"low": ends[0], "high": ends[1]}), simlab.fit(estimates, errors)
     for name in ("lambda_", "loc", "scale"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-3)

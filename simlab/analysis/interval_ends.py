@@ -52,6 +52,9 @@ def stated_level(low_name: str, high_name: str) -> float:
     low, high = (
         [float(number) for number in re.findall(r"\d+(?:\.\d+)?", name)] for name in (low_name, high_name)
     )
+    if max(low + high, default=1) < 1:  # shares, as in `q0.05` and `q0.95`
+        low, high = ([round(100 * share, 6) for share in shares] for shares in (low, high))
+    low, high = low or high, high or low  # one name may state it for both
     if len(low) == len(high) == 1:
         if low == high and 50 <= low[0] < 100:
             return low[0]

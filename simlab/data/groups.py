@@ -14,6 +14,7 @@ from simlab.errors import InputError
 # Words only ever decide the order of two groups, or spare a question. They never drop a group.
 CONTROL_WORDS = {"control", "ctrl", "baseline", "placebo", "holdout", "original", "old", "untreated"}
 TREATED_WORDS = {"treatment", "treated", "test", "variant", "new", "exposed", "experimental", "drug"}
+NEGATIONS = {"no", "non", "not"}
 ORDERED_WORDS = (["no", "yes"], ["false", "true"], ["before", "after"], ["pre", "post"])
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?"}
 MAX_LISTED = 6  # labels in a message
@@ -73,8 +74,10 @@ def has_word(label: str, words: set[str]) -> bool:
 
 def in_sequence(first: str, second: str) -> bool:
     """Whether two labels follow each other as A and B, or arm 1 and arm 2, do."""
-    keys = [label_key(first), label_key(second)]
-    return keys[0][:-1] == keys[1][:-1] and keys[0] < keys[1]
+    first, second = label_key(first), label_key(second)
+    if not first or first[:-1] != second[:-1] or first >= second:
+        return False
+    return second[-1].isdecimal() or ord(second[-1]) - ord(first[-1]) == 1  # A and P are initials
 
 
 def find_label(typed: str, labels: Sequence[str], option: str, origin: str) -> int:
@@ -97,7 +100,7 @@ def order_groups(labels: Sequence[str], layout: Layout, origin: str) -> Order:
     if layout.control:
         control = find_label(layout.control, labels, "control", origin)
         return Order(control, 1 - control, True)
-    is_control = [has_word(label, CONTROL_WORDS) for label in labels]
+    is_control = [has_word(label, CONTROL_WORDS) and not has_word(label, NEGATIONS) for label in labels]
     if sum(is_control) == 1:
         return Order(is_control.index(True), is_control.index(False), True)
     keys = [label_key(label) for label in labels]

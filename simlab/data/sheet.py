@@ -173,7 +173,7 @@ class Sheet:
             label = printable(cell or "")
             if label and label.lower() not in self.missing:
                 code_of_distinct[place] = numbered.setdefault(label, len(numbered))
-        codes = np.empty(self.size, code_of_distinct.dtype)
+        codes: Integers = np.empty(self.size, code_of_distinct.dtype)
         for rows, chunk in numerals.chunks_of(encoded):
             codes[rows] = code_of_distinct.take(chunk.indices.to_numpy())
         return Labels(codes, list(numbered))
