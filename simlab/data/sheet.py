@@ -168,12 +168,13 @@ class Sheet:
         encoded = self.columns[name].dictionary_encode(null_encoding="encode")
         distinct = encoded.chunks[-1].dictionary  # the chunks share it
         numbered: dict[str, int] = {}
-        code_of_distinct = np.full(len(distinct), -1, np.min_scalar_type(-len(distinct) - 1))
+        narrowest = np.min_scalar_type(-len(distinct) - 1)
+        code_of_distinct = np.full(len(distinct), -1, narrowest)
         for place, cell in enumerate(distinct.cast(pa.string()).to_pylist()):
             label = printable(cell or "")
             if label and label.lower() not in self.missing:
                 code_of_distinct[place] = numbered.setdefault(label, len(numbered))
-        codes: Integers = np.empty(self.size, code_of_distinct.dtype)
+        codes = np.empty(self.size, narrowest)
         for rows, chunk in numerals.chunks_of(encoded):
             codes[rows] = code_of_distinct.take(chunk.indices.to_numpy())
         return Labels(codes, list(numbered))
