@@ -20,7 +20,9 @@ MIN_ABOVE = 3  # of fewer values, too many numbers are the sum or the mean
 SURE_DIGITS = 4  # a sum or a mean that matches to so many digits is no accident
 # A label alone never makes a summary of a row, but for a last one named as a total: it backs the arithmetic.
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\W*")
-SUMMARY = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum|mean|average|avg|median|sd|stdev|std|min|max|count)\b")
+SUMMARY = re.compile(
+    r"(?i)\b(?:(?:sub)?totals?|sum|mean|average|avg|median|sd|stdev|std|sem|variance|min|max|count)\b"
+)
 
 
 def observations(
@@ -144,7 +146,39 @@ class Summaries:
             footer = self.grid.rows(start, self.size)
             if all(self._is_summary(row, start, place, subtotals) for place, row in enumerate(footer, start)):
                 return start
+            if self._is_block_of_statistics(footer, start, subtotals):
+                return start
         return self.size
+
+    def _is_block_of_statistics(self, footer: list[Row], start: int, subtotals: Mask) -> bool:
+        """Whether the last rows all have labels of another kind, and one of them surely sums up the table.
+
+        The others may then be any statistic, such as a quartile or a p-value.
+        """
+        if start < MIN_ABOVE or not all(self._has_odd_label(row, start) for row in footer):
+            return False
+        for place, row in enumerate(footer, start):
+            cells = {column: row.cells[column] for column in _numeric_places(row) if column}
+            digits = sum(len(re.sub(r"\D", "", cell).strip("0")) for cell in cells.values())
+            is_sure = SUMMARY.search(row.cells[0]) or (place == start and digits >= SURE_DIGITS)
+            matches = (
+                self._match(cell, column, start, place, subtotals, is_marked=True)
+                for column, cell in cells.items()
+            )
+            if cells and is_sure and all(matches):
+                return True
+        return False
+
+    def _has_odd_label(self, row: Row, start: int) -> bool:
+        """Whether a row's first cell names a statistic, or breaks the pattern of those above."""
+        label, above = row.cells[0], self.top[:start]
+        if not label:
+            return self._is_unlike(row, above, [])
+        if not (self._is_new(label, 0) or label.endswith("%")):
+            return False
+        patterns = {_pattern(other.cells[0]) for other in above}
+        is_odd = 2 * len(patterns) <= len(above) and _pattern(label) not in patterns
+        return is_odd or bool(SUMMARY.search(label))
 
     def _is_summary(self, row: Row, start: int, place: int, subtotals: Mask) -> bool:
         above = self.top[:start]
@@ -161,7 +195,9 @@ class Summaries:
             self._match(row.cells[column], column, start, place, subtotals, is_marked) for column in columns
         )
         if is_marked:
-            adds_up = any(matches)
+            found = list(matches)
+            # An observation is often near the mean in one column, and seldom the sum.
+            adds_up = any(found) if is_named else "sum" in found or all(found)
             if is_named and is_unlike and not adds_up:
                 self._doubt(row, "is named like a summary, but does not match")
             return adds_up
@@ -233,6 +269,11 @@ class Summaries:
             ):
                 return kind
         return ""
+
+
+def _pattern(label: str) -> str:
+    """A label without its numbers: S1 and S12 have one pattern."""
+    return re.sub(r"-?\d[\d.,]*", "0", label)
 
 
 def _numeric_places(row: Row) -> list[int]:
