@@ -71,6 +71,8 @@ def from_sheet(sheet: Sheet, typed: Mapping[str, str]) -> History:
     """
     named, units = _split_units(typed)
     columns, summarised = history_columns.choose_columns(sheet, named)
+    if "se" in columns and "se" not in named:
+        columns = _intervals_of_ratios(sheet, columns) or columns
     data_read = ["Read " + ", ".join(f"{key} from {name!r}" for key, name in columns.items()) + "."]
     if "se" in columns and "se" not in named:
         _check_against_variances(sheet, columns["se"])
@@ -78,7 +80,10 @@ def from_sheet(sheet: Sheet, typed: Mapping[str, str]) -> History:
     if in_percent:
         data_read.append(f"In percent, and so divided by 100: {', '.join(map(repr, in_percent))}.")
     complete = _complete_rows(values, sheet.place)
-    history = _from_summaries(complete, summarised) if summarised else _from_estimates(complete, columns)
+    if summarised:
+        history = _from_summaries(complete, summarised)
+    else:
+        history = _from_estimates(complete, columns, _level_in_column(sheet))
     return history._replace(
         data_read=data_read + history.data_read, notes=[*sheet.notes, *complete.notes, *history.notes]
     )
@@ -98,6 +103,31 @@ def _split_units(typed: Mapping[str, str]) -> tuple[Columns, dict[str, str]]:
         if named.setdefault(key, column) != column:
             raise InputError(f"the column of `{key}` is given twice: keep one", key)
     return named, units
+
+
+def _intervals_of_ratios(sheet: Sheet, columns: Columns) -> Columns | None:
+    """The estimates with their intervals, if those show them to be ratios. An se may then be the log's."""
+    low, high = (
+        history_columns.usual_columns(sheet, history_columns.USUAL_NAMES[key]) for key in ("low", "high")
+    )
+    if len(low) != 1 or len(high) != 1:
+        return None
+    found = {"estimate": columns["estimate"], "low": low[0], "high": high[0]}
+    values = np.array([sheet.readable_numbers(name)[0] for name in found.values()])
+    ends = interval_ends.Ends(*values[:, ~np.isnan(values).any(axis=0)])
+    return found if interval_ends.are_of_ratios(ends) else None
+
+
+def _level_in_column(sheet: Sheet) -> float | None:
+    """The intervals' level in percent, if a column such as `conf.level` has the same in every row."""
+    for name in history_columns.usual_columns(sheet, history_columns.LEVEL):
+        values = sheet.readable_numbers(name)[0]
+        levels = np.unique(values[~np.isnan(values)])
+        if levels.size == 1:
+            level = float(levels[0] * 100 if levels[0] < 1 else levels[0])
+            if 50 <= level < 100:
+                return level
+    return None
 
 
 def _check_against_variances(sheet: Sheet, error_column: str) -> None:
@@ -165,8 +195,8 @@ def _require_enough(count: int) -> None:
         raise InputError(f"a fit takes {MIN_EXPERIMENTS} to {MAX_EXPERIMENTS:,} experiments, not {count:,}")
 
 
-def _from_estimates(complete: CompleteRows, columns: Columns) -> History:
-    """From estimates with standard errors, variances or intervals."""
+def _from_estimates(complete: CompleteRows, columns: Columns, level: float | None = None) -> History:
+    """From estimates with standard errors, variances or intervals, whose `level` in percent may be known."""
     values, data_read = complete.values, []
     estimates = values["estimate"]
     if "se" in values:
@@ -176,7 +206,7 @@ def _from_estimates(complete: CompleteRows, columns: Columns) -> History:
         data_read.append("The standard errors are the roots of the variances.")
     else:
         ends = interval_ends.Ends(estimates, values["low"], values["high"])
-        level = interval_ends.stated_level(columns["low"], columns["high"])
+        level = level or interval_ends.stated_level(columns["low"], columns["high"])
         is_ratio = history_columns.is_named(columns["estimate"], history_columns.RATIO)
         scale = interval_ends.symmetric_scale(ends, is_ratio, complete.place)
         scaled = scale.of(ends)

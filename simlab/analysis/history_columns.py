@@ -17,6 +17,7 @@ Columns = dict[str, str]  # the name of a column, by key
 ESTIMATE = "(estimate|est|effect|effectsize|lift|uplift|loglift|logratio|difference|diff|delta|beta|yi)"
 RATIO = "(ratio|rr|or|hr|riskratio|rateratio|oddsratio|hazardratio)"
 INTERVAL = f"(ci|conf|confidence|interval|bound|limit|{ESTIMATE}|{RATIO})*"
+LEVEL = "(ci|conf|confidence)level|ci|confidence"
 USUAL_NAMES = {
     "estimate": ESTIMATE,
     "se": f"{ESTIMATE}?(se|standarderror|stderr|stderror|sei|sem){ESTIMATE}?",

@@ -96,6 +96,13 @@ def symmetric_scale(ends: Ends, is_ratio: bool, place: Callable[[int], str]) -> 
     return scale
 
 
+def are_of_ratios(ends: Ends) -> bool:
+    """Whether intervals are clearly more symmetric as logs than as they stand."""
+    if not ends.low.size or not np.all((ends.low > 0) & (ends.low < ends.high) & (ends.estimates > 0)):
+        return False
+    return bool(np.mean(LOG_RATIO.of(ends).asymmetry()) < CLEARLY_LESS * np.mean(ends.asymmetry()))
+
+
 def _likeliest_scale(ends: Ends) -> Scale:
     """Narrow intervals are nearly symmetric on any scale, so the place of the estimates counts too."""
     plain = np.mean(ends.asymmetry())
