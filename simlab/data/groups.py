@@ -15,6 +15,7 @@ from simlab.errors import InputError
 CONTROL_WORDS = {"control", "ctrl", "baseline", "placebo", "holdout", "original", "old", "untreated"}
 TREATED_WORDS = {"treatment", "treated", "test", "variant", "new", "exposed", "experimental", "drug"}
 NEGATIONS = {"no", "non", "not"}
+KINDS_OF_CONTROL = {"active", "healthy", "list", "waitlist", "vehicle", "sham", "group", "arm", "variant"}
 ORDERED_WORDS = (["no", "yes"], ["false", "true"], ["before", "after"], ["pre", "post"])
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?"}
 MAX_LISTED = 6  # labels in a message
@@ -90,6 +91,12 @@ def find_label(typed: str, labels: Sequence[str], option: str, origin: str) -> i
     return keys.index(label_key(typed))
 
 
+def _is_control_of_something(label: str) -> bool:
+    """Whether a label may name a treatment, as `pain control` and `self-control` do."""
+    before = re.search(r"([^\W\d_]{2,})[ _-]control", label_key(label))
+    return bool(before and before[1] not in KINDS_OF_CONTROL | CONTROL_WORDS)
+
+
 def order_groups(labels: Sequence[str], layout: Layout, origin: str) -> Order:
     """The two groups to compare. There are just two `labels`, unless `layout.compare` picks them."""
     if layout.compare:
@@ -102,7 +109,8 @@ def order_groups(labels: Sequence[str], layout: Layout, origin: str) -> Order:
         return Order(control, 1 - control, True)
     is_control = [has_word(label, CONTROL_WORDS) and not has_word(label, NEGATIONS) for label in labels]
     if sum(is_control) == 1:
-        return Order(is_control.index(True), is_control.index(False), True)
+        control = is_control.index(True)
+        return Order(control, 1 - control, not _is_control_of_something(labels[control]))
     keys = [label_key(label) for label in labels]
     if keys[::-1] in ORDERED_WORDS:
         return Order(1, 0, True)

@@ -11,7 +11,21 @@ import pyarrow.compute as pc
 
 from simlab.numerics.arrays import Floats, Mask, floats
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}", "?")
+MISSING = (
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "#null!",
+    "nan",
+    "null",
+    "none",
+    ".",
+    "-",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+    "?",
+)
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y"), ("false", "no", "n")
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
