@@ -93,13 +93,24 @@ class RoleFinder:
     def _refuse(self, message: str) -> NoReturn:
         raise InputError(f"{self.sheet.origin}: {message}", "data")
 
-    def _unused(self) -> list[Column]:
+    def on(self, sheet: Sheet) -> "RoleFinder":
+        """The roles that were found, on a sheet with the same columns."""
+        named = {
+            option: column.name
+            for option in ("group", "id", "trials", "frequency")
+            if (column := getattr(self.roles, option))
+        }
+        layout = self.layout._replace(columns=[column.name for column in self.roles.values], **named)
+        return RoleFinder(sheet, self.request, layout, self.wanted, list(self.roles.values[0].missing))
+
+    def unused(self) -> list[Column]:
+        """The columns that have no role yet."""
         used = [column for column, _ in self.roles.assigned()]
         return [column for column in self.columns.values() if column not in used]
 
     def _candidates(self) -> list[Column]:
         """The unused columns that are no identifiers. A sheet's only column is always its data."""
-        return [column for column in self._unused() if len(self.columns) == 1 or not column.is_id]
+        return [column for column in self.unused() if len(self.columns) == 1 or not column.is_id]
 
     def _measurements(self) -> list[Column]:
         """The unused columns that could hold the values."""
@@ -136,6 +147,8 @@ class RoleFinder:
             groups = [c for c in groups if c.has_group_name or (c.repeats_labels and self._is_full(c))]
         if len(groups) > 1:
             groups = [column for column in groups if column.repeats_labels] or groups
+        if len(groups) > 1 and self.sheet.size == 2:  # any column has two values
+            groups = [column for column in groups if not column.is_numeric] or groups
         if len(groups) > 1 and self.layout.paired:
             groups = [column for column in groups if not column.links_rows] or groups
         if len(groups) > 1:
@@ -161,11 +174,11 @@ class RoleFinder:
 
     def _links_rows(self) -> bool:
         """Whether some column suggests that each pair has two rows."""
-        return any(column.links_rows for column in self._unused())
+        return any(column.links_rows for column in self.unused())
 
     def _find_id(self, group: Column) -> Column:
         """The one column that could say which two rows are a pair."""
-        named = [column for column in self._unused() if column.has_id_name and column.links_rows]
+        named = [column for column in self.unused() if column.has_id_name and column.links_rows]
         if len(named) != 1:
             self._refuse(
                 f"{quoted(group.name)} seems to name the two halves of the pairs: say with --id which column "
@@ -219,7 +232,7 @@ class RoleFinder:
         )
 
     def _check_two_binary_samples(self, first: Column, second: Column) -> None:
-        has_id = any(column.has_id_name for column in self._unused())
+        has_id = any(column.has_id_name for column in self.unused())
         if not (first.is_binary and second.is_binary) and not self.layout.success:
             self._ask_for_columns()
         if self.layout.paired:
@@ -268,7 +281,7 @@ class RoleFinder:
                 self._refuse(f"column {quoted(column.name)} is named twice: give each column one role")
 
     def _ask_for_columns(self) -> NoReturn:
-        ids = [column.name for column in self._unused() if column.is_id]
+        ids = [column.name for column in self.unused() if column.is_id]
         passed_over = f" ({listed(ids)} could number the rows, or be a measurement)" if ids else ""
         self._refuse(f"the columns are {listed(self.sheet.names)}{passed_over}; {self._needs()}")
 

@@ -11,15 +11,17 @@ import pandas as pd
 
 from simlab.data.column import Column
 from simlab.data.columns import RoleFinder, Roles
-from simlab.data.groups import CONTROL_WORDS, has_word, listed, order_groups, quoted, real_labels
+from simlab.data.groups import CONTROL_WORDS, has_word, label_key, listed, order_groups, quoted, real_labels
 from simlab.data.layout import Layout
 from simlab.data.options import FileOptions
 from simlab.data.reading import read_sheet
 from simlab.data.record import ColumnRead
+from simlab.data.report import with_groups_filled_in, without_summaries
 from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest
 from simlab.data.sheet import Sheet
 from simlab.data.values import (
+    are_out_of_step,
     check_words,
     could_be_running_totals,
     match_pairs,
@@ -130,6 +132,7 @@ class TableReader:
         self.wanted = 2 if layout.paired else request.shape.samples
         self.data = RawData()
         self.sheets: list[Sheet] = []
+        self.id_columns: list[list[Column]] = []  # for each of two tables of pairs, those named like ids
 
     def from_one(self, source: Source) -> RawData:
         """A table with a column for each sample, or with one of values and one of groups."""
@@ -160,6 +163,8 @@ class TableReader:
             self._read(source, layout._replace(columns=names), wanted=1)
             for source, names in zip(sources, columns, strict=True)
         ]
+        if layout.paired and not layout.id:
+            self._pair_by_shared_ids(roles)
         samples = self._whole_columns([(its.values[0], its) for its in roles])
         samples = [
             replace(sample, label=source.label) for sample, source in zip(samples, sources, strict=True)
@@ -168,16 +173,38 @@ class TableReader:
             samples = match_pairs(samples, ids, [np.arange(column.sheet.size) for column in ids])
         return self._finish([samples[place] for place in self._order(samples, "the two tables")])
 
+    def _pair_by_shared_ids(self, roles: Sequence[Roles]) -> None:
+        """Match two tables by their ids, where those say that the pairs are not in the same rows."""
+        first, second = ({label_key(column.name): column for column in named} for named in self.id_columns)
+        shared = [(first[name], second[name]) for name in first if name in second]
+        telling = [ids for ids in shared if are_out_of_step(*ids)]
+        if len(telling) > 1 or (telling and len(shared) > 1):
+            names = listed([ids[0].name for ids in shared])
+            raise InputError(f"each of {names} could say which rows are a pair: choose with --id", "id")
+        for ids in telling:
+            for its, column in zip(roles, ids, strict=True):
+                its.id = column
+                unused = ColumnRead(column.sheet.origin, column.name, None)
+                place = self.data.columns.index(unused)
+                self.data.columns[place] = ColumnRead(column.sheet.origin, column.name, "pairs")
+
     def _read(self, source: Source, layout: Layout, wanted: int) -> Roles:
         """Read a table, give its columns their roles, and record them."""
         named = len(layout.columns) or 1
         named += sum(map(bool, (layout.group, layout.id, layout.trials, layout.frequency)))
         sheet = read_sheet(source.table, source.options, max(wanted, named))
-        finder = RoleFinder(sheet, self.request, layout, wanted, list(map(str, source.options.missing)))
+        missing = list(map(str, source.options.missing))
+        finder = RoleFinder(sheet, self.request, layout, wanted, missing)
         roles = finder.find()
+        for tidy in (with_groups_filled_in, without_summaries):
+            if (tidied := tidy(sheet, finder)) is not sheet:
+                sheet, finder = tidied, finder.on(tidied)
+                roles = finder.roles
         role_of = {column.name: role for column, role in roles.assigned()}
         self.data.columns += [ColumnRead(sheet.origin, name, role_of.get(name)) for name in sheet.names]
         self.sheets.append(sheet)
+        if layout.paired and wanted == 1:
+            self.id_columns.append([column for column in finder.unused() if column.has_id_name])
         if finder.is_binary and (counts := finder.likely_frequencies()):
             self.data.notes.append(
                 f"Each row is taken as one trial. If {quoted(counts.name)} counts trials, give --frequency."

@@ -96,6 +96,12 @@ def read_ids(column: Column) -> NDArray[np.float64 | np.object_]:
     return np.array([*names, np.nan], object)[codes]
 
 
+def are_out_of_step(first: Column, second: Column) -> bool:
+    """Whether two columns have ids in common, and are not the same row by row."""
+    one, other = (pd.Index(read_ids(column)) for column in (first, second))
+    return not one.equals(other) and bool(one.dropna().isin(other).any())
+
+
 def match_pairs(samples: Sequence[Sample], ids: Sequence[Column], rows: Sequence[Integers]) -> list[Sample]:
     """Two samples with one row for each id, which is NaN in a sample that lacks that id.
 
