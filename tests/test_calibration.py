@@ -312,7 +312,9 @@ def test_a_range_is_cut_where_its_key_is_tied_to_another():
     assert "to 0.4 gives" in solved(design, "effect", at_least={"power": 0.8})["calibration_note"]
 
 
-@pytest.mark.parametrize(("level", "replicates"), [(0.05, 5e4), (0.001, 5e5)])
+@pytest.mark.parametrize(
+    ("level", "replicates"), [(0.05, 5e4), pytest.param(0.001, 5e5, marks=pytest.mark.slow)]
+)
 def test_simulated_solutions_scatter_around_the_truth_as_stated(level, replicates):
     seeds = 60
     design = {

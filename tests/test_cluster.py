@@ -54,6 +54,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_counts(cluster, tmp_path):
     client, add_worker = cluster
     workers = [add_worker(), add_worker()]
@@ -83,6 +84,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_counts(cluster, tmp_path)
     assert_same_tables(simlab.load(tmp_path / "there"), simlab.load(tmp_path / "here"))
 
 
+@pytest.mark.slow
 def test_workers_that_keep_dying_are_an_error_and_not_a_hang(cluster, monkeypatch):
     client, add_worker = cluster
     fatal = {"model": "fatal", "n": 1, "effect": 1, "replicates": 2}

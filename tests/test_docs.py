@@ -20,10 +20,17 @@ from simlab.spec.catalogue import FILE_KEYS, catalogue
 from tests.support import ROOT, command, table_in_docs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LONG_PAGES = ("calibration", "plugins", "tables")
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in LONG_PAGES))
+        for page in PAGES
+    ],
+)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path):
     shutil.copytree(ROOT / "experiments", tmp_path / "experiments")
     text, output = page.read_text(), ""
@@ -55,6 +62,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path):
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
 
 
+@pytest.mark.slow
 def test_the_answers_are_what_the_experiments_give():
     answers = table_in_docs("real-studies.md", "The answers")[2:]
     assert len(answers) > 10

@@ -82,7 +82,7 @@ def assert_no_mixed_tables(folder):
     assert all(found == cells[0] for found in cells)
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_run_killed_at_random_moments_ends_with_the_same_tables(tmp_path, kills):
     expected, moments, folder = simlab.run(LONG), random.Random(1), tmp_path / "out"
     while kills:
@@ -187,6 +187,7 @@ def test_the_work_of_another_version_of_a_library_is_not_reused(tmp_path, drawn,
     assert simlab.run(study, tmp_path).reused.replicates == 2e4
 
 
+@pytest.mark.slow
 def test_an_edited_built_in_model_is_drawn_afresh(tmp_path):
     shutil.copytree(ROOT / "simlab", tmp_path / "simlab")
     (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"n": 10}))

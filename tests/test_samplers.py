@@ -65,6 +65,7 @@ def test_elementary_functions_are_within_1e_15(name, x):
     np.testing.assert_allclose(ours, getattr(np, name)(x), rtol=1e-15)
 
 
+@pytest.mark.slow
 def test_normal_tails_hold_to_six_sigma():
     edges = np.arange(-6, 6.1, 0.5)
     counts, size = np.zeros(edges.size + 1), 1 << 17
