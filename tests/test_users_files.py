@@ -142,3 +142,10 @@ def test_fit_reads_the_tables_of_r(form):
         frame = np.exp(frame).assign(**{"std.error": errors})
     frame["conf.level"] = 0.9
     assert simlab.fit(frame).lambda_ == pytest.approx(simlab.fit(logs, errors).lambda_, abs=1e-4)
+
+
+def test_a_null_difference_of_means_is_no_percentage():
+    with pytest.raises(simlab.InputError, match="hundredths or a lift"):
+        simlab.evidence("two-sample-t", data=A, data2=B, theta0="-5%")
+    found = simlab.evidence("two-sample-t", data=A, data2=B, theta0=-0.05)
+    assert found.p_value == pytest.approx(stats.ttest_ind(A + 0.05, B).pvalue)

@@ -18,7 +18,7 @@ from simlab.models.base import Model, read_second_size
 from simlab.models.generator import Draws
 from simlab.models.observation import MEAN, Observation, OpenChoice
 from simlab.models.past_means import PAST_MEANS
-from simlab.models.t import TTest, read_null_mean
+from simlab.models.t import NULL_MEAN, TTest, read_null_mean
 from simlab.models.two_sample_t.groups import (
     FIRST_SD,
     MEAN2,
@@ -47,6 +47,12 @@ class TwoSampleT(TwoGroups, TTest):
     def read(cls, reader: Reader) -> Model:
         """The model of the chosen `test`, in a world with the given `sd_ratio`."""
         n = reader.number(cls.size_key)
+        if NULL_MEAN.name in reader.settings.percentages:
+            reader.fail(
+                NULL_MEAN,
+                "`theta0` is a difference in the data's units, so a percentage could mean hundredths or a "
+                "lift: write the plain number",
+            )
         n2, null_mean = read_second_size(reader, SECOND_SIZE, n), read_null_mean(reader)
         test, sd_ratio = reader.word(TEST), _read_sd_ratio(reader)
         student = cls if np.all(sd_ratio == 1) else StudentWithUnequalSds
