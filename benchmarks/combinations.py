@@ -25,6 +25,7 @@ AB = {
     "effect": 0.03,
     "prior": {"family": "normal", "scale": 0.05},
 }
+DRAWN_RATES = {"model": "two-proportions", "n": AB["n"], "prior": "beta", "effect": "prior"}
 LOOKS = {"looks": {"count": 10}, "stop_on": "bayesian", "bayesian": "bayes-factor", "bf_threshold": 10}
 MARGIN = {"margin": 0.05}
 # name: the experiment, its nearest workload, and the variates of one study at one look
@@ -49,7 +50,7 @@ COMBINATIONS = {
         2,
     ),
     "two-proportions, beta, rope, drawn rates": (
-        AB | MARGIN | {"prior": "beta", "effect": "prior", "bayesian": "rope", "replicates": 2e4},
+        DRAWN_RATES | MARGIN | {"bayesian": "rope", "replicates": 2e4},
         "proportions",
         4,
     ),
