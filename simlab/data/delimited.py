@@ -189,16 +189,12 @@ class TextFile:
         )
         as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
         try:
-            with (
-                pa.OSFile(str(self.path)) as file,
-                pyarrow.csv.open_csv(file, reading, parsing, as_text, pa.system_memory_pool()) as reader,
-            ):
-                batches = [list(map(_trimmed, batch.columns)) for batch in reader]
+            # Not `open_csv`: its thread can let go of `set_aside` while Python exits, and so abort it.
+            with pa.OSFile(str(self.path)) as file:
+                table = pyarrow.csv.read_csv(file, reading, parsing, as_text, pa.system_memory_pool())
         except pa.ArrowInvalid:
             raise InputError(f"{self.path}: a row is too long, or a quote is not closed") from None
-        columns = [
-            pa.chunked_array([batch[place] for batch in batches], pa.string()) for place in range(width)
-        ]
+        columns = [pa.chunked_array(map(_trimmed, column.chunks), pa.string()) for column in table.columns]
         lines = range(first_line, first_line + len(columns[0]) + len(uneven))
         if not uneven:
             return Grid(columns, lines)
