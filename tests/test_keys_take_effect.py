@@ -87,6 +87,7 @@ OTHER_KEYS = {
     "cases",
     "calibrate",
     "risk_threshold",
+    "exact",
 }
 
 

@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 def has_exact_values(cells: CellBatch, goal: Goal) -> bool:
     """Whether all the goal's measures are known without drawing."""
     measures = [measure for measure in cells.design.measures if measure.name in goal.measures]
-    return cells.design.has_exact_values and not any(measure.judges_each_study for measure in measures)
+    return all(cells.design.is_exact(measure) for measure in measures)
 
 
 class Probe:

@@ -38,7 +38,7 @@ class Evaluation:
     @ignore_fp_errors
     def exact_value(self, measure: Measure) -> Floats | None:
         """A measure's exact value; None if it has none."""
-        if self.exact is None or measure.judges_each_study:
+        if not self.plan.design.protocol.gives_exactly(measure) or self.exact is None:
             return None
         return np.minimum(measure.estimate(self.exact), 1 if measure.is_rate else np.inf)
 

@@ -13,6 +13,7 @@ from simlab.evaluation.replicates import ReplicateCounter, ReplicateCounters
 from simlab.measures.tallies import Layout, Sample
 from simlab.numerics.arrays import Floats, Integers
 from simlab.numerics.batch import ignore_fp_errors
+from simlab.protocols.base import ExactQuestion
 from simlab.protocols.design import Design
 from simlab.protocols.simulator import SecondStudySimulator
 from simlab.rules.classifier import Classifier
@@ -76,14 +77,25 @@ class Plan:
 
     @ignore_fp_errors
     def exact(self) -> Sample | None:
-        """The probabilities of the outcomes, laid out as the tallies are; None if they are not known."""
-        if not self.design.has_exact_values:
+        """The probabilities of the outcomes, laid out as the tallies are.
+
+        They are NaN in a cell that has none, and None if no cell has any.
+        """
+        cells = np.flatnonzero(np.broadcast_to(self.design.exact_cells, self.size))
+        if not cells.size:
             return None
-        protocol = self.design.protocol
-        masses = protocol.exact_masses(
-            self.design.world, self.design.analyst, protocol.edge_sets(self.cuts, self.size)
-        )
-        return self.sample(protocol.tallies_from_masses(self.cuts, masses, self.layout))
+        if cells.size == self.size:
+            return self.sample(self.design.protocol.exact_tallies(self._exact_question()))
+        design = self.design.take(cells)
+        part = Plan(design, [self.streams[cell] for cell in cells.tolist()], self.with_bins)
+        known, tallies = design.protocol.exact_tallies(part._exact_question()), self.layout.empty(self.size)
+        tallies[cells, :, : known.shape[2]] = known  # these cells may have fewer looks than the others
+        tallies[np.setdiff1d(np.arange(self.size), cells)] = np.nan
+        return self.sample(tallies)
+
+    def _exact_question(self) -> ExactQuestion:
+        world, measures = self.design.world, self.design.measures
+        return ExactQuestion(world, self.rules, self.cuts, self.layout, measures, self.looks, self.with_bins)
 
     def counter(self, cells: Integers) -> Counter:
         """What counts some cells' replicates: between cut points where that is enough, else one by one."""

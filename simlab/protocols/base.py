@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from simlab.distributions.base import Distribution
 from simlab.measures.base import Measure
 from simlab.measures.tallies import Layout, Sample
 from simlab.models.base import Model
-from simlab.numerics.arrays import Floats, Real, Whole
+from simlab.numerics.arrays import Flags, Floats, Integers, Real, Whole
 from simlab.numerics.batch import Batch, no_nan
 from simlab.parts import Part, Show
 from simlab.protocols.simulator import Simulator
@@ -22,6 +22,18 @@ from simlab.rules.choice import Rules
 from simlab.rules.classifier import Classifier
 from simlab.rules.partition import Partition
 from simlab.verdicts import School
+
+
+class ExactQuestion(NamedTuple):
+    """Some cells whose exact values are wanted. `rules` and `cuts` run over the looks of each in turn."""
+
+    world: World
+    rules: Rules
+    cuts: Partition
+    layout: Layout
+    measures: tuple[Measure, ...]
+    looks: Integers  # how many each cell has
+    with_bins: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +113,30 @@ class Protocol(Part, Batch, abstract=True):
     def summary_columns(self, analyst: Analyst, sample: Sample) -> dict[str, Real]:
         """What it adds to the summary, beside its measures."""
         return {}
+
+    # Exact values
+
+    def has_exact_values(self, world: World) -> Flags:
+        """For each cell, whether the probabilities of its outcomes can be worked out."""
+        return self.counts_intervals and world.has_exact_law
+
+    def why_not_exact(self, world: World) -> str:
+        """A clause on the cells that have no exact values."""
+        if world.noise:
+            return "there are none with `noise`"
+        if not world.has_exact_law:
+            return f"this design of `{world.model.name}` has none"
+        return f"there are none for `{world.model.name}` with `{self.name}`"
+
+    def gives_exactly(self, measure: Measure) -> bool:
+        """Whether `exact_tallies` fills all the columns that a measure reads."""
+        return not measure.judges_each_study
+
+    def exact_tallies(self, question: ExactQuestion) -> Floats:
+        """The probabilities [cell, truth, column] of the outcomes, laid out as the tallies are."""
+        edge_sets = self.edge_sets(question.cuts, len(question.looks))
+        masses = self.exact_masses(question.world, question.rules.analyst, edge_sets)
+        return self.tallies_from_masses(question.cuts, masses, question.layout)
 
     # Counting between edges
 

@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from simlab.measures.base import Measure
-from simlab.numerics.arrays import Floats, Real, Whole
+from simlab.numerics.arrays import Flags, Floats, Real, Whole
 from simlab.numerics.batch import Batch
-from simlab.parts import Capability
 from simlab.protocols.base import Protocol
 from simlab.protocols.world import World
 from simlab.rules.analyst import Analyst
 from simlab.rules.choice import Rules
 
+MAX_DEFAULT_EXACT_LOOKS = 200  # with more, exact values can cost more than the simulation
 JUDGING_NANOSECONDS = 8  # for a study that is judged by itself
 
 
@@ -40,25 +40,32 @@ class Design(Batch):
     keep: Real = 0.0
     error_cost: Real = 1.0
     precision: Precision | None = None
+    exact: bool | None = None  # whether exact values are wanted; None if that was left open
 
     @property
     def analyst(self) -> Analyst:
         return self.rules.analyst
 
     @property
-    def has_exact_values(self) -> bool:
-        """Whether the probabilities of its verdicts are known: one study, as the model assumes it."""
-        return (
-            self.protocol.counts_intervals
-            and self.world.model.can(Capability.EXACT_LAW)
-            and self.world.model.draws_as_assumed
-            and not self.world.noise
-        )
+    def exact_cells(self) -> Flags:
+        """For each cell, whether exact values are wanted and can be worked out."""
+        by_default = (self.look_counts() <= MAX_DEFAULT_EXACT_LOOKS) | (self.replicates == 0)
+        is_wanted = by_default if self.exact is None else self.exact
+        is_exact: Flags = np.logical_and(is_wanted, self.protocol.has_exact_values(self.world))
+        return is_exact
+
+    def is_exact(self, measure: Measure) -> bool:
+        """Whether a measure has an exact value in every one of these cells."""
+        return bool(np.all(self.exact_cells)) and self.protocol.gives_exactly(measure)
 
     @property
     def counts_intervals(self) -> bool:
         """Whether counts between cut points give every measure, so that no study is judged by itself."""
-        return self.has_exact_values and not any(measure.judges_each_study for measure in self.measures)
+        return (
+            self.protocol.counts_intervals
+            and self.world.has_exact_law
+            and not any(measure.judges_each_study for measure in self.measures)
+        )
 
     @property
     def needs_second_study(self) -> bool:

@@ -24,7 +24,7 @@ from simlab.protocols.simulator import Endings, Simulator
 from simlab.protocols.world import World
 from simlab.rules.choice import Rules
 from simlab.rules.classifier import Classifier
-from simlab.verdicts import SCHOOLS, UNDECIDED, School
+from simlab.verdicts import SCHOOLS, UNDECIDED, CutPoints, School
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -105,6 +105,13 @@ class Sequential(Protocol):
         n = self.size_at(look, full.n)
         rules = rules.with_analyst(rules.analyst.replace(model=full.at(n)))
         return rules.with_rule(self.school, self.boundary.rule_at(rules.of(self.school), n, full.n))
+
+    def stopping_cuts(self, cuts: CutPoints) -> CutPoints:
+        """The stopping rule's cuts, changed so that a study goes on just where they leave it undecided."""
+        if self.on_any_verdict:
+            return cuts
+        never = np.full_like(cuts.accept_from, np.inf)
+        return cuts._replace(accept_from=never, accept_below=never)
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
         return SequentialSimulator(world, classifier, key, self.school, self.on_any_verdict)

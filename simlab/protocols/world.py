@@ -7,6 +7,7 @@ from simlab.distributions.noise import Noise
 from simlab.models.base import Model
 from simlab.numerics.arrays import Flags
 from simlab.numerics.batch import Batch
+from simlab.parts import Capability
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +28,8 @@ class World(Batch):
         """Whether theta is exactly the null value under H0."""
         low, high = self.null.support
         return (low == high) & (low == self.model.null)
+
+    @property
+    def has_exact_law(self) -> bool:
+        """Whether the law of one study's statistic is known: the data are as the model assumes them."""
+        return self.model.can(Capability.EXACT_LAW) and self.model.draws_as_assumed and not self.noise

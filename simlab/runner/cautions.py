@@ -93,7 +93,7 @@ class CautionCollector:
                 continue
             name, events = measure.name, measure.events(sample)
             is_thin = (events < FEW_EVENTS) & has_results & measure.can_have_events(sample)
-            if found.exact and not measure.judges_each_study:
+            if cells.design.is_exact(measure) and found.exact:
                 share = measure.events(found.exact) / 2  # each truth gets half the replicates
                 is_thin &= share > OUT_OF_REACH
             else:

@@ -110,7 +110,8 @@ def _declarations(
         yield from declare(rule.keys, "rule", f"`{rule.school}: {rule.name}`")
     yield from declare(dict.fromkeys(key for measure in MEASURES.values() for key in measure.keys), "measure")
     yield from declare(
-        (design.REPLICATES, design.PRECISION, design.RELATIVE_PRECISION, design.PRECISION_OF), "run"
+        (design.REPLICATES, design.EXACT, design.PRECISION, design.RELATIVE_PRECISION, design.PRECISION_OF),
+        "run",
     )
     observed = RejectionSampling.name
     for model in models:

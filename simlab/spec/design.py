@@ -20,7 +20,7 @@ from simlab.numerics.batch import ignore_fp_errors
 from simlab.parts import Capability
 from simlab.protocols.base import Protocol
 from simlab.protocols.best_of import BestOf
-from simlab.protocols.design import Design, Precision
+from simlab.protocols.design import MAX_DEFAULT_EXACT_LOOKS, Design, Precision
 from simlab.protocols.fixed import FixedSize
 from simlab.protocols.rejection import RejectionSampling
 from simlab.protocols.sequential import Sequential
@@ -57,6 +57,13 @@ DRAWN_NULL_EFFECT = DistributionKeys.of(NULL_EFFECT.name, "world", "the distribu
 
 REPLICATES = Key(
     "replicates", whole(0, 1e13), 1e6, "studies for each cell; 0 gives the exact values alone", role="effort"
+)
+EXACT = Key(
+    "exact",
+    Choices(("true", "false", "yes", "no")),
+    help="whether to work out exact values",
+    role="effort",
+    default_text=f"`true` up to {MAX_DEFAULT_EXACT_LOOKS} looks, and with `replicates: 0`",
 )
 PRECISION = Key(
     "precision",
@@ -101,17 +108,34 @@ def read_design(reader: Reader) -> Design:
     read = _read_rejection_sampling if reader.has(RejectionSampling.name) else _read_studies
     design = read(reader, model, replicates).replace(keep=np.minimum(reader.number(KEEP), replicates))
     reader.number(SEED)  # it only names the stream
-    if not design.counts_intervals:
-        message = (
-            "`replicates: 0` asks for exact values alone, and this design has measures with none: draw some"
-        )
-        reader.require(replicates > 0, REPLICATES, message)
+    if reader.has(EXACT):
+        design = design.replace(exact=reader.word(EXACT) in ("true", "yes"))
+    _require_exact_values(reader, design)
     if reader.has(PRECISION):
         design = design.replace(precision=_read_precision(reader, design))
     if not np.any(replicates):
         for key in (KEEP, PRECISION, RELATIVE_PRECISION):
             reader.ignore(key, "`replicates` above 0")
     return design
+
+
+def _require_exact_values(reader: Reader, design: Design) -> None:
+    """Refuse `exact: true`, or `replicates: 0`, where there would be no exact values."""
+    is_drawn = design.replicates > 0
+    if design.exact is False:
+        reader.require(is_drawn, EXACT, "`exact: false` with `replicates: 0` asks for nothing: remove one")
+        return
+    if design.exact:
+        message = f"`exact: true` cannot be met, as {design.protocol.why_not_exact(design.world)}: remove it"
+        reader.require(design.exact_cells, EXACT, message)
+    if np.all(is_drawn):
+        return
+    asked = "`replicates: 0` asks for exact values alone"
+    message = f"{asked}, and {design.protocol.why_not_exact(design.world)}: draw some"
+    reader.require(is_drawn | design.exact_cells, REPLICATES, message)
+    for measure in design.measures:
+        if not design.protocol.gives_exactly(measure):
+            reader.require(is_drawn, REPLICATES, f"{asked}, and here `{measure.name}` has none: draw some")
 
 
 def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
