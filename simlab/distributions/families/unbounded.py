@@ -20,15 +20,20 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Normal(Distribution):
-    """The normal distribution, with mean `loc` and sd `scale`."""
-
-    family = "normal"
+class LocationScale(Distribution):
+    """A family with no key for its shape."""
 
     @classmethod
     def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
         loc, scale = keys.read_loc_and_scale(reader, defaults)
         return keys.read_truncation(reader, cls(loc=loc, scale=scale))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normal(LocationScale):
+    """The normal distribution, with mean `loc` and sd `scale`."""
+
+    family = "normal"
 
     def _log_weight(self, u: Floats) -> Floats:
         return -0.5 * u * u - LOG_ROOT_TWO_PI
@@ -44,15 +49,10 @@ class Normal(Distribution):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Moment(Distribution):
+class Moment(LocationScale):
     """The normal moment prior, with density z^2 phi(z) (Johnson and Rossell 2010)."""
 
     family = "moment"
-
-    @classmethod
-    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
-        loc, scale = keys.read_loc_and_scale(reader, defaults)
-        return keys.read_truncation(reader, cls(loc=loc, scale=scale))
 
     def _log_weight(self, u: Floats) -> Floats:
         return np.log(u * u) - 0.5 * u * u - LOG_ROOT_TWO_PI
@@ -112,16 +112,11 @@ class StudentT(Distribution):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cauchy(StudentT):
+class Cauchy(LocationScale, StudentT):
     """Student's t with one degree of freedom."""
 
     df: Real = 1.0
     family = "cauchy"
-
-    @classmethod
-    def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
-        loc, scale = keys.read_loc_and_scale(reader, defaults)
-        return keys.read_truncation(reader, cls(loc=loc, scale=scale))
 
     def _log_weight(self, u: Floats) -> Floats:
         return -np.log(np.pi * np.cosh(u))
