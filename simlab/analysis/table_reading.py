@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 NEAR_MISS = 0.85  # difflib's ratio: `lamda` is this near to `lambda`, and `country` is not to `count`
 BLANK, FILLED = range(2)
-IN_DATA_UNITS = ("mean", "sd", "mean2", "sd2")
 NO_WORD = ("na", "n/a", "nan", "null", "-")  # as programs write an empty cell
 
 
@@ -173,7 +172,8 @@ def why_unreadable(sheet: Sheet, name: str, key: str, rows: Integers) -> list[st
 def has_mixed_units(columns: Mapping[str, KeyColumn], size: int) -> Mask:
     """The rows where only some of the means and sds are percentages, which makes them 100 times apart."""
     has_percentage, has_plain = np.zeros((2, size), bool)
-    for key in columns.keys() & set(IN_DATA_UNITS):
+    in_data_units = {name for name, keys in evidence_keys().items() if any(key.in_data_units for key in keys)}
+    for key in columns.keys() & in_data_units:
         if columns[key].is_percentage:
             has_percentage |= columns[key].kinds != BLANK
         else:

@@ -92,6 +92,10 @@ class Key:
         Whether `calibrate` may solve for it, if it is a number that names the cell.
     simulation_only
         Whether it only describes simulated studies, so that `evidence` does not offer it.
+    out_of
+        For a count in the data: the key of the trials among which it is counted.
+    in_data_units
+        Whether it summarises data in their own units, as a mean does.
     """
 
     name: str
@@ -106,6 +110,8 @@ class Key:
     splits_batches: bool = False
     solvable: bool = True
     simulation_only: bool = False
+    out_of: str = ""
+    in_data_units: bool = False
 
     @property
     def parent(self) -> str:

@@ -34,7 +34,9 @@ TEST = Key(
     "`exact`, two-sided by minimum likelihood; or `normal`, the score test",
     role="analyst",
 )
-SUCCESSES = Key("successes", whole(0, MAX_N), help="the successes; of the control, if there are two groups")
+SUCCESSES = Key(
+    "successes", whole(0, MAX_N), help="the successes; of the control, if there are two groups", out_of="n"
+)
 
 
 def read_successes(reader: Reader, key: Key, n: Real) -> Real:

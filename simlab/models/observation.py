@@ -18,8 +18,13 @@ STATISTIC = Key(
     "statistic", Domain(-FARTHEST, FARTHEST, "a number from -1e9 to 1e9"), help="z or t, in place of means"
 )
 P_VALUE = Key("p", Domain(1e-300, 1, "above 0 and at most 1"), help="the p-value, in place of means")
-MEAN = Key("mean", REAL, help="the sample mean")
-SD = Key("sd", Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"), help="the sample sd")
+MEAN = Key("mean", REAL, help="the sample mean", in_data_units=True)
+SD = Key(
+    "sd",
+    Domain(1e-50, 1e50, "above 0 (a t test needs data that vary)"),
+    help="the sample sd",
+    in_data_units=True,
+)
 WINDOW = Key(
     "window",
     Domain(1e-300, 1e50, "a positive number"),

@@ -55,7 +55,9 @@ NULL_RATIO = Key(
     role="world",
     kind="theta",
 )
-SECOND_SUCCESSES = replace(SUCCESSES, name="successes2", help="the successes of the treated group")
+SECOND_SUCCESSES = replace(
+    SUCCESSES, name="successes2", help="the successes of the treated group", out_of=SECOND_SIZE.name
+)
 RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
 WIDEST_WINDOW = 100  # it keeps every count but 0 already, and a wider one could overflow
 

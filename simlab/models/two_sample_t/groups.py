@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -42,9 +42,9 @@ SD_RATIO = Key(
     solvable=False,
     simulation_only=True,
 )
-MEAN2 = Key("mean2", REAL, help="the second group's mean")
-FIRST_SD = Key("sd", Domain(0, 1e50, "0 or more"), help=SD.help)  # one of two groups may be flat
-SECOND_SD = Key("sd2", FIRST_SD.domain, help="the second group's sd")
+MEAN2 = Key("mean2", REAL, help="the second group's mean", in_data_units=True)
+FIRST_SD = replace(SD, domain=Domain(0, 1e50, "0 or more"))  # one of two groups may be flat
+SECOND_SD = replace(FIRST_SD, name="sd2", help="the second group's sd")
 
 # After THETA, the state has these rows for one group, and then for the other.
 MEAN_ERROR, SQUARES, NOISE_MEMORY = 0, 1, slice(2, 4)
