@@ -44,8 +44,8 @@ class PreparedExperiment:
 
     @property
     def has_goal(self) -> bool:
-        """Whether it is a calibration."""
-        return self._experiment.goal is not None
+        """Whether any of its cases is a calibration."""
+        return bool(self._experiment.goals)
 
     @property
     def is_resumable(self) -> bool:

@@ -77,6 +77,7 @@ CHANGES = {
 }
 # The rules and protocols above vary the first five; the others have tests of their own.
 OTHER_KEYS = {
+    "name",
     "model",
     "frequentist",
     "bayesian",

@@ -1,7 +1,5 @@
 """From a goal to the threshold or size that meets it, with what it costs."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pyarrow as pa
 
@@ -22,7 +20,6 @@ from simlab.results.schemas import Columns
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import EFFECT, EFFECT_LIFT
 from simlab.spec.experiment import Experiment
-from simlab.spec.goal import Goal
 
 SIMULATED_SEARCH_RUNS = 4  # such a search, with the run after it, costs about this many plain runs
 SEARCH_FIELDS = {
@@ -33,43 +30,41 @@ SEARCH_FIELDS = {
 }
 
 
-@dataclass(frozen=True)
 class Calibration:
-    """The `Solver` of an experiment that has a goal."""
+    """The `Solver` of an experiment in which some cells have a goal."""
 
-    experiment: Experiment
-    goal: Goal
-
-    @property
-    def column(self) -> str:
-        """The column of the key that is solved for."""
-        return self.goal.solve.replace(".", "_")
-
-    def fields(self) -> Fields:
+    def fields(self, experiment: Experiment) -> Fields:
         """The columns that it adds to the summary."""
-        fields = {error_column(self.column): Field(pa.float64(), Role("error", of=self.column))}
-        if any(map(self._solves_a_lift, self.experiment.batches)):
+        fields: Fields = {}
+        for column in map(_column, experiment.solved_keys):
+            fields[error_column(column)] = Field(pa.float64(), Role("error", of=column))
+        if any(map(_solves_a_lift, experiment.batches)):
             fields |= with_error_field(EFFECT_LIFT.column, Role("solved", key=EFFECT_LIFT.name))
-        return fields | SEARCH_FIELDS | other_world_fields(self.goal)
+        fields |= SEARCH_FIELDS
+        for goal in experiment.goals:
+            fields |= other_world_fields(goal)
+        return fields
 
     def plain_runs(self, cells: CellBatch) -> int:
         """Roughly how many times the cells' replicates are drawn."""
-        return 1 if has_exact_values(cells, self.goal) else SIMULATED_SEARCH_RUNS
+        return SIMULATED_SEARCH_RUNS if cells.goal and not has_exact_values(cells, cells.goal) else 1
 
     @ignore_fp_errors
     def solve(self, cells: CellBatch, context: RunContext) -> tuple[CellBatch, Columns, list[Caution]]:
         """The cells at their solutions (or at their best), their `fields`, and why any is unsolved."""
-        probe, scale = Probe(cells, self.goal, context), search_scale(cells, self.goal)
+        if not (goal := cells.goal):
+            return cells, {}, []
+        probe, scale = Probe(cells, goal, context), search_scale(cells, goal)
         found = self._search(probe, scale)
         at_solution = probe.cells_at(np.arange(len(cells)), found.value)
         columns, best = in_other_worlds(probe, at_solution, found.replicates)
-        reasons = why_unsolved(self.goal, scale, found, best)
+        reasons = why_unsolved(goal, scale, found, best)
 
         is_solved = found.status == Status.SOLVED
         value = np.where(is_solved, found.value, np.nan)
         error = np.where(is_solved, np.nan_to_num(found.error), np.nan)
-        columns[self.column], columns[error_column(self.column)] = value, error
-        if self._solves_a_lift(cells):  # theta is the log of the ratio
+        columns[_column(goal.solve)], columns[error_column(_column(goal.solve))] = value, error
+        if _solves_a_lift(cells):  # theta is the log of the ratio
             columns[EFFECT_LIFT.column] = np.expm1(value)
             columns[error_column(EFFECT_LIFT.column)] = np.exp(value) * error
         columns["calibration_status"] = pa.array(np.where(is_solved, "solved", "unreachable"))
@@ -77,28 +72,33 @@ class Calibration:
         columns["calibration_best"] = np.where(is_solved, np.nan, best)
         columns["calibration_best_at"] = np.where(is_solved, np.nan, found.value)
         rows = zip(reasons, cells.rows.tolist(), strict=True)
-        return at_solution, columns, [Caution(text, self.goal.solve, row) for text, row in rows if text]
+        return at_solution, columns, [Caution(text, goal.solve, row) for text, row in rows if text]
 
     def _search(self, probe: Probe, scale: Scale) -> Solutions:
         """Search on exact values where there are any, and otherwise on draws."""
         if not probe.is_exact:
             found = solve_by_simulation(probe, scale)
-        elif self.goal.minimize:
+        elif probe.goal.minimize:
             found = find_exact_minimum(probe, scale)
         else:
             found = find_exact_boundary(probe, scale)
         if probe.is_size and scale.is_whole:
             # The least size that the model allows is a solution, not the end of a search.
-            domain = probe.cells.key(self.goal.solve).domain
+            domain = probe.cells.key(probe.goal.solve).domain
             assert isinstance(domain, Domain)
             is_least = found.value == max(np.ceil(domain.low), 1)
             found.status[(found.status == Status.ALWAYS_MET) & is_least] = Status.SOLVED
         return found
 
-    def _solves_a_lift(self, cells: CellBatch) -> bool:
-        return self.goal.solve == EFFECT.name and cells.design.world.model.percentages == "lift"
+
+def _column(key: str) -> str:
+    return key.replace(".", "_")
+
+
+def _solves_a_lift(cells: CellBatch) -> bool:
+    return EFFECT.name in cells.solved_keys and cells.design.world.model.percentages == "lift"
 
 
 def solver_of(experiment: Experiment) -> Calibration | None:
-    """The solver for an experiment's goal; None if it has no goal."""
-    return Calibration(experiment, experiment.goal) if experiment.goal else None
+    """The solver for an experiment's goals; None if it has none."""
+    return Calibration() if experiment.goals else None

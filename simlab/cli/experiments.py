@@ -76,7 +76,7 @@ def _run(
     summary = results.arrow("summary")
     if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
         raise SimlabError("every replicate failed; the note above gives the cause")
-    return not experiment.has_goal or set(summary["calibration_status"].to_pylist()) == {"solved"}
+    return not experiment.has_goal or "unreachable" not in summary["calibration_status"].to_pylist()
 
 
 def _how_to_resume(experiment: simlab.PreparedExperiment, fresh: bool) -> str:

@@ -51,8 +51,8 @@ class Manifest:
     parameters: list[str]
     swept: list[str]  # in the order of the experiment file
     measures: list[str]  # those that some cell has
-    goal: str | None = None
-    solved: str | None = None
+    goal: str | None = None  # in words; case by case, if they differ
+    solved: str | None = None  # the first column that is solved for; `roles` marks them all
     notes: list[str] = field(default_factory=list)  # the text of each caution
     cautions: list[Caution] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)

@@ -45,9 +45,9 @@ def views(manifest: Manifest, summary: pa.Table, max_rows: int = MAX_ROWS) -> li
     if not manifest.solved:
         place = manifest.swept or [name for name in map(manifest.column_of, ("model", "n")) if name]
         return [view([*place, *observed_columns(manifest), *measures], caption)]
-    solved = dict.fromkeys([manifest.solved, *manifest.columns_with("solved")])
+    place = list(dict.fromkeys([*manifest.swept, manifest.solved, *manifest.columns_with("solved")]))
     return [
-        view([*manifest.swept, *solved, *measures], caption),
+        view([*place, *measures], caption),
         view([*manifest.swept, *manifest.columns_with("other_world")], OTHER_WORLDS),
     ]
 
@@ -59,16 +59,16 @@ def _column_texts(manifest: Manifest, summary: pa.Table, name: str) -> list[str]
     if error_name is None:
         return [plain(value) for value in values]
     errors = summary[error_name].to_pylist()
-    if name == manifest.solved:
-        return list(map(_solution_text, values, errors))
+    if manifest.roles[name].role == "solved":
+        return list(map(_solution_text, values, errors, summary["calibration_status"].to_pylist()))
     exact_values = summary[exact_name].to_pylist() if exact_name else [None] * len(values)
     return list(map(_estimate_text, values, errors, exact_values))
 
 
-def _solution_text(value: float | None, error: float | None) -> str:
-    if value is None:
-        return "unreachable"
-    if not error:
+def _solution_text(value: float | None, error: float | None, status: str | None) -> str:
+    if value is None and status == "unreachable":
+        return status
+    if value is None or not error:
         return plain(value)
     return f"{plain(value)}({math.ceil(error)})" if isinstance(value, int) else with_error(value, error)
 

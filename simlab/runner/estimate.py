@@ -84,7 +84,7 @@ def check_experiment(experiment: Experiment, jobs: int | None, solver: Solver | 
     return Check(
         experiment.title,
         *describe(experiment),
-        goal=experiment.goal.in_words if experiment.goal else None,
+        goal=experiment.goal_in_words,
         cells=experiment.size,
         replicates=int(sum(_replicates(cells).sum() for cells in batches)),
         seconds=START_UP_SECONDS + seconds,
@@ -96,7 +96,7 @@ def _cost(experiment: Experiment, cells: CellBatch, solver: Solver | None, cores
     """The seconds and the bytes of a batch: those of one cell, of each further cell, of draws and of rows."""
     runs = solver.plain_runs(cells) if solver else 1
     if runs > 1:  # a search on draws is too long to try
-        experiment, solver = replace(experiment, goal=None), None
+        cells, solver = replace(cells, goal=None), None
     pace = _seconds_per_replicate(cells)
     affordable = PILOT_SECONDS / pace.mean()
     pilot = int(np.clip(affordable, MIN_PILOT, MAX_PILOT))

@@ -54,7 +54,7 @@ def run_experiment(
             "--jobs is never used with --scheduler, whose workers have their own cores: give one"
         )
     parameters = schema.parameter_fields(experiment)
-    fields = schema.summary_fields(experiment, parameters, solver.fields() if solver else {})
+    fields = schema.summary_fields(experiment, parameters, solver.fields(experiment) if solver else {})
     manifest = _manifest(experiment, list(parameters), fields)
     manifest.source = source_id(file, out) if file and out else ""
     with open_pool(jobs, scheduler) as pool, destination(out, fresh) as sink:
@@ -140,8 +140,8 @@ def _manifest(experiment: Experiment, parameters: list[str], fields: Fields) -> 
         parameters=parameters,
         swept=[schema.column_name(key) for key in experiment.swept()],
         measures=schema.measure_names(experiment),
-        goal=experiment.goal.in_words if experiment.goal else None,
-        solved=schema.column_name(experiment.goal.solve) if experiment.goal else None,
+        goal=experiment.goal_in_words,
+        solved=next(map(schema.column_name, experiment.solved_keys), None),
         versions=versions(),
         processor=processor(),
     )
@@ -149,7 +149,8 @@ def _manifest(experiment: Experiment, parameters: list[str], fields: Fields) -> 
 
 def replay_replicate(experiment: Experiment, cell: str, replicate: int) -> dict[str, float | str]:
     """Draw one replicate of the cell with this id again, and let any error in a user's model through."""
-    if experiment.goal or replicate < 0:
+    solved_ids = (group.ids for group in experiment.batches if group.goal)
+    if replicate < 0 or any(cell.encode() in ids for ids in solved_ids):
         raise InputError(
             "replay takes a replicate from 0 up, and no `calibrate`: put the solved value in the file"
         )

@@ -35,8 +35,8 @@ def parameter_fields(experiment: Experiment) -> Fields:
             types[name] = max(own_type, types.get(name, own_type), key=WIDENING.index)
 
     roles: dict[str, RoleName] = dict.fromkeys(experiment.swept(), "swept")
-    if experiment.goal:
-        roles[experiment.goal.solve] = "solved"
+    for name in experiment.solved_keys:
+        roles[name] = "solved"
     schools, order = _schools_of_keys(experiment), catalogue().top_level
     fields = {}
     for name in sorted(keys, key=lambda name: order.index(keys[name].parent)):

@@ -7,12 +7,13 @@ from simlab.evaluation.scheduler import RunContext
 from simlab.results.roles import Fields
 from simlab.results.schemas import Columns
 from simlab.spec.cells import CellBatch
+from simlab.spec.experiment import Experiment
 
 
 class Solver(Protocol):
-    """Finds the value of one key for each cell, before the cell is run."""
+    """Finds the values that meet each cell's goal, before the cell is run. A cell with no goal is left alone."""
 
-    def fields(self) -> Fields:
+    def fields(self, experiment: Experiment) -> Fields:
         """The columns that it adds to the summary."""
 
     def solve(self, cells: CellBatch, context: RunContext) -> tuple[CellBatch, Columns, list[Caution]]:

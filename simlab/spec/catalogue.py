@@ -19,7 +19,7 @@ from simlab.rules.choice import BAYESIAN, FREQUENTIST
 from simlab.spec import design
 from simlab.spec.document import normal_key
 
-FILE_KEYS = ("title", "cases", "calibrate")  # they belong to the file, and to no cell
+FILE_KEYS = ("title", "cases", "calibrate")  # they belong to the file or a case, and to no cell
 # The columns of a summary that are neither keys nor measures.
 OTHER_COLUMNS = ("cell", "stream", "failures", design.EFFECT_LIFT.column, *OBSERVED_COLUMNS)
 
@@ -92,6 +92,7 @@ def _declarations(
     def declare(keys: Iterable[Key], section: str, owner: str = "") -> list[Declaration]:
         return [Declaration(key, section, owner) for key in keys]
 
+    yield Declaration(design.NAME, "run")
     yield Declaration(design.MODEL, "model")
     for model in models:
         yield from declare((model.size_key, *model.keys), "model", f"`model: {model.name}`")

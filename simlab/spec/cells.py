@@ -18,18 +18,23 @@ from simlab.protocols.design import Design
 from simlab.source import source_digest
 from simlab.spec.catalogue import catalogue
 from simlab.spec.design import read_design
+from simlab.spec.goal import Goal
 from simlab.spec.identity import STREAM_VERSION, digests
 
 
 @dataclass(frozen=True)
 class CellBatch:
-    """`ids` is empty until the whole experiment is known, as cells that repeat one another are run once."""
+    """`ids` is empty until the whole experiment is known, as cells that repeat one another are run once.
+
+    Where there is a `goal`, the cells hold trial values of the keys that it solves for.
+    """
 
     settings: Settings
     parameters: Parameters
     ignored: Mapping[str, str]  # the keys without effect, and what each would need
     design: Design
     ids: Names = field(default_factory=lambda: np.empty(0, "S16"))
+    goal: Goal | None = None
 
     @classmethod
     def read(cls, settings: Settings) -> CellBatch:
@@ -59,6 +64,11 @@ class CellBatch:
     def key(self, name: str) -> Key:
         """The declaration by which these cells read a key."""
         return self.parameters[name].key
+
+    @property
+    def solved_keys(self) -> tuple[str, ...]:
+        """The keys that their goal solves for."""
+        return self.goal.keys if self.goal else ()
 
     def streams(self) -> Names:
         """Cells with the same world and seed have the same stream, and so see the same draws."""

@@ -42,6 +42,14 @@ FROM_PRIOR = PRIOR.parent  # the word in `effect: prior`
 STUDY_PROTOCOLS = (Sequential, BestOf)
 
 MODEL = Key("model", Choices(MODELS), help="the test", role="world")
+NAME = Key(
+    "name",
+    Choices(None),
+    help="in a case, its label in tables and legends",
+    role="effort",
+    default_text="none",
+    simulation_only=True,
+)
 EFFECT = Key(
     "effect",
     REAL,
@@ -108,6 +116,8 @@ def read_design(reader: Reader) -> Design:
     read = _read_rejection_sampling if reader.has(RejectionSampling.name) else _read_studies
     design = read(reader, model, replicates).replace(keep=np.minimum(reader.number(KEEP), replicates))
     reader.number(SEED)  # it only names the stream
+    if reader.has(NAME):
+        reader.word(NAME)
     if reader.has(EXACT):
         design = design.replace(exact=reader.word(EXACT) in ("true", "yes"))
     _require_exact_values(reader, design)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simlab.keys.reader import Reader
 from simlab.keys.settings import Value
 from simlab.measures import MEASURES
+from simlab.numerics.arrays import Names
 from simlab.spec.catalogue import catalogue
 from simlab.spec.cells import CellBatch, unused_key_error, unused_keys
 from simlab.spec.design import (
@@ -20,14 +20,13 @@ from simlab.spec.design import (
     EFFECT_LIFT,
     KEEP,
     MAX_KEPT,
-    MODEL,
+    NAME,
     WANTED_MEASURES,
-    choose_model,
     measure_name,
 )
 from simlab.spec.document import Node, Plain, normal_key, override, read_document
 from simlab.spec.goal import Goal, read_goal
-from simlab.spec.grid import expand
+from simlab.spec.grid import GoalGroup, expand
 from simlab.spec.trial import read_trial_cells, with_ends_in_theta
 
 Source = str | Path | Mapping[str, object]
@@ -41,7 +40,26 @@ class Experiment:
     title: str
     document: dict[str, Plain]
     batches: list[CellBatch]
-    goal: Goal | None
+
+    @property
+    def goals(self) -> list[Goal]:
+        """The distinct goals of its cases."""
+        return list(dict.fromkeys(batch.goal for batch in self.batches if batch.goal))
+
+    @property
+    def solved_keys(self) -> list[str]:
+        """The keys that some case solves for."""
+        return list(dict.fromkeys(name for goal in self.goals for name in goal.keys))
+
+    @property
+    def goal_in_words(self) -> str | None:
+        """Its goal. If the cases differ in that, each goal follows the names of the cases that have it."""
+        names: dict[Goal | None, dict[str, None]] = {}
+        for batch in self.batches:
+            names.setdefault(batch.goal, {})[str(batch.settings.values.get(NAME.name))] = None
+        if len(names) == 1:
+            return self.goals[0].in_words if self.goals else None
+        return "; ".join(f"for {', '.join(names[goal])}, {goal.in_words}" for goal in self.goals)
 
     @property
     def size(self) -> int:
@@ -63,10 +81,13 @@ class Experiment:
             ]
 
     def swept(self) -> list[str]:
-        """The keys that were given different values, in the order of the file."""
+        """The keys that were given different values, in the order of the file, after any `name`."""
         typed = dict.fromkeys(name for batch in self.batches for name in batch.settings.values)
-        fixed = (WANTED_MEASURES.name, self.goal and self.goal.solve)
-        varying = [name for name in typed if name not in fixed and self._varies(name)]
+        varying = [
+            name for name in typed if name not in (WANTED_MEASURES.name, NAME.name) and self._varies(name)
+        ]
+        if NAME.name in typed:
+            varying.insert(0, NAME.name)
         family = DRAWN_EFFECT.family.name  # `effect: prior` sets it too
         families = {
             batch.parameters[family].value if family in batch.parameters else None for batch in self.batches
@@ -80,6 +101,8 @@ class Experiment:
     def _varies(self, name: str) -> bool:
         seen: set[tuple[Value | None, bool]] = set()
         for batch in self.batches:
+            if name in batch.solved_keys:
+                continue
             value, is_percentage = batch.settings.values.get(name), name in batch.settings.percentages
             ends = (value.min(), value.max()) if isinstance(value, np.ndarray) else (value,)
             seen.update((end, is_percentage and name == EFFECT.name) for end in ends)
@@ -97,26 +120,19 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
     if "title" in document:
         document["title"] = title
 
-    goal = read_goal(block) if (block := root.value.get("calibrate")) else None
-    _refuse_unknown_model(root)
-    grid = expand(root)
-    if goal and block:
-        goal = with_ends_in_theta(goal, block, grid)
-        batches = [read_trial_cells(settings, goal, block) for settings in grid]
-    else:
-        batches = [CellBatch.read(settings) for settings in grid]
+    batches = [batch for group in expand(root) for batch in _read_cells(group)]
     _refuse_unused_keys(batches)
     _refuse_absent_measures(batches)
     _refuse_too_many_rows(batches)
-    return Experiment(title, document, _distinct(batches, goal.in_words if goal else ""), goal)
+    return Experiment(title, document, _distinct(batches))
 
 
-def _refuse_unknown_model(root: Node) -> None:
-    """This comes first, as the keys of a model that was not loaded would all seem misspelt."""
-    assert isinstance(root.value, dict)
-    if (node := root.value.get(MODEL.name)) and isinstance(node.value, str):
-        for settings in expand(Node({MODEL.name: node}, root.origin)):
-            choose_model(Reader(settings))
+def _read_cells(group: GoalGroup) -> list[CellBatch]:
+    block, grid = group
+    if block is None:
+        return [CellBatch.read(settings) for settings in grid]
+    goal = with_ends_in_theta(read_goal(block), block, grid)
+    return [read_trial_cells(settings, goal, block) for settings in grid]
 
 
 def _read_title(root: Node, source: Source) -> str:
@@ -153,18 +169,22 @@ def _refuse_too_many_rows(batches: list[CellBatch]) -> None:
         keeping.fail(KEEP.name, f"the cells would keep over {MAX_KEPT:,.0f} rows in all: lower `keep`")
 
 
-def _distinct(batches: list[CellBatch], goal: str) -> list[CellBatch]:
+def _ids(cells: CellBatch, with_effort: bool) -> Names:
+    return cells.digest(cells.goal.in_words if cells.goal else "", with_effort)
+
+
+def _distinct(batches: list[CellBatch]) -> list[CellBatch]:
     """Name the cells, drop those that repeat an earlier one, and number the rest as rows of the summary."""
     places = np.concatenate([batch.rows for batch in batches])
-    ids = np.concatenate([batch.digest(goal) for batch in batches])
+    ids = np.concatenate([_ids(batch, with_effort=False) for batch in batches])
     _, alike, repeats = np.unique(ids, return_inverse=True, return_counts=True)
     is_kept = np.ones(places.size, bool)
     if repeats.max() > 1:
-        with_effort = np.concatenate([batch.digest(goal, with_effort=True) for batch in batches])
+        with_effort = np.concatenate([_ids(batch, with_effort=True) for batch in batches])
         in_order = np.argsort(places)
         is_kept[:] = False
         is_kept[in_order[np.unique(with_effort[in_order], return_index=True)[1]]] = True
-        ids = np.where(np.bincount(alike, is_kept)[alike] > 1, with_effort, ids)  # a sweep of `replicates`
+        ids = np.where(np.bincount(alike, is_kept)[alike] > 1, with_effort, ids)  # by `replicates` or `name`
     rows = np.searchsorted(np.sort(places[is_kept]), places)
 
     distinct = []

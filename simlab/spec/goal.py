@@ -47,6 +47,11 @@ class Goal:
     between: tuple[float, float] | None
 
     @property
+    def keys(self) -> tuple[str, ...]:
+        """All the keys that are solved for."""
+        return (self.solve,)
+
+    @property
     def measures(self) -> list[str]:
         """The names of the measures that the goal is about."""
         return [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]

@@ -7,7 +7,7 @@ counted in one go.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,9 +15,12 @@ import numpy as np
 
 from simlab.distributions.reading import PRIOR
 from simlab.errors import suggestion
+from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value, normal_word
 from simlab.numerics.arrays import Integers
+from simlab.spec.cases import read_cases, shared_keys
 from simlab.spec.catalogue import FILE_KEYS, catalogue
+from simlab.spec.design import MODEL
 from simlab.spec.document import Node
 from simlab.spec.ranges import is_in_percent, read_range
 
@@ -38,25 +41,34 @@ class Extent(NamedTuple):
     batches: int
 
 
-def expand(root: Node) -> list[Settings]:
-    """The cells of a document, case by case; within a case the first key changes slowest."""
-    assert isinstance(root.value, dict)
-    shared = {name: node for name, node in root.value.items() if name not in FILE_KEYS}
-    cases = root.value.get("cases", Node([Node({}, root.origin)], root.origin))
-    if not isinstance(cases.value, list) or not cases.value:
-        cases.fail("`cases` is a list of mappings, such as [{n: 10}, {n: 20, lambda: 0.3}]", "cases")
+class GoalGroup(NamedTuple):
+    """The batches of the cases that have one `calibrate` block, or that have none."""
+
+    calibrate: Node | None
+    batches: list[Settings]
+
+
+def expand(root: Node) -> list[GoalGroup]:
+    """The cells of a document. Their rows go case by case; within a case the first key changes slowest."""
+    cases, shared = read_cases(root), shared_keys(root)
+    _check_model(shared)
     for name, node in shared.items():
         _check_known(node, "", name)
-    documents, cells = [], 0
-    for case in cases.value:
-        if not isinstance(case.value, dict):
-            case.fail("each of `cases` is a mapping, such as {n: 10, lambda: 0.3}", "cases")
-        documents.append(Node(shared | case.value, case.origin))
-        cells += _extent(documents[-1], "").cells
-        _check_limits(case, Extent(cells, 0))
-    grid = _chain([_expand(document, "") for document in documents])
-    _check_limits(cases, Extent(0, len(grid.batches)))
-    return grid.batches
+    cells = 0
+    for case in cases:
+        assert isinstance(case.keys.value, dict)
+        _check_model(case.keys.value)
+        cells += _extent(case.keys, "").cells
+        _check_limits(case.keys, Extent(cells, 0))
+
+    groups: dict[str, GoalGroup] = {}
+    for case, batches in zip(cases, _in_turn([_expand(case.keys, "") for case in cases]), strict=True):
+        goal = repr(case.calibrate and case.calibrate.plain(as_typed=True))
+        groups.setdefault(goal, GoalGroup(case.calibrate, [])).batches.extend(batches)
+    merged = [GoalGroup(block, _merge(batches)) for block, batches in groups.values()]
+    assert isinstance(root.value, dict)
+    _check_limits(root.value.get("cases", root), Extent(0, sum(len(group.batches) for group in merged)))
+    return merged
 
 
 # Checking, before anything is built
@@ -99,6 +111,12 @@ def _extent(node: Node, name: str) -> Extent:
         node.fail(f"`{name}` has no value: give one, or remove the key", name)
     _check_limits(node, extent)
     return extent
+
+
+def _check_model(keys: Mapping[str, Node]) -> None:
+    """This comes first, as the keys of a model that was not loaded would all seem misspelt."""
+    if (node := keys.get(MODEL.name)) and isinstance(node.value, str):
+        Reader(Settings({MODEL.name: node.value}, {MODEL.name: node.origin})).word(MODEL)
 
 
 def _check_known(node: Node, parent: str, name: str) -> None:
@@ -217,24 +235,34 @@ def _cross(slow: Grid, fast: Grid) -> Grid:
 
 def _chain(grids: Sequence[Grid]) -> Grid:
     """The cells of some grids, one after another."""
-    alike: dict[Hashable, list[Settings]] = defaultdict(list)
-    rows: dict[Hashable, list[Integers]] = defaultdict(list)
-    size, known = 0, catalogue()
+    batches = [batch for of_grid in _in_turn(grids) for batch in of_grid]
+    return Grid(_merge(batches), sum(grid.size for grid in grids))
+
+
+def _in_turn(grids: Sequence[Grid]) -> Iterator[list[Settings]]:
+    """The batches of each grid, with their rows moved past those of the grids before it."""
+    start = 0
     for grid in grids:
-        for batch in grid.batches:
-            words = frozenset(
-                (name, value if isinstance(value, str | tuple) or known.splits_batches(name) else None)
-                for name, value in batch.values.items()
-            )
-            kind = words, batch.percentages, batch.ranges
-            alike[kind].append(batch)
-            rows[kind].append(_rows(batch) + size)
-        size += grid.size
-    return Grid([_join(alike[kind], np.concatenate(rows[kind])) for kind in alike], size)
+        yield [replace(batch, rows=_rows(batch) + start) for batch in grid.batches]
+        start += grid.size
 
 
-def _join(batches: list[Settings], rows: Integers) -> Settings:
+def _merge(batches: Sequence[Settings]) -> list[Settings]:
+    """The same cells in as few batches as their words allow."""
+    alike: dict[Hashable, list[Settings]] = defaultdict(list)
+    known = catalogue()
+    for batch in batches:
+        words = frozenset(
+            (name, value if isinstance(value, str | tuple) or known.splits_batches(name) else None)
+            for name, value in batch.values.items()
+        )
+        alike[words, batch.percentages, batch.ranges].append(batch)
+    return list(map(_join, alike.values()))
+
+
+def _join(batches: list[Settings]) -> Settings:
     """Batches with the same keys and words, as one."""
+    rows = np.concatenate(list(map(_rows, batches)))
 
     def joined(parts: list[Any], dtype: type) -> Any:
         if all(not isinstance(part, np.ndarray) and part == parts[0] for part in parts):

@@ -84,7 +84,11 @@ def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
     if name not in options:
         block.fail(f"`solve` cannot be {name!r}: {suggestion(name, options)}", "calibrate.solve")
     if settings.has(name):
-        settings.fail(name, f"`{name}` is what `calibrate` solves for: remove it from the file")
+        message = (
+            f"`{name}` is what `calibrate` solves for: remove it from the file, or write `calibrate: none` "
+            "in a case that sets it"
+        )
+        settings.fail(name, message)
     if settings.has(RejectionSampling.name):
         message = (
             "`calibrate` does not combine with `observed`: "
@@ -101,7 +105,7 @@ def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
     start = _first_valid(settings, name, _candidates(goal, options[name]))
     cells = CellBatch.read(settings.with_value(name, start))
     _check_goal(cells, goal, block)
-    return cells
+    return replace(cells, goal=goal)
 
 
 def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
