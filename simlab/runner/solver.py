@@ -11,7 +11,7 @@ from simlab.spec.experiment import Experiment
 
 
 class Solver(Protocol):
-    """Finds the values that meet each cell's goal, before the cell is run. A cell with no goal is left alone."""
+    """Finds the values that meet a goal, before the cells that have it are run."""
 
     def fields(self, experiment: Experiment) -> Fields:
         """The columns that it adds to the summary."""
