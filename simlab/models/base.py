@@ -17,11 +17,12 @@ from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_d
 from simlab.errors import InputError
 from simlab.keys.declaration import MAX_N, Domain, Key, whole
 from simlab.keys.reader import Percentages, Reader
+from simlab.models.backward import Looks, Reach
 from simlab.models.generator import THETA, Draws, Generator
 from simlab.models.observation import Observation
 from simlab.models.past_studies import PastStudies
 from simlab.models.test import Test
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Flags, Floats, Real
 from simlab.numerics.batch import Batch
 from simlab.parts import Capability, Part, read_fields
 
@@ -296,6 +297,20 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     def at(self, n: Real) -> Self:
         """The same study at an interim look."""
         return self.replace(n=n)
+
+    def has_backward_kernel(self) -> Flags:
+        """The cells, at their full size, for which `reach` gives exact values with looks."""
+        return False
+
+    def reach(self, looks: Looks) -> Reach:
+        """The chance of reaching each look, given x there. The model has a member for each row of `looks`.
+
+        Parameters
+        ----------
+        looks
+            Where the studies of some designs go on.
+        """
+        raise NotImplementedError
 
     def typical_error(self) -> Real:
         """Roughly the standard error of the estimate under H0."""

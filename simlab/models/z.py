@@ -17,11 +17,12 @@ from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import POSITIVE, REAL, Key
 from simlab.keys.reader import Reader
+from simlab.models.backward import Looks, Reach
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, SD, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Mask, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Mask, Real, floats
 from simlab.numerics.special import bivariate_normal
 
 if TYPE_CHECKING:
@@ -98,6 +99,21 @@ class ZTest(MeanModel):
         """The mean of x, and the variance that theta adds to it, for a point or a whole normal."""
         added = 0.0 if isinstance(theta, Point) else (theta.scale * self.precision) ** 2
         return (theta.loc - self.null) * self.precision, added
+
+    def normal_law(self, theta: Distribution) -> tuple[Real, Real] | None:
+        """The mean and the sd of x, if x is normal when theta has this distribution."""
+        if not isinstance(theta, Point | Normal) or np.any(theta.is_truncated):
+            return None
+        mean, added = self._marginal(theta)
+        return mean, np.sqrt(1 + added)
+
+    def has_backward_kernel(self) -> Flags:
+        return True
+
+    def reach(self, looks: Looks) -> Reach:
+        from simlab.models.z_reach import NormalReach  # it loads Numba
+
+        return NormalReach(self, looks)
 
     def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
         """Under a point or a normal theta, x is normal; or, if theta is truncated, the pair is."""

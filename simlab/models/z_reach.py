@@ -1,0 +1,86 @@
+"""The backward kernel of the z test."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simlab.distributions.base import Distribution
+from simlab.models.backward import Looks
+from simlab.models.backward.curves import Curves
+from simlab.models.backward.smooth import SmoothReach
+from simlab.numerics.arrays import Floats, Integers, Mask, Real
+
+if TYPE_CHECKING:
+    from simlab.models.z import ZTest
+
+FARTHEST_STEP = 12.0  # in sds; a normal tail beyond it is negligible
+AROUND_CUTS = np.array([-4.0, 0.0, 4.0])  # in sds
+
+
+class NormalReach(SmoothReach):
+    """With w the earlier look's share of n, X' given x is normal with mean sqrt(w) x and variance 1 - w."""
+
+    model: ZTest
+
+    def __init__(self, model: ZTest, looks: Looks) -> None:
+        super().__init__(model, looks)
+        n = np.broadcast_to(model.n, len(looks.going_on))
+        before = np.roll(n, 1)  # a first look takes no step, so its entry is not read
+        self.shrinkage, self.sd = np.sqrt(before / n), np.sqrt(np.abs(n - before) / n)
+
+    def breaks(self, rows: Integers, earlier: Curves) -> Floats:
+        """h is the earlier h, cut to where studies go on, then smoothed and stretched."""
+        going_on, sd = self.looks.going_on[rows - 1], self.sd[rows, None]
+        lows, highs = going_on[:, :, :1], going_on[:, :, 1:]
+        cuts = np.where((lows < highs) & np.isfinite(going_on), going_on, np.nan).reshape(rows.size, -1)
+        marks = earlier.landmarks()
+        goes_on = ((lows < marks[:, None]) & (marks[:, None] < highs)).any(axis=1)
+        marks = np.where(goes_on, marks, np.nan)
+        features = np.column_stack([marks, cuts])
+        first = np.fmin.reduce(features, axis=1, keepdims=True) - FARTHEST_STEP * sd
+        last = np.fmax.reduce(features, axis=1, keepdims=True) + FARTHEST_STEP * sd
+        near_cuts = [cuts + distance * sd for distance in AROUND_CUTS]
+        return np.column_stack([first, last, marks, *near_cuts]) / self.shrinkage[rows, None]
+
+    def step(self, rows: Integers, earlier: Curves, which: Integers, x: Floats) -> Floats:
+        rows, earlier = rows[which], earlier.take(which)
+        means, reach = self.shrinkage[rows, None] * x, np.zeros(x.shape)
+        for lows, highs in self.looks.going_on[rows - 1].transpose(1, 2, 0):
+            if np.any(lows < highs):
+                ends = (np.broadcast_to(end[:, None], x.shape) for end in (lows, highs))
+                reach += earlier.normal_areas(means, self.sd[rows], *ends)
+        return reach
+
+    def log_density(self, rows: Integers, x: Floats, theta: Distribution) -> Floats:
+        """The mean over theta of the normal density. Unlike a likelihood ratio, it cancels at no x."""
+        cases = np.broadcast_to(np.arange(rows.size), x.shape).ravel()
+        model, points = self.model.take(rows[cases]), x.ravel()
+
+        def log_normal(i: Integers, at: Floats) -> Floats:
+            part = model.take(i)
+            return -0.5 * (points[i] - (at - part.null) * part.precision) ** 2
+
+        logs = theta.take(cases).log_expectation(log_normal, model.landmarks(points))
+        return logs.reshape(x.shape) - np.log(2 * np.pi) / 2
+
+    def density_breaks(self, rows: Integers, theta: Distribution) -> Floats:
+        model = self.model.take(rows)
+        marks: list[Real] = [theta.centre, *theta.landmarks()]
+        return np.column_stack(
+            [(mark - model.null) * model.precision + np.zeros(rows.size) for mark in marks]
+        )
+
+    def masses(self, rows: Integers, edges: Floats, wanted: Mask, theta: Distribution) -> Floats:
+        """Where x is normal at a fixed size, its density needs no fitting."""
+        law = self.model.take(rows).normal_law(theta)
+        if law is None:
+            return super().masses(rows, edges, wanted, theta)
+        mean, sd = (np.broadcast_to(value, rows.size) for value in law)
+        cases, places = np.nonzero(wanted)
+        masses = np.zeros(wanted.shape)
+        masses[cases, places] = self.curves.take(rows[cases]).normal_areas(
+            mean[cases, None], sd[cases], edges[cases, places, None], edges[cases, places + 1, None]
+        )[:, 0]
+        return masses
