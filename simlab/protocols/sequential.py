@@ -15,10 +15,11 @@ from simlab.keys.declaration import Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.measures.protocol_measures import MEAN_SIZES
 from simlab.models.base import Model
-from simlab.numerics.arrays import Floats, Real, Whole, floats
+from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
-from simlab.protocols.base import Protocol
+from simlab.protocols.base import ExactQuestion, Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
+from simlab.protocols.recursion import sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
 from simlab.protocols.simulator import Endings, Simulator
 from simlab.protocols.world import World
@@ -112,6 +113,14 @@ class Sequential(Protocol):
             return cuts
         never = np.full_like(cuts.accept_from, np.inf)
         return cuts._replace(accept_from=never, accept_below=never)
+
+    def has_exact_values(self, world: World) -> Flags:
+        return world.has_exact_law and world.model.has_backward_kernel()
+
+    def exact_tallies(self, question: ExactQuestion) -> Floats:
+        cuts = question.cuts.of(self.school)
+        assert cuts
+        return sequential_tallies(question, self.school, self.stopping_cuts(cuts))
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
         return SequentialSimulator(world, classifier, key, self.school, self.on_any_verdict)

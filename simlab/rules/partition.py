@@ -48,7 +48,7 @@ def find_partition(rules: Rules, size: int, with_bins: bool) -> Partition:
         frequentist=_rule_cuts(rules.frequentist, size),
         bayesian=_rule_cuts(rules.bayesian, size),
         conflict=_rule_cuts(rules.conflict, size) if rules.conflict else None,
-        p_bins=_p_bin_edges(rules.analyst, size) if with_bins else None,
+        p_bins=p_bin_edges(rules.analyst, size) if with_bins else None,
     )
 
 
@@ -59,7 +59,8 @@ def _rule_cuts(rule: Rule, size: int) -> CutPoints | None:
     return cuts
 
 
-def _p_bin_edges(analyst: Analyst, size: int) -> Floats:
+def p_bin_edges(analyst: Analyst, size: int) -> Floats:
+    """[row, edge]: the statistic at the edges of the p-value bins."""
     low, high = (
         np.broadcast_to(cut, (BIN_LEVELS.size, size)).T for cut in analyst.p_cuts(BIN_LEVELS[:, None])
     )

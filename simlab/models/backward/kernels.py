@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from simlab.numerics.arrays import Floats, Integers, Mask
-from simlab.sampling.elementary import multiply_add
+from simlab.sampling.elementary import exp, multiply_add
 from simlab.sampling.jit import inline, kernel
 
 # The columns of a panel. Its polynomial is in t = (x - MIDDLE) STRETCH, which runs from -1 to 1, and has
@@ -28,20 +28,6 @@ POINTS = 32
 GAUSS_NODES, GAUSS_WEIGHTS = legendre.leggauss(POINTS)
 MAX_CHANGE = 128.0  # of slope times length; Gauss's rule then integrates an exponential to 1e-12
 DROP = 30.0  # a normal density is followed until the integrand has fallen by this, in the log
-HALVINGS = 12
-EXPM1_SERIES = np.array([1 / math.factorial(k) for k in range(12, 0, -1)])
-
-
-@inline
-def _exp(x: float) -> float:
-    """exp, to 1e-13, in arithmetic that can be vectorised: a series at x / 4096, squared 12 times."""
-    small, total = max(x, 2 * LOG_ZERO) / 2**HALVINGS, 0.0
-    for k in range(EXPM1_SERIES.size):
-        total = multiply_add(total, small, EXPM1_SERIES[k])
-    total = multiply_add(total, small, 1.0)
-    for _ in range(HALVINGS):
-        total *= total
-    return total
 
 
 @inline
@@ -81,7 +67,7 @@ def _is_zero(panels: Floats, panel: int) -> bool:
 def _gauss_sum(logs: Floats) -> float:
     """Gauss's rule on [-1, 1] for the exponential of the logs at its nodes, which are overwritten."""
     for j in range(POINTS):
-        logs[j] = GAUSS_WEIGHTS[j] * _exp(max(logs[j], LOG_ZERO))
+        logs[j] = GAUSS_WEIGHTS[j] * exp(max(logs[j], LOG_ZERO))
     total = 0.0
     for j in range(0, POINTS, 4):
         total += (logs[j] + logs[j + 1]) + (logs[j + 2] + logs[j + 3])

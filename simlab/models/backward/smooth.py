@@ -54,7 +54,7 @@ class SmoothReach(Reach):
 
     @abstractmethod
     def log_density(self, rows: Integers, x: Floats, theta: Distribution) -> Floats:
-        """The log density of x[node, case] at a fixed size. `rows` and `theta` have a member for each case."""
+        """The log density of x[node, case] at a fixed size. `theta` has a member for each case."""
 
     @abstractmethod
     def density_breaks(self, rows: Integers, theta: Distribution) -> Floats:
