@@ -261,7 +261,8 @@ def check(experiment: Source, jobs: int | None = None, *, overrides: Overrides |
     Returns
     -------
     Check
-        Print it, or read its `world`, `analyst`, `goal`, `cells`, `replicates`, `seconds` and `bytes`.
+        Print it, or read its `world`, `analyst`, `goal`, `cells`, `replicates`, `seconds` and `bytes`, and
+        the `boundaries` of a single design with looks.
     """
     return prepare(experiment, overrides=overrides).check(jobs)
 

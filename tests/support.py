@@ -97,7 +97,7 @@ def assert_matches_exact(results):
 
 
 def assert_same_tables(first, second):
-    for name in ("summary", "verdicts", "pvalues", "stopping", "draws"):
+    for name in ("summary", "verdicts", "pvalues", "stopping", "boundaries", "draws"):
         assert getattr(first, name).equals(getattr(second, name)), name
 
 

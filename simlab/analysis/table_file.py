@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
 from simlab.analysis.table_columns import Column
 from simlab.errors import InputError, SimlabError
 from simlab.results.files import atomically
-
-FORMULA = r"^ *[-=+@\t\r]"
-SIGNED_NUMBER = r"^ *[-+][\d.,]*([eE][-+]?\d+)? ?%?$"  # it starts as a formula does, but runs nothing
+from simlab.results.spreadsheets import without_formulas
 
 
 def write_table(columns: Mapping[str, Column], path: Path) -> None:
@@ -41,16 +38,5 @@ def _as_arrow(column: Column) -> pa.Array:
 
 
 def _write_csv(table: pa.Table, stream: BinaryIO) -> None:
-    columns = [_without_formulas(column) if column.type == pa.string() else column for column in table]
-    names = _without_formulas(pa.array(table.column_names)).to_pylist()
     stream.write(codecs.BOM_UTF8)  # without it, Excel reads another encoding
-    pyarrow.csv.write_csv(pa.table(columns, names=names), stream)
-
-
-def _without_formulas(text: pa.Array) -> pa.Array:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    is_formula = pc.match_substring_regex(text, FORMULA)
-    if not pc.any(is_formula).as_py():
-        return text
-    is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, SIGNED_NUMBER))
-    return pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    pyarrow.csv.write_csv(without_formulas(table), stream)

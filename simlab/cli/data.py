@@ -1,7 +1,5 @@
 """The commands that take users' data."""
 
-import json
-import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,27 +17,17 @@ from simlab.cli.file_options import (
     Texts,
     read_column_map,
 )
+from simlab.cli.json_output import AsJson, json_text
 from simlab.cli.plugins import Plugins
 from simlab.errors import InputError
 from simlab.paths import user_path
-
-AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-
-
-def _finite(item: object) -> object:
-    """The same value with None for each NaN or infinity, which JSON does not have."""
-    if isinstance(item, dict):
-        return {key: _finite(part) for key, part in item.items()}
-    if isinstance(item, list | tuple):
-        return [_finite(part) for part in item]
-    return None if isinstance(item, float) and not math.isfinite(item) else item
 
 
 def _show(
     found: "simlab.Evidence | simlab.EvidenceTable | simlab.Fit", as_json: bool, **files: Path | None
 ) -> None:
     """Print the result, and say where any `files` were written."""
-    print(json.dumps(_finite(found.to_dict()), indent=2) if as_json else found)
+    print(json_text(found.to_dict()) if as_json else found)
     for kind, path in files.items():
         if path:
             print(f"The {kind} is in {path}", file=sys.stderr)

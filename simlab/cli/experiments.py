@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from typer import Argument, Exit, Option
 
 import simlab
+from simlab.cli.json_output import AsJson, json_text, printing_to_stderr
 from simlab.cli.plugins import Plugins, load_plugins
 from simlab.cli.progress import progress_display
 from simlab.errors import InputError, SimlabError
@@ -33,6 +37,30 @@ Changes = Annotated[
 Pairs = Annotated[
     list[str] | None, Option(metavar="MEASURE=VALUE", help="A bound that the solution must meet.")
 ]
+
+
+class Found(Protocol):
+    """A result, which can be printed as text or as JSON."""
+
+    def to_dict(self) -> dict[str, object]: ...
+
+
+Show = Callable[[Found], None]
+
+
+@contextmanager
+def _output(as_json: bool, files: int = 1) -> Iterator[Show]:
+    """A way to show each file's result: at once as text, or at the end as JSON, in a list if several."""
+    if not as_json:
+        yield lambda found: print(found, end="\n\n")
+        return
+    values: list[dict[str, object]] = []
+    try:
+        with printing_to_stderr():
+            yield lambda found: values.append(found.to_dict())
+    finally:  # an error may refer to a note of a run that has ended
+        if values:
+            print(json_text(values if files > 1 else values[0]))
 
 
 def _prepare(
@@ -62,15 +90,16 @@ def _run(
     jobs: int | None,
     scheduler: str | None,
     fresh: bool,
+    show: Show,
 ) -> bool:
-    """Run one experiment and print its results. Return whether every cell with a goal was solved."""
+    """Run one experiment and show its results. Return whether every cell with a goal was solved."""
     try:
         with progress_display(out.name if out else "simlab") as progress:
             results = experiment.run(out, jobs, scheduler=scheduler, progress=progress, fresh=fresh)
     except KeyboardInterrupt:
         print(f"Interrupted. {_how_to_resume(experiment, fresh)}" if out else "Interrupted.", file=sys.stderr)
         raise Exit(INTERRUPTED_STATUS) from None
-    print(results)
+    show(results)
     if out:
         print(f"Results are in {out}; `simlab report {out}` draws them.\n")
     summary = results.arrow("summary")
@@ -86,13 +115,25 @@ def _how_to_resume(experiment: simlab.PreparedExperiment, fresh: bool) -> str:
     return f"The work of a plugin with no `version` is not saved; {command} resumes any other."
 
 
-def _replay(experiment: simlab.PreparedExperiment, which: str) -> None:
-    """Print the replicate that `--replay` names."""
+@dataclass(frozen=True)
+class _Replayed:
+    """One replicate's values."""
+
+    values: dict[str, float | str]
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(self.values)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name}: {value}" for name, value in self.values.items())
+
+
+def _replay(experiment: simlab.PreparedExperiment, which: str) -> _Replayed:
+    """The replicate that `--replay` names."""
     cell, _, replicate = which.partition(":")
     if not replicate.isdecimal():
         raise InputError(f"--replay {which}: write CELL:REPLICATE, as the run's note does")
-    for name, value in experiment.replay(cell, int(replicate)).items():
-        print(f"{name}: {value}")
+    return _Replayed(experiment.replay(cell, int(replicate)))
 
 
 def _folders(files: list[Path], experiments: list[simlab.PreparedExperiment], out: Path | None) -> list[Path]:
@@ -120,9 +161,9 @@ def run(
     replay: Annotated[
         str | None, Option(metavar="CELL:REPLICATE", help="Draw this one replicate again, and show it.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run experiments, or resume them, and write their tables."""
-    experiments = _prepare(files, changes, plugins)
     if replay is not None:
         unused = {
             "--out": out is not None,
@@ -135,21 +176,27 @@ def run(
             raise InputError(
                 f"--replay draws one replicate here, and saves nothing: remove {', '.join(names)}"
             )
-        _replay(experiments[0], replay)
-        return
-    folders = _folders(files, experiments, out)
-    solved = [
-        _run(experiment, folder, jobs, scheduler, fresh)
-        for experiment, folder in zip(experiments, folders, strict=True)
-    ]
+    with _output(as_json, len(files)) as show:
+        experiments = _prepare(files, changes, plugins)
+        if replay is not None:
+            show(_replay(experiments[0], replay))
+            return
+        folders = _folders(files, experiments, out)
+        solved = [
+            _run(experiment, folder, jobs, scheduler, fresh, show)
+            for experiment, folder in zip(experiments, folders, strict=True)
+        ]
     if not all(solved):
         raise Exit(UNSOLVED_STATUS)
 
 
-def check(files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plugins = None) -> None:
+def check(
+    files: Files, jobs: Jobs = None, changes: Changes = None, plugins: Plugins = None, as_json: AsJson = False
+) -> None:
     """Validate experiments, put them in words, and estimate their time and size."""
-    for experiment in _prepare(files, changes, plugins):
-        print(experiment.check(jobs), end="\n\n")
+    with _output(as_json, len(files)) as show:
+        for experiment in _prepare(files, changes, plugins):
+            show(experiment.check(jobs))
 
 
 def calibrate(
@@ -174,6 +221,7 @@ def calibrate(
     changes: Changes = None,
     plugins: Plugins = None,
     fresh: Fresh = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find the threshold or sample size that meets a goal, and show what it costs."""
     goal = {
@@ -183,11 +231,14 @@ def calibrate(
         "at_most": _bounds("--at-most", at_most or []),
         "at_least": _bounds("--at-least", at_least or []),
     }
-    load_plugins(plugins or ())
-    experiment = simlab.prepare(file or {}, assignments=changes or (), goal=goal)
-    if not experiment.has_goal:
-        raise InputError(
-            "give --solve KEY with --at-most, --at-least or --minimize, or a `calibrate` block in the file"
-        )
-    if not _run(experiment, out, jobs, scheduler, fresh):
+    with _output(as_json) as show:
+        load_plugins(plugins or ())
+        experiment = simlab.prepare(file or {}, assignments=changes or (), goal=goal)
+        if not experiment.has_goal:
+            raise InputError(
+                "give --solve KEY with --at-most, --at-least or --minimize, "
+                "or a `calibrate` block in the file"
+            )
+        is_solved = _run(experiment, out, jobs, scheduler, fresh, show)
+    if not is_solved:
         raise Exit(UNSOLVED_STATUS)

@@ -35,6 +35,8 @@ class Test(ABC):
     has_score
         Whether the p-value depends on one number, the `score`. Unless `null_tail` and `null_quantile`
         give another law, which must be symmetric about 0, that is standard normal under H0.
+    reports_score
+        Where x is several numbers, whether the reported `statistic` is the score itself.
     step
         The distance between neighbouring values of x: 1 for a count, and 0 if it is continuous.
     is_symmetric
@@ -44,6 +46,7 @@ class Test(ABC):
     __test__ = False  # pytest would collect a user's subclass
 
     has_score: ClassVar[bool] = True
+    reports_score: ClassVar[bool] = False
     step: ClassVar[float] = 0.0
     is_symmetric: ClassVar[bool] = False
 

@@ -21,7 +21,7 @@ from simlab.rules.analyst import Analyst
 from simlab.rules.choice import Rules
 from simlab.rules.classifier import Classifier
 from simlab.rules.partition import Partition
-from simlab.verdicts import School
+from simlab.verdicts import CutPoints, School
 
 
 class ExactQuestion(NamedTuple):
@@ -93,6 +93,10 @@ class Protocol(Part, Batch, abstract=True):
     def rules_at(self, look: Whole, rules: Rules) -> Rules:
         """The rules as they are applied at each look."""
         return rules
+
+    def stopping_cuts(self, cuts: CutPoints) -> CutPoints:
+        """The stopping rule's cuts, changed so that a study goes on just where they leave it undecided."""
+        return cuts
 
     @property
     def looks_grow_with_n(self) -> bool:

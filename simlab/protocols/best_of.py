@@ -21,7 +21,7 @@ from simlab.protocols.world import World
 from simlab.rules.analyst import CORRECTIONS, LAMBDA, Analyst
 from simlab.rules.choice import Rules
 from simlab.rules.classifier import Classifier
-from simlab.verdicts import School
+from simlab.verdicts import CutPoints, School
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -75,6 +75,9 @@ class BestOf(Protocol):
 
     def size_at(self, look: Whole, n: Real) -> Real:
         return self.inner.size_at(look, n)
+
+    def stopping_cuts(self, cuts: CutPoints) -> CutPoints:
+        return self.inner.stopping_cuts(cuts)
 
     @property
     def looks_grow_with_n(self) -> bool:

@@ -134,11 +134,12 @@ def stopping(results: Results, cell: str | None = None, *, ax: Axes | None = Non
     rows, place = _rows(results, "stopping", cell)
     for colour, truth in zip(COLOURS, TRUTHS, strict=False):
         own = rows[rows.truth == truth]
+        mass = "count" if own["count"].any() else "probability"  # which is exact where nothing was drawn
         for verdict, dashes in (("reject", "-"), ("accept", "--")):
             ended = own[own.verdict == verdict]
-            if not ended["count"].any():
+            if not ended[mass].any():
                 continue
-            share = ended["count"].cumsum() / own["count"].sum()
+            share = ended[mass].cumsum() / own[mass].sum()
             marker = "o" if len(ended) <= MAX_MARKED_LOOKS else ""
             label = f"{verdict}, under {truth}"
             ax.step(

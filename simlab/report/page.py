@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import jinja2
 import pandas as pd
+import pyarrow as pa
 from matplotlib.figure import Figure
 
 from simlab.errors import InputError, SimlabError
@@ -18,9 +19,9 @@ from simlab.report.style import new_figure, wrapped
 from simlab.results import overview
 from simlab.results.ownership import replace_report
 from simlab.results.reading import Results, load
+from simlab.results.spreadsheets import without_formulas
 
 MAX_ROWS, MAX_EMBEDDED_BYTES = 120, 20_000_000
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Shown(NamedTuple):
@@ -33,11 +34,9 @@ class Shown(NamedTuple):
 
 def summary_csv(results: Results) -> bytes:
     """The summary as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = results.summary.assign(title=results.details.title)
-    for name in table.columns[[pd.api.types.is_string_dtype(kind) for kind in table.dtypes]]:
-        risky = table[name].str.lstrip(" ").str.startswith(FORMULA_STARTS, na=False)
-        table[name] = table[name].mask(risky, "'" + table[name])
-    return str(table.to_csv(index=False)).encode("utf-8-sig")
+    summary = results.arrow("summary")
+    table = summary.append_column("title", pa.repeat(results.details.title, summary.num_rows))
+    return str(without_formulas(table).to_pandas().to_csv(index=False)).encode("utf-8-sig")
 
 
 def methods(results: Results) -> str:
@@ -130,7 +129,7 @@ def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
     return template.render(
         details=results.details,
         figures=shown,
-        views=overview.views(results.details, results.arrow("summary"), MAX_ROWS),
+        views=overview.views(results.details, results.arrow, MAX_ROWS),
         methods=methods(results),
         csv=f"data:text/csv;base64,{base64.b64encode(csv).decode()}" if is_small else "summary.csv",
     )

@@ -3,30 +3,36 @@
 import html
 import math
 import textwrap
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from simlab.formatting import plain, with_error
+from simlab.results.boundary_view import boundary_view
 from simlab.results.headlines import headline_measures, observed_columns
 from simlab.results.manifest import FAILURES, Manifest
+from simlab.results.text_tables import View, html_table, text_table
 
-MAX_ROWS, WIDTH, HEADER_WIDTH = 24, 120, 12
+MAX_ROWS, WIDTH = 24, 120
 BOUND_ERRORS = 4  # the truth lies within so many standard errors, even of a rate with no events
 BRACKETS = "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
 OTHER_WORLDS = "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times."
 
 
-class View(NamedTuple):
-    """A table of text."""
-
-    header: list[str]
-    rows: list[list[str]]
-    caption: str
+Tables = Callable[[str], pa.Table]  # gives a table of the results by its name
 
 
-def views(manifest: Manifest, summary: pa.Table, max_rows: int = MAX_ROWS) -> list[View]:
+def views(manifest: Manifest, tables: Tables, max_rows: int = MAX_ROWS) -> list[View]:
+    """The main columns of up to `max_rows` cells, and the boundaries of a single design."""
+    summary = tables("summary")
+    shown = _summary_views(manifest, summary, max_rows)
+    if summary.num_rows == 1 and (boundaries := boundary_view(tables("boundaries"))):
+        shown.append(boundaries)
+    return shown
+
+
+def _summary_views(manifest: Manifest, summary: pa.Table, max_rows: int) -> list[View]:
     """The main columns of up to `max_rows` cells; for a calibration, also its goal in other worlds."""
     chosen = np.unique(np.linspace(0, summary.num_rows - 1, max_rows).round().astype(int))
     shown = summary.take(chosen)
@@ -92,27 +98,10 @@ def _marks(rows: list[list[str]]) -> str:
     return meaning
 
 
-def _folded(name: str) -> list[str]:
-    """A long name broken at its underscores, which keeps the table within a terminal."""
-    lines = textwrap.wrap(name.replace("_", "_ "), HEADER_WIDTH)
-    return [line.replace(" ", "") for line in lines]
-
-
-def _aligned(view: View) -> list[str]:
-    """The lines of a table, with each column aligned to the right."""
-    headings = [_folded(name) for name in view.header]
-    depth = max(map(len, headings))
-    padded = [[""] * (depth - len(heading)) + heading for heading in headings]
-    lines = [*map(list, zip(*padded, strict=True)), *view.rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
-
-
-def as_text(manifest: Manifest, summary: pa.Table) -> str:
+def as_text(manifest: Manifest, tables: Tables) -> str:
     """What printing the results shows: the title, the views and the cautions."""
     parts = [manifest.title] if manifest.title else []
-    for view in views(manifest, summary):
-        parts.append("\n".join([*_aligned(view), "", textwrap.fill(view.caption, WIDTH)]))
+    parts += map(text_table, views(manifest, tables))
     for caution in manifest.cautions:
         if caution.key == FAILURES:  # it holds a command to copy, which must stay on one line
             parts.append(caution.text)
@@ -121,24 +110,12 @@ def as_text(manifest: Manifest, summary: pa.Table) -> str:
     return "\n\n".join(parts)
 
 
-def as_html(manifest: Manifest, summary: pa.Table) -> str:
+def as_html(manifest: Manifest, tables: Tables) -> str:
     """What a notebook shows for the results."""
     parts = [f"<strong>{html.escape(manifest.title)}</strong>"]
     parts += [
         f"{html_table(view.header, view.rows)}<p>{html.escape(view.caption)}</p>"
-        for view in views(manifest, summary)
+        for view in views(manifest, tables)
     ]
     parts += [f"<p>{html.escape(note)}</p>" for note in manifest.notes]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def html_table(header: list[str], rows: list[list[str]]) -> str:
-    """A table of escaped text."""
-
-    def line(tag: str, texts: list[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
-
-    return (
-        f"<table><thead>{line('th', header)}</thead><tbody>"
-        f"{''.join(line('td', row) for row in rows)}</tbody></table>"
-    )

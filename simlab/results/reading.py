@@ -91,7 +91,7 @@ class Results:
         Parameters
         ----------
         name
-            "summary", "verdicts", "pvalues", "stopping" or "draws".
+            "summary", "verdicts", "pvalues", "stopping", "boundaries" or "draws".
         """
         pieces = list(self._readers[name]()) if name in self._readers else []
         return pa.concat_tables(pieces) if pieces else SCHEMAS[name].empty_table()
@@ -102,7 +102,7 @@ class Results:
         Parameters
         ----------
         name
-            "verdicts", "pvalues", "stopping" or "draws".
+            "verdicts", "pvalues", "stopping", "boundaries" or "draws".
         cell
             An id from the summary's `cell` column.
         """
@@ -136,9 +136,24 @@ class Results:
         return self._frame("stopping")
 
     @cached_property
+    def boundaries(self) -> pd.DataFrame:
+        """With `looks`: a row for each cell and look, with the cuts of the rule that stops the study."""
+        return self._frame("boundaries")
+
+    @cached_property
     def draws(self) -> pd.DataFrame:
         """With `keep`: a row for each kept replicate."""
         return self._frame("draws")
+
+    def to_dict(self) -> dict[str, object]:
+        """Everything but the kept draws, as `--json` prints it. Each table is a list of rows."""
+        names = ["summary", *(name for name in SCHEMAS if name != "draws")]
+        return {
+            "path": self.path and str(self.path),
+            "manifest": self.manifest,
+            "notes": self.notes,
+            **{name: with_plain_words(self.arrow(name)).to_pylist() for name in names},
+        }
 
     def verify(self) -> None:
         """Read every table through, so that a damaged page raises its error now."""
@@ -146,10 +161,10 @@ class Results:
             deque(read(), maxlen=0)
 
     def __repr__(self) -> str:
-        return overview.as_text(self.details, self.arrow("summary"))
+        return overview.as_text(self.details, self.arrow)
 
     def _repr_html_(self) -> str:
-        return overview.as_html(self.details, self.arrow("summary"))
+        return overview.as_html(self.details, self.arrow)
 
 
 def _damaged(path: Path) -> InputError:

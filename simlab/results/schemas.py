@@ -9,12 +9,22 @@ WORD = pa.dictionary(pa.int32(), pa.string())  # a string, in files and in panda
 _CELL = [("cell", WORD), ("truth", WORD)]
 _MASS = [("count", pa.int64()), ("probability", pa.float64())]
 _EXACT = [("probability_exact", pa.float64())]
+_CUTS = ("reject_below", "reject_from", "accept_from", "accept_below")
+_AT_LOOK = (*_CUTS, "p_value", "log_bf10", "estimate", "spent")
 DRAWN = ("weight", "theta", "n", "estimate", "statistic", "p_value", "log_bf10", "posterior_null")
 
 SCHEMAS = {
     "verdicts": pa.schema([*_CELL, ("frequentist", WORD), ("bayesian", WORD), *_MASS, *_EXACT]),
     "pvalues": pa.schema([*_CELL, ("p_low", pa.float64()), ("p_high", pa.float64()), *_MASS, *_EXACT]),
-    "stopping": pa.schema([*_CELL, ("n", pa.int64()), ("verdict", WORD), *_MASS]),
+    "stopping": pa.schema([*_CELL, ("n", pa.int64()), ("verdict", WORD), *_MASS, *_EXACT]),
+    "boundaries": pa.schema(
+        [
+            ("cell", WORD),
+            ("look", pa.int64()),
+            ("n", pa.int64()),
+            *((name, pa.float64()) for name in _AT_LOOK),
+        ]
+    ),
     "draws": pa.schema(
         [
             *_CELL,

@@ -1,12 +1,16 @@
 """How long an experiment will take and how much it will write, from small timed runs of its cells."""
 
+from __future__ import annotations
+
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import joblib
 import numpy as np
+import pyarrow as pa
 
 from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.pools import LocalPool
@@ -14,11 +18,17 @@ from simlab.evaluation.precision import error_over_target
 from simlab.evaluation.scheduler import FIRST_CHECK, RunContext
 from simlab.formatting import counted
 from simlab.numerics.arrays import Floats, Integers, floats
+from simlab.results.boundary_view import boundary_view
+from simlab.results.schemas import SCHEMAS, with_plain_words
+from simlab.results.text_tables import text_table
 from simlab.runner.run import run_experiment
 from simlab.runner.solver import Solver
 from simlab.spec.cells import CellBatch
 from simlab.spec.describe import describe
 from simlab.spec.experiment import Experiment
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 START_UP_SECONDS = 0.7
 BATCH_NANOSECONDS, CELL_NANOSECONDS = 5e6, 1e5  # nominal, beside their draws
@@ -26,6 +36,7 @@ TRIED_BATCHES, TRIED_CELLS, TIMED_CELLS, PRECISION_CELLS = 6, 256, 3, 8  # at mo
 PILOT_SECONDS = 0.02  # of drawing, in each small run
 SLOW_CELLS_SECONDS = 4.0  # fewer cells are tried if they would take longer
 MIN_PILOT, MAX_PILOT = 100, 100_000  # replicates
+FEWEST_REPLICATES = 2  # one for each truth
 MAX_ERROR_RATIO = 1e20  # its square must be finite
 TIME_UNITS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0}
 SIZE_UNITS = {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3}
@@ -43,6 +54,17 @@ class Check:
     replicates: int  # in all; with `precision`, at most
     seconds: float
     bytes: float
+    _boundaries: pa.Table = field(repr=False, compare=False)
+
+    @property
+    def boundaries(self) -> pd.DataFrame:
+        """Those of a single design with looks, as in `Results.boundaries`; otherwise no rows."""
+        return self._boundaries.to_pandas()
+
+    def to_dict(self) -> dict[str, object]:
+        """Everything, as `--json` prints it."""
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return fields | {"boundaries": self._boundaries.to_pylist()}
 
     def __str__(self) -> str:
         lines = [
@@ -53,6 +75,8 @@ class Check:
             f"{counted(self.cells, 'cell')} and {self.replicates:,} replicates: "
             f"about {_in_units(self.seconds, TIME_UNITS)} and {_in_units(self.bytes, SIZE_UNITS)}.",
         ]
+        if view := boundary_view(self._boundaries):
+            lines.append(f"\n{text_table(view)}")
         return "\n".join(filter(None, lines))
 
 
@@ -89,7 +113,18 @@ def check_experiment(experiment: Experiment, jobs: int | None, solver: Solver | 
         replicates=int(sum(_replicates(cells).sum() for cells in batches)),
         seconds=START_UP_SECONDS + seconds,
         bytes=size,
+        _boundaries=with_plain_words(_single_design_boundaries(experiment, solver)),
     )
+
+
+def _single_design_boundaries(experiment: Experiment, solver: Solver | None) -> pa.Table:
+    """The boundaries of the only cell, unless they wait for a search on draws."""
+    cells = experiment.batches[0]
+    is_known = solver is None or solver.plain_runs(cells) <= 1
+    if experiment.size > 1 or not cells.design.protocol.stop_on or not is_known:
+        return SCHEMAS["boundaries"].empty_table()
+    small = _with_few_replicates(experiment, cells, FEWEST_REPLICATES)
+    return run_experiment(small, jobs=1, solver=solver).arrow("boundaries")
 
 
 def _cost(experiment: Experiment, cells: CellBatch, solver: Solver | None, cores: int) -> Floats:
@@ -100,7 +135,7 @@ def _cost(experiment: Experiment, cells: CellBatch, solver: Solver | None, cores
     pace = _seconds_per_replicate(cells)
     affordable = PILOT_SECONDS / pace.mean()
     pilot = int(np.clip(affordable, MIN_PILOT, MAX_PILOT))
-    few = int(np.clip(affordable / min(len(cells), TRIED_CELLS), 2, MAX_PILOT))
+    few = int(np.clip(affordable / min(len(cells), TRIED_CELLS), FEWEST_REPLICATES, MAX_PILOT))
 
     _small_run(experiment, solver, _spread(cells, 1), few)  # loads what only a first run loads
     one = _small_run(experiment, solver, _spread(cells, 1), few)
@@ -120,17 +155,25 @@ def _cost(experiment: Experiment, cells: CellBatch, solver: Solver | None, cores
     return cost + floats([drawing.sum() * runs / cores, 0])
 
 
-def _small_run(
-    experiment: Experiment, solver: Solver | None, cells: CellBatch, replicates: int, keep: int = 0
-) -> Floats:
-    """The seconds and the bytes of a real run of some cells, with few replicates."""
+def _with_few_replicates(
+    experiment: Experiment, cells: CellBatch, replicates: int, keep: int = 0
+) -> Experiment:
+    """The experiment with these cells alone, and with at most so many replicates of each."""
     design = cells.design.replace(
         replicates=np.minimum(cells.design.replicates, replicates), keep=keep, precision=None
     )
     cells = replace(cells, design=design, settings=replace(cells.settings, rows=np.arange(len(cells))))
+    return replace(experiment, batches=[cells])
+
+
+def _small_run(
+    experiment: Experiment, solver: Solver | None, cells: CellBatch, replicates: int, keep: int = 0
+) -> Floats:
+    """The seconds and the bytes of a real run of some cells, with few replicates."""
+    small = _with_few_replicates(experiment, cells, replicates, keep)
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        run_experiment(replace(experiment, batches=[cells]), Path(folder), jobs=1, solver=solver)
+        run_experiment(small, Path(folder), jobs=1, solver=solver)
         seconds = time.perf_counter() - started
         files = filter(Path.is_file, Path(folder).rglob("*"))
         return floats([seconds, sum(path.stat().st_size for path in files)])

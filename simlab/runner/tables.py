@@ -13,6 +13,7 @@ from simlab.numerics.batch import ignore_fp_errors
 from simlab.results.manifest import FAILURES
 from simlab.results.roles import error_column, exact_column
 from simlab.results.schemas import SCHEMAS, WORD, Columns, with_size_type
+from simlab.runner.boundaries import boundary_columns
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import REPLICATES, WANTED_MEASURES
 from simlab.verdicts import UNDECIDED, VERDICTS
@@ -43,12 +44,13 @@ def summary_columns(cells: CellBatch, found: Evaluation) -> Columns:
 
 
 def long_tables(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> dict[str, pa.Table]:
-    """The cells' rows of `verdicts`, of `pvalues` and, if they have looks, of `stopping`."""
+    """The cells' rows of `verdicts`, of `pvalues` and, if they have looks, of `stopping` and `boundaries`."""
     if not cells.design.protocol.reaches_verdicts:
         return {name: SCHEMAS[name].empty_table() for name in ("verdicts", "pvalues")}
     tables = {"verdicts": _verdicts(cells, found), "pvalues": _pvalues(cells, found)}
     if cells.design.protocol.stop_on:
         tables["stopping"] = _stopping(cells, found, size_type)
+        tables["boundaries"] = _boundaries(cells, found, size_type)
     return tables
 
 
@@ -103,11 +105,20 @@ def _stopping(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> pa
     sample, looks = found.sample, found.plan.looks
     shape = len(cells), len(TRUTHS), looks.max(), len(VERDICTS)
     cell, _, look, verdict = np.indices(shape).reshape(len(shape), -1)
-    columns = _masses(cells.ids, sample, None, sample.layout.stops)
+    columns = _masses(cells.ids, sample, found.exact, sample.layout.stops)
     columns["n"] = sample.look_sizes[cell, look]
     columns["verdict"] = words(verdict, VERDICTS)
     table = as_table(columns, with_size_type("stopping", size_type), cell.size)
-    return table.filter(look < looks[cell])  # the tallies are as wide as the cell with most looks
+    is_own = look < looks[cell]  # the tallies are as wide as the cell with most looks
+    return table if is_own.all() else table.filter(is_own)
+
+
+def _boundaries(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> pa.Table:
+    plan = found.plan
+    cell = np.repeat(np.arange(len(cells)), plan.looks)
+    look = np.arange(cell.size) - plan.first_rows[cell]
+    place: Columns = {"cell": words(cell, cells.ids), "look": look + 1, "n": plan.look_sizes[cell, look]}
+    return as_table({**place, **boundary_columns(found)}, with_size_type("boundaries", size_type), cell.size)
 
 
 def _masses(ids: Names, sample: Sample, exact: Sample | None, outcomes: slice) -> Columns:

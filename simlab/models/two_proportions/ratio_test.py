@@ -32,6 +32,8 @@ class RatioTest(Test, Batch):
     n2: Real
     null: Real = 0.0
 
+    reports_score = True
+
     def score(self, x: Floats) -> Floats:
         """Its variance is at the rates that fit best under H0: at a null value of 0, the pooled rate."""
         pooled = pooled_score(x[CONTROL], x[TREATED], self.n, self.n2)
