@@ -94,5 +94,6 @@ def test_check_and_run_print_a_long_design_in_brief(tmp_path):
 
 def test_results_with_no_looks_or_of_format_1_have_no_rows():
     assert run(model="z", n=10, effect=1, replicates=0).boundaries.empty
-    for manifest in (DATA / "format-1").rglob("manifest.json"):
-        assert simlab.load(manifest.parent).boundaries.empty
+    earlier = simlab.load(DATA / "format-1")
+    assert earlier.boundaries.empty
+    assert not earlier.stopping.empty

@@ -24,16 +24,14 @@ import simlab
 
 print("loading")
 
-@simlab.plugin
-class Talkative:
-    name = "talkative"
+def sample(rng, theta, n):
+    os.write(1, b"drawing")
+    return rng.normal(theta, 1, n)
 
-    def sample(self, rng, n, theta):
-        os.write(1, b"drawing")
-        return rng.normal(theta, 1, n)
+def analyse(data):
+    return {"p_value": 0.5, "log_bf10": 0.0}
 
-    def analyse(self, data):
-        return {"p_value": 0.5, "log_bf10": 0.0}
+simlab.register("talkative", sample, analyse)
 """
 
 

@@ -206,7 +206,9 @@ def test_a_stored_value_without_an_error_does_not_print_as_exact():
     summary = results.arrow("summary")
     place = summary.column_names.index("exaggeration_mcse")
     summary = summary.set_column(place, "exaggeration_mcse", pa.nulls(1, pa.float64()))
-    assert f"{results.summary.exaggeration[0]:.3g}(?)" in overview.as_text(results.details, {"summary": summary, "boundaries": results.arrow("boundaries")}.get)
+    assert f"{results.summary.exaggeration[0]:.3g}(?)" in overview.as_text(
+        results.details, {"summary": summary, "boundaries": results.arrow("boundaries")}.get
+    )
 
 
 def test_the_overview_needs_no_bayesian_measures():

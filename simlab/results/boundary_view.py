@@ -16,7 +16,9 @@ EVIDENCE = ("p_value", "log_bf10", "estimate")
 def boundary_view(boundaries: pa.Table) -> View | None:
     """The boundaries of one cell, without the columns that hold no finite number; None if all are so."""
     looks = boundaries.num_rows
-    rows = boundaries.take(_shown_looks(looks)).drop_columns(["cell"]).to_pydict()
+    if not looks:
+        return None
+    rows = boundaries.drop_columns(["cell"]).take(_shown_looks(looks)).to_pydict()
     columns = {name: values for name, values in rows.items() if np.isfinite(np.array(values, float)).any()}
     if columns.keys() <= {"look", "n"}:
         return None
@@ -24,7 +26,10 @@ def boundary_view(boundaries: pa.Table) -> View | None:
         [plain(value, DIGITS.get(name, CUT_DIGITS)) for value in values] for name, values in columns.items()
     ]
     return View(
-        list(columns), [list(row) for row in zip(*texts, strict=True)], _caption(list(columns), looks), HEADER_WIDTH
+        list(columns),
+        [list(row) for row in zip(*texts, strict=True)],
+        _caption(list(columns), looks),
+        HEADER_WIDTH,
     )
 
 
