@@ -20,6 +20,7 @@ class Capability(Enum):
     EXACT_LAW = "the exact law of one statistic"
     INTERVALS = "tests of any value of theta"
     PRIOR = "a prior that simlab can see"
+    MARTINGALE = "a Bayes factor that is a martingale under H0"
     PREDICTIONS = "the prior's predictions"
     LOOKS = "samples that grow from look to look"
     NOISE = "errors that are drawn one by one"

@@ -85,6 +85,9 @@ class Design:
         return stats.norm.isf(self.alpha / tails)
 
     def _rejects(self, estimate, error):
+        if self.frequentist == "always-valid":
+            under_h1 = stats.norm.pdf(estimate, scale=np.hypot(self.prior_scale, error))
+            return self.alpha * under_h1 >= stats.norm.pdf(estimate, scale=error)
         if self.alternative == "greater":
             return estimate >= self._critical_z(1) * error
         margin = 0 if self.frequentist == "p" else self.margin

@@ -52,6 +52,7 @@ FEATURES = {  # a row of the table: the designs that try it
         {"bayesian": "directional"},
     ],
     "risk": [{"bayesian": "risk", "alternative": "greater", "risk_threshold": 0.05}],
+    "always-valid": [{"frequentist": "always-valid", "effect": 3.0}],
     "a relative `margin": [WITH_MARGIN | {"frequentist": "overlap", "relative": True}],
     "looks": [{"looks_halfway": True}],
     "best_of": [{"best_of": 2}],
@@ -68,7 +69,7 @@ FEATURES = {  # a row of the table: the designs that try it
     "keep": [{"keep": 50}],
     "calibrate": [{"calibrate": {"solve": "alpha", "at_least": {"power": 0.8}}}],
 }
-ALONE = ("exact values", "observed", "calibrate", "risk")
+ALONE = ("exact values", "observed", "calibrate", "risk", "always-valid")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -20,7 +20,7 @@ from simlab.protocols.best_of import CORRECTION, STUDIES
 from simlab.protocols.rejection import read_observation
 from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, Analyst, read_analyst, read_lambda_as_belief
 from simlab.rules.base import Rule
-from simlab.rules.choice import Rules, choose_bayesian, read_every_rule, read_rules
+from simlab.rules.choice import Rules, choose_bayesian, choose_frequentist, read_every_rule, read_rules
 from simlab.rules.levels import read_alpha
 from simlab.spec.cells import unused_key_error, unused_keys
 from simlab.spec.design import MODEL, choose_model
@@ -141,7 +141,9 @@ class Judgement:
 def _read_chosen_rules(reader: Reader, model: Model) -> Rules:
     """Each school's rule. One is refused only if it applies nowhere: among many rows, one fails alone."""
     bayesian = choose_bayesian(reader, model, by_threshold=True)
-    analyst = _with_belief(reader, read_analyst(reader, model, with_prior=bool(bayesian.verdicts)))
+    is_applied = bool(bayesian.verdicts)
+    analyst = read_analyst(reader, model, is_applied or choose_frequentist(reader, model).uses_prior)
+    analyst = _with_belief(reader, analyst.replace(has_prior=is_applied))
     chosen = read_rules(reader, _with_selection(reader, analyst), bayesian)
     for rule in (chosen.frequentist, chosen.bayesian):
         reader.require(np.any(rule.applies()), *rule.why_not())

@@ -51,6 +51,7 @@ OF_THE_DATA = (
 )
 OF_THE_RULES = (
     "lambda_flip",
+    "always_valid_p",
     "margin_alpha",
     "tost_p_value",
     "log_bf10_interval",
@@ -307,6 +308,11 @@ class Quantities:
     def lambda_flip(self) -> Real | None:
         """The P(H0) at which the posterior equals `posterior_threshold`."""
         return self.further_result("lambda_flip")
+
+    @property
+    def always_valid_p(self) -> Real | None:
+        """min(1, 1 / BF10), a p-value that holds however often the data were looked at."""
+        return self.further_result("always_valid_p")
 
     @property
     def margin_alpha(self) -> Real | None:

@@ -64,7 +64,7 @@ def _setting(found: Quantities) -> Iterator[Line]:
     yield from model.describe_data(found.judgement.x)
     if arms := found.judgement.observation.arms:
         yield arms.label, _both_arms(arms)
-    if not analyst.has_prior:
+    if not (analyst.has_prior or found.judgement.chosen.frequentist.uses_prior):
         yield "prior under H1", "no prior"
     else:
         yield "prior under H1", analyst.prior.describe() if model.can(Capability.PRIOR) else "the model's own"
@@ -81,6 +81,8 @@ def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
         yield "lift over the control", _lift(found, arms)
     yield "statistic", number(float(found.statistic))
     yield "p-value", probability(float(found.p_value))
+    if found.always_valid_p is not None:
+        yield "always-valid p-value", probability(float(found.always_valid_p))
     if found.welch_p_value is not None and not math.isclose(found.welch_p_value, found.p_value):
         yield "Welch's p-value", probability(float(found.welch_p_value))
 

@@ -120,6 +120,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         The summaries of past studies from which `fit` can estimate its theta, if there are any.
     capabilities
         What it can do. A rule, protocol or measure that needs more is refused by name.
+    martingale_sizes
+        In words, the sizes at which `has_martingale_sizes`.
     percentages
         What 5% means in the units of theta: ``hundredths``, a ``lift``, or ``refused``.
     n
@@ -139,6 +141,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     data_shape: ClassVar[DataShape | None] = None
     past_studies: ClassVar[PastStudies | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
+    martingale_sizes: ClassVar[str] = "any size"
     percentages: ClassVar[Percentages] = "hundredths"
     required_attributes = ("name", "theta_name")
 
@@ -264,6 +267,10 @@ class Model(Generator, Test, Part, Batch, abstract=True):
                 reader.fail(
                     key, f"{what} does not combine with {self.in_words()}: it needs {capability.value}"
                 )
+
+    def has_martingale_sizes(self) -> Flags:
+        """Where BF10 is a martingale in large samples alone: whether its level holds from these sizes on."""
+        return True
 
     def in_words(self) -> str:
         """The model, and any variant of it that changes what it can do."""

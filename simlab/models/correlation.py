@@ -23,6 +23,7 @@ from simlab.models.scalar import LANDMARKS, ScalarModel
 from simlab.models.student import StudentNull
 from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_cosh
+from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -68,6 +69,8 @@ class Correlation(StudentNull):
     size_key = sample_size(3)
     data_keys = (PEARSON_R, *ScalarModel.data_keys)
     data_shape = DataShape(samples=2, in_pairs=True, least_size=2, must_vary="each")
+    # r is sufficient for all that does not depend on the origins and units of the two variables.
+    capabilities = StudentNull.capabilities | {Capability.MARTINGALE}
     state_rows = 4
     nanoseconds = 7.0
 

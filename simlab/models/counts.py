@@ -15,6 +15,7 @@ from simlab.models.generator import THETA, Draws, running_totals
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Floats, Integers, Real
 from simlab.numerics.roots import Shape, crossing, cut_points, excess_over
+from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -29,6 +30,7 @@ TOTAL = 1  # the row of the state that holds the count so far
 class CountModel(ScalarModel, abstract=True):
     """A test of one count, whose mean is n times theta."""
 
+    capabilities = ScalarModel.capabilities | {Capability.MARTINGALE}
     step = 1.0
     state_rows = 2
     nanoseconds = 5.0

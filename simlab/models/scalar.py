@@ -46,7 +46,7 @@ class ScalarModel(Model, abstract=True):
     """
 
     data_keys: ClassVar[tuple[Key, ...]] = (STATISTIC, P_VALUE)
-    capabilities = frozenset(Capability) - {Capability.NOISE}
+    capabilities = frozenset(Capability) - {Capability.MARTINGALE, Capability.NOISE}
 
     # What a model defines
 

@@ -2,6 +2,7 @@
 
 from simlab.parts import by_name
 from simlab.rules import (
+    always_valid,
     bayes_factor,
     directional,
     interval,
@@ -19,6 +20,7 @@ RULES: dict[str, type[Rule]] = by_name(
     p_value.PValue,
     overlap.Overlap,
     tost.Tost,
+    always_valid.AlwaysValid,
     posterior.Posterior,
     bayes_factor.BayesFactor,
     interval.IntervalBayesFactor,

@@ -80,6 +80,8 @@ class Rule(Part, Batch, abstract=True):
         The verdicts that it can give. With "accept" it needs `accepts`, unless it is never "undecided".
     uses_lambda
         Whether it reads the analyst's `assumed_lambda`, as `analyst.posterior_null` does.
+    uses_prior
+        Whether a frequentist rule reads `prior`, which it then has even with `bayesian: none`.
     divides_prior
         Whether it compares regions of the prior, which a point does not have.
     tests_sharp_null
@@ -100,6 +102,7 @@ class Rule(Part, Batch, abstract=True):
     wording: ClassVar[str]
     verdicts: ClassVar[tuple[str, ...]] = ("reject", "undecided")
     uses_lambda: ClassVar[bool] = False
+    uses_prior: ClassVar[bool] = False
     divides_prior: ClassVar[bool] = False
     tests_sharp_null: ClassVar[bool] = False
     max_alpha: ClassVar[float] = 1.0

@@ -89,6 +89,13 @@ def choose_bayesian(reader: Reader, model: Model, by_threshold: bool = False) ->
     return RULES[reader.word(BAYESIAN, default.name)]
 
 
+def choose_frequentist(reader: Reader, model: Model) -> type[Rule]:
+    """The frequentist's rule. One that the model cannot serve is refused before any prior is asked for."""
+    rule = RULES[reader.word(FREQUENTIST)]
+    model.require(reader, rule.needs, rule.school, f"the rule `{rule.name}`")
+    return rule
+
+
 def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
     """Both schools' rules, with their thresholds."""
     chosen = RULES[reader.word(FREQUENTIST)], bayesian

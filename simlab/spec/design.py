@@ -33,7 +33,7 @@ from simlab.rules.analyst import (
     read_analyst,
     read_lambda_as_belief,
 )
-from simlab.rules.choice import Rules, choose_bayesian, read_rules, with_conflict_check
+from simlab.rules.choice import Rules, choose_bayesian, choose_frequentist, read_rules, with_conflict_check
 
 MAX_KEPT = 1e9
 FROM_PRIOR = PRIOR.parent  # the word in `effect: prior`
@@ -157,6 +157,9 @@ def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
         if reader.has(wrapper.name):
             model.require(reader, wrapper.needs, wrapper.name, f"`{wrapper.name}`")
             protocol = wrapper.read(reader, protocol, rules, lambda_)
+    if rules.frequentist.uses_prior:  # its level may hold only from some size on
+        first_look = rules.analyst.replace(model=model.at(protocol.size_at(0, model.n)))
+        reader.require(rules.frequentist.replace(analyst=first_look).applies(), *rules.frequentist.why_not())
     measures = [
         measure
         for measure in (*protocol.measures, *further)
@@ -206,9 +209,8 @@ def _read_rejection_sampling(reader: Reader, model: Model, replicates: Real) -> 
 def _read_rules(reader: Reader, model: Model, lambda_: Real, checks_prior: bool) -> Rules:
     bayesian = choose_bayesian(reader, model)
     is_applied = bool(bayesian.verdicts)
-    analyst = read_analyst(
-        reader, model, is_applied or checks_prior or reader.settings.says(EFFECT.name, FROM_PRIOR)
-    )
+    judges_by_prior = is_applied or checks_prior or choose_frequentist(reader, model).uses_prior
+    analyst = read_analyst(reader, model, judges_by_prior or reader.settings.says(EFFECT.name, FROM_PRIOR))
     analyst = analyst.replace(has_prior=is_applied)
     if bayesian.uses_lambda or (is_applied and reader.has(KEEP)):  # kept rows have P(H0 given data)
         analyst = analyst.replace(assumed_lambda=reader.number(ASSUMED_LAMBDA, lambda_))

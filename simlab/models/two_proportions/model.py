@@ -31,7 +31,7 @@ from simlab.models.two_proportions.one_count import OneCount
 from simlab.models.two_proportions.past_counts import PAST_COUNTS
 from simlab.models.two_proportions.ratio_test import MODEL_NAME, THETA_NAME, RatioTest
 from simlab.models.two_proportions.table import CONTROL, TREATED
-from simlab.numerics.arrays import Floats, Real, Whole, floats
+from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.numerics.batch import pick
 from simlab.parts import Capability
 
@@ -60,6 +60,8 @@ SECOND_SUCCESSES = replace(
 )
 RATIO_WINDOW = replace(WINDOW, domain=Domain(0, 1e50, "0 or more"), kind="theta")
 WIDEST_WINDOW = 100  # it keeps every count but 0 already, and a wider one could overflow
+MARTINGALE_FACTOR = 25  # measured: see "The always-valid test" in docs/methods.md
+NEED_A_PRIOR_ON_THETA = (Capability.MARTINGALE, Capability.PREDICTIONS, Capability.REJECTION_SAMPLING)
 
 # The rows of the state after THETA
 CONTROL_RATE, TREATED_RATE, CONTROL_SUCCESSES, TREATED_SUCCESSES = 1, 2, 3, 4
@@ -81,6 +83,10 @@ class TwoProportions(RatioTest, Model):
     data_keys = (SUCCESSES, SECOND_SUCCESSES)
     data_shape = DataShape(samples=2, control_first=True, paired_test=mcnemar, values="binary")
     capabilities = frozenset(Capability) - {Capability.EXACT_LAW, Capability.NOISE}
+    martingale_sizes = (
+        f"m^2 (exp|theta0| - 1) >= {MARTINGALE_FACTOR} k, where m is the size of the group whose rate is "
+        "the higher under H0, and k is the other's"
+    )
     past_studies = PAST_COUNTS
     statistic_rows = 2
     state_rows = 5
@@ -131,9 +137,17 @@ class TwoProportions(RatioTest, Model):
 
     def can(self, capability: Capability) -> bool:
         """Beta rates are no prior on theta alone, and rates that are drawn cannot be had again from theta."""
-        if self.beta_prior and capability in (Capability.PREDICTIONS, Capability.REJECTION_SAMPLING):
+        if self.beta_prior and capability in NEED_A_PRIOR_ON_THETA:
             return False
         return super().can(capability) and not (self.drawn_rates and capability is Capability.REPLICATION)
+
+    def has_martingale_sizes(self) -> Flags:
+        """If the higher rate can be within the other group's error of 1, that limit costs H0 some mass."""
+        higher = np.where(self.null > 0, self.n2, self.n)
+        lower = np.where(self.null > 0, self.n, self.n2)
+        is_large = higher**2 * np.expm1(np.abs(self.null)) >= MARTINGALE_FACTOR * lower
+        holds: Flags = is_large | (self.null == 0)
+        return holds
 
     def in_words(self) -> str:
         if self.drawn_rates:

@@ -19,12 +19,14 @@ from simlab.models.two_sample_t import tails
 from simlab.models.two_sample_t.behrens_fisher import BehrensFisher, unit_noncentrality
 from simlab.models.two_sample_t.groups import MEAN2, TwoGroups
 from simlab.models.two_sample_t.summaries import LOG_ODDS, T, satterthwaite_df, t_p_value
-from simlab.numerics.arrays import Floats, Real, Whole, floats
+from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.numerics.batch import fill_gaps
 from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
+
+MARTINGALE_FROM = 10  # measured: see "The always-valid test" in docs/methods.md
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,7 @@ class Welch(TwoGroups):
         Capability.PREDICTIONS,
         Capability.REJECTION_SAMPLING,
     }
+    martingale_sizes = f"at least {MARTINGALE_FROM} observations in each group"
     is_symmetric = True
     statistic_rows = 2
     nanoseconds = 50.0
@@ -43,6 +46,10 @@ class Welch(TwoGroups):
 
     def in_words(self) -> str:
         return f"{super().in_words()} with `test: welch`"
+
+    def has_martingale_sizes(self) -> Flags:
+        is_large: Flags = np.minimum(self.n, self.n2) >= MARTINGALE_FROM
+        return is_large
 
     def describe_data(self, x: Floats) -> list[tuple[str, str]]:
         return [("test", f"Welch's, on {self.df(x).item():.4g} degrees of freedom; the variances may differ")]
