@@ -34,6 +34,16 @@ class CutPoints(NamedTuple):
         """An array [cell, cut], with the four in the order above."""
         return np.stack(self, axis=-1)
 
+    def only(self, verdicts: tuple[int, ...]) -> CutPoints:
+        """The cut points that give these verdicts where they were given, and are undecided elsewhere."""
+        never = np.full_like(self.reject_from, np.inf)
+        if ACCEPT not in verdicts:
+            return self._replace(accept_from=never, accept_below=never)
+        if REJECT in verdicts:
+            return self
+        accept_from = np.maximum(self.accept_from, self.reject_below)
+        return CutPoints(-never, never, accept_from, np.minimum(self.accept_below, self.reject_from))
+
     def classify(self, x: Floats) -> Codes:
         """The verdict at each x."""
         rejected = (x < self.reject_below) | (x >= self.reject_from)

@@ -48,9 +48,9 @@ def test_looks_are_at_the_nearest_whole_sizes():
 
 @pytest.mark.parametrize(("alternative", "tails"), [("greater", 1), ("two-sided", 2)])
 def test_an_obrien_fleming_boundary_scales_the_critical_z(alternative, tails):
-    boundary = {"boundary": "obrien-fleming", "alpha": 0.1, "alternative": alternative}
+    boundary = {"boundary": "obrien-fleming", "alpha": 0.025 * tails, "alternative": alternative}
     row = cell(Z | PEEKING | boundary, looks={"count": 2})
-    stops_early = tails * stats.norm.sf(stats.norm.isf(0.1 / tails) * np.sqrt(2))
+    stops_early = tails * stats.norm.sf(1.977 * np.sqrt(2))  # O'Brien and Fleming (1979)
     assert_near(row, "mean_n_h0", 100 - 50 * stops_early)
 
 

@@ -57,6 +57,8 @@ CHANGES = {
     "looks": {"count": 2},
     "stop_when": "decided",
     "boundary": "obrien-fleming",
+    "boundary_shape": 2,
+    "futility": {"z": 0},
     "best_of": 2,
     "correction": "bonferroni",
     "validity": 0.3,
@@ -217,7 +219,7 @@ def test_a_boundary_moves_only_the_rule_that_stops_the_study():
 def test_the_level_of_a_sequential_test_rises_with_alpha_to_the_end():
     design = Z | {"looks": {"count": 4}, "stop_on": "frequentist", "boundary": "obrien-fleming"}
     levels = run(design, alternative="greater", alpha=[0.9997, 0.9998, 0.999999], replicates=2e3).summary
-    assert (levels.type1_error == 1).all()
+    assert levels.type1_error_exact.tolist() == pytest.approx(levels.alpha.tolist(), abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_a_shape_that_the_verdicts_contradict_is_refused():
         (simlab.Rule, "school, wording, rejects"),
         (simlab.Model, "theta_name, estimate, log_marginal, advance"),
         (simlab.ScalarModel, "confidence, estimate, log_likelihood_ratio, standard_error, advance"),
-        (Boundary, "rule_at"),
+        (Boundary, "critical_z"),
         (Protocol, "simulator"),
         (StudyRate, "label, meaning, event"),
     ],

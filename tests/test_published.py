@@ -69,13 +69,9 @@ def test_armitage():
         assert_near(repeated_z(**row["inputs"]), "type1_error", row["value"])
 
 
-@pytest.mark.parametrize(
-    ("source", "quantity", "boundary"),
-    [("Pocock", "z_every_look", "constant"), ("O'Brien", "z_final_look", "obrien-fleming")],
-)
-def test_group_sequential_boundaries_hold_their_level(source, quantity, boundary):
-    for row in published(source, quantity):
-        found = repeated_z(row["inputs"]["looks"], alpha={"sigma": row["value"]}, boundary=boundary)
+def test_pococks_constants_hold_their_level():
+    for row in published("Pocock", "z_every_look"):
+        found = repeated_z(row["inputs"]["looks"], alpha={"sigma": row["value"]})
         assert_near(found, "type1_error", 0.05)
 
 
@@ -177,13 +173,13 @@ def test_the_calibration_check_catches_a_wrong_lambda():
         )
 
 
-@pytest.mark.parametrize(("rule", "z"), [("tost", 1.6448536), ("overlap", 1.9599640)])
+@pytest.mark.parametrize(("rule", "alpha"), [("tost", 0.025), ("overlap", 0.05)])
 @pytest.mark.parametrize("alternative", ["two-sided", "greater"])
-def test_obrien_fleming_scales_the_z_of_a_margin_rules_own_interval(rule, z, alternative):
-    design = {"model": "z", "n": 400, "effect": 0.4, "margin": 0.1, "looks": {"at": [100, 400]}}
-    design |= {"frequentist": rule, "alternative": alternative, "stop_on": "frequentist"}
+def test_obrien_fleming_scales_the_z_of_a_margin_rules_own_interval(rule, alpha, alternative):
+    design = {"model": "z", "n": 400, "effect": 0.4, "margin": 0.1, "looks": {"count": 2}}
+    design |= {"alpha": alpha, "frequentist": rule, "alternative": alternative, "stop_on": "frequentist"}
     row = cell(design, boundary="obrien-fleming", stop_when="reject")
-    assert_near(row, "mean_n_h1", 400 - 300 * stats.norm.sf(2 * z + 1 - 4))
+    assert_near(row, "mean_n_h1", 400 - 200 * stats.norm.sf(1.977431 * 2**0.5 - 0.3 * 200**0.5))
 
 
 def test_the_best_of_sequential_studies_is_chosen_even_where_p_underflows():

@@ -42,14 +42,26 @@ class Plan:
         accumulators = tuple(name for measure in design.measures for name in measure.accumulators)
         self.layout = Layout(accumulators, int(self.looks.max()) if self.has_looks else 0)
         if self.has_looks:
-            cell_of_row = np.repeat(np.arange(self.size), self.looks)
-            look_of_row = np.arange(cell_of_row.size) - self.first_rows[cell_of_row]
+            cell_of_row, look_of_row = self._cells_and_looks()
             self.rules = design.protocol.take(cell_of_row).rules_at(
                 look_of_row, design.rules.take(cell_of_row)
             )
         else:
             self.rules = design.protocol.rules_at(0, design.rules)
         self._last_counter: dict[int, ReplicateCounter] = {}
+
+    def _cells_and_looks(self) -> tuple[Integers, Integers]:
+        """The cell of each row, and its look."""
+        cell_of_row = np.repeat(np.arange(self.size), self.looks)
+        return cell_of_row, np.arange(cell_of_row.size) - self.first_rows[cell_of_row]
+
+    @cached_property
+    @ignore_fp_errors
+    def spent(self) -> Floats:
+        """For each row, the chance under H0 that a z test with the same bounds has rejected so far."""
+        cells, looks = self._cells_and_looks()
+        spent = self.design.protocol.take(cells).spent_at(looks, self.design.rules.take(cells))
+        return np.broadcast_to(spent, cells.size)
 
     @cached_property
     @ignore_fp_errors

@@ -15,6 +15,7 @@ from simlab.numerics.roots import TIE, Axis
 from simlab.verdicts import CutPoints
 
 ALTERNATIVES = ("two-sided", "greater", "less")
+FARTHEST_Z = 37.0  # a little further out, the normal tail underflows
 
 AxisToData = Callable[[Integers, Floats], Floats]  # (which members, a point of the searched axis) -> x
 SearchCuts = Callable[[Integers, Axis, AxisToData], CutPoints]  # for some looks, along an axis
@@ -135,6 +136,30 @@ class Test(ABC):
         cut = self.null_quantile(level / 2 if alternative == "two-sided" else level)
         never = np.full(np.shape(cut), np.inf)
         return -(never if alternative == "greater" else cut), never if alternative == "less" else cut
+
+    def z_cuts(self, z: Real, alternative: str) -> tuple[Floats, Floats]:
+        """The `p_cuts` at the p-value of a normal z, also where that rounds to 0 or to 1.
+
+        Past `FARTHEST_Z` the cuts grow in proportion to z, which is exact for a normal score. Those of a
+        count stay where they are.
+
+        Parameters
+        ----------
+        z
+            Counted towards the alternative.
+        alternative
+            ``two-sided``, ``greater`` or ``less``.
+        """
+        tails = 2 if alternative == "two-sided" else 1
+        if self.step:
+            return self.p_cuts(tails * special.ndtr(-np.minimum(z, FARTHEST_Z)), alternative)
+        low, high = self.p_cuts(tails * special.ndtr(-np.minimum(np.abs(z), FARTHEST_Z)), alternative)
+        stretch = np.where(z < 0, -1, 1) * np.maximum(np.abs(z) / FARTHEST_Z, 1)
+        if alternative != "greater":
+            low = low * stretch
+        if alternative != "less":
+            high = high * stretch
+        return low, high
 
     def extremeness(self, x: Floats, alternative: str) -> Floats:
         """A number that rises as p falls, for studies of one size."""

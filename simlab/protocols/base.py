@@ -98,6 +98,10 @@ class Protocol(Part, Batch, abstract=True):
         """The stopping rule's cuts, changed so that a study goes on just where they leave it undecided."""
         return cuts
 
+    def spent_at(self, look: Whole, rules: Rules) -> Real:
+        """The chance under H0 that a z test with these bounds has rejected by each look; NaN if unknown."""
+        return np.nan
+
     @property
     def looks_grow_with_n(self) -> bool:
         """Whether a larger study has more looks, and so costs more to draw."""

@@ -12,7 +12,8 @@ from simlab.numerics.arrays import Real, Whole
 from simlab.numerics.batch import Batch
 
 ROUNDING = 1e-12  # relative: 3 x 0.1 is a look at 0.3, and not one just past it
-FORMS = "{count: 5}, {first: 20, every: 10} or {at: [20, 50, 100]}"
+SHARE_ROUNDING = 1e-15  # relative: 0.35 x 90 is 31.5, and so rounds up
+FORMS = "{count: 5}, {first: 20, every: 10}, {at: [20, 50, 100]} or {fractions: [0.5, 0.75]}"
 
 COUNT = Key("looks.count", whole(1, MAX_N), help="so many looks, evenly spaced", role="world")
 EVERY = Key(
@@ -30,7 +31,10 @@ FIRST = Key(
     default_text="`every`",
 )
 AT = Key("looks.at", PlainList(), help="the sizes at the looks; `n` is always the last", role="world")
-SCHEDULE_KEYS = (COUNT, EVERY, FIRST, AT)
+FRACTIONS = Key(
+    "looks.fractions", PlainList(), help="or their shares of `n`, also while it is solved for", role="world"
+)
+SCHEDULE_KEYS = (COUNT, EVERY, FIRST, AT, FRACTIONS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +102,20 @@ class ListedLooks(Schedule):
         return np.take(np.array(self.at), look, mode="clip")
 
 
+@dataclass(frozen=True, kw_only=True)
+class FractionLooks(Schedule):
+    """`interim` holds the shares of the full size at the looks before the last."""
+
+    interim: tuple[float, ...]
+
+    def counts(self, n: Real) -> Whole:
+        return np.full(np.shape(n), len(self.interim) + 1)
+
+    def _interim_size(self, look: Whole, n: Real) -> Real:
+        size: Real = n * np.take(np.array([*self.interim, 1.0]), look, mode="clip")
+        return np.floor(size * (1 + SHARE_ROUNDING) + 0.5) if self.whole_sizes else size
+
+
 def read_schedule(reader: Reader, model: Model) -> Schedule:
     """The schedule, in the units of the model's size. While n is solved for, looks past it are dropped."""
     if "looks" in reader.settings.values:
@@ -110,6 +128,11 @@ def read_schedule(reader: Reader, model: Model) -> Schedule:
             not n_is_given or at[-1] <= model.n, AT, "`looks.at` goes past `n`, which is the last look"
         )
         return ListedLooks(at=at, whole_sizes=size_domain.whole)
+    if reader.has(FRACTIONS):
+        schedule = FractionLooks(interim=_read_interim_shares(reader), whole_sizes=size_domain.whole)
+        if size_domain.whole:
+            _require_distinct_sizes(reader, schedule, model.n, n_is_given)
+        return schedule
     if reader.has(COUNT):
         count = reader.number(COUNT)
         if n_is_given and size_domain.whole:
@@ -123,6 +146,26 @@ def read_schedule(reader: Reader, model: Model) -> Schedule:
     if reader.has(FIRST) and n_is_given:
         reader.require(first <= model.n, FIRST, "`looks.first` is past `n`, which is the last look")
     return RegularLooks(first=first, every=every, whole_sizes=size_domain.whole)
+
+
+def _read_interim_shares(reader: Reader) -> tuple[float, ...]:
+    """The last look may be listed as 1, or left out."""
+    given = reader.items(FRACTIONS)
+    shares = [share for share in given if isinstance(share, float) and 0 < share <= 1]
+    if not shares or len(shares) < len(given) or np.any(np.diff(shares) <= 0):
+        reader.fail(FRACTIONS, "`looks.fractions` must list rising shares of `n`, above 0 and at most 1")
+    return tuple(share for share in shares if share < 1)
+
+
+def _require_distinct_sizes(reader: Reader, schedule: FractionLooks, n: Real, n_is_given: bool) -> None:
+    shares = np.array([0.0, *schedule.interim, 1.0])
+    # This holds from some n on, as a search for n needs. A smaller n may round to distinct sizes too.
+    are_distinct = n * np.diff(shares).min() * (1 + ROUNDING) >= 1
+    if n_is_given and not np.all(are_distinct):
+        sizes = schedule.size_at(np.arange(shares.size - 1)[:, None], n)
+        are_distinct = (np.diff(sizes, axis=0, prepend=0) > 0).all(axis=0)
+    message = "`looks.fractions` leaves no observation between two looks: raise `n`, or look less often"
+    reader.require(are_distinct, FRACTIONS, message)
 
 
 def _read_sizes(reader: Reader, domain: Domain) -> tuple[float, ...]:

@@ -19,13 +19,16 @@ from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
 from simlab.protocols.base import ExactQuestion, Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
+from simlab.protocols.futility import FUTILITY, FUTILITY_KEYS, Futility, read_futility
 from simlab.protocols.recursion import sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
 from simlab.protocols.simulator import Endings, Simulator
+from simlab.protocols.stopping_bounds import ZDesigns
 from simlab.protocols.world import World
+from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
 from simlab.rules.classifier import Classifier
-from simlab.verdicts import SCHOOLS, UNDECIDED, CutPoints, School
+from simlab.verdicts import ACCEPT, REJECT, SCHOOLS, UNDECIDED, VERDICTS, CutPoints, School
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -33,11 +36,12 @@ if TYPE_CHECKING:
 MAX_CHUNK = 65536  # each replicate holds a row for every look of a block
 
 STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study")
+ENDINGS = {"decided": (REJECT, ACCEPT), "reject": (REJECT,), "accept": (ACCEPT,)}
 STOP_WHEN = Key(
     "stop_when",
-    Choices(("decided", "reject")),
+    Choices(ENDINGS),
     "decided",
-    "which verdicts end it; a rule that is never undecided needs `reject`",
+    "which verdicts end it; a rule that is never undecided needs `reject` or `accept`",
 )
 
 
@@ -47,44 +51,47 @@ class Sequential(Protocol):
 
     schedule: Schedule
     boundary: Boundary
+    futility: Futility | None
     school: School
-    on_any_verdict: bool
+    stops_on: tuple[int, ...]  # the verdicts that end a study
 
     name = "looks"
-    keys = (*SCHEDULE_KEYS, STOP_ON, STOP_WHEN, BOUNDARY)
+    keys = (*SCHEDULE_KEYS, STOP_ON, STOP_WHEN, BOUNDARY, *FUTILITY_KEYS)
     needs = frozenset({Capability.LOOKS})
 
     @classmethod
     def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Self:
         """It takes the place of `inner`, the study of a fixed size."""
         model, school = rules.analyst.model, SCHOOLS[SCHOOLS.index(reader.word(STOP_ON))]
-        rule, on_any_verdict = rules.of(school), reader.word(STOP_WHEN) == "decided"
+        rule = rules.of(school)
         if not rule.is_applied:
             reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
-        if on_any_verdict and not rule.gives(UNDECIDED):
-            reader.fail(
-                STOP_WHEN if reader.has(STOP_WHEN) else STOP_ON,
-                f"`stop_when: decided` does not combine with the rule `{rule.name}`, which is never "
-                "undecided, so "
-                "every study would stop at its first look: write `stop_when: reject`, or choose another rule",
-            )
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
         _check_sizes(reader, schedule, model)
-        return cls(
+        futility = read_futility(reader, rule, boundary, schedule.counts(model.n))
+        protocol = cls(
             measures=(*inner.measures, *MEAN_SIZES),
             schedule=schedule,
             boundary=boundary,
+            futility=futility,
             school=school,
-            on_any_verdict=on_any_verdict,
+            stops_on=_read_endings(reader, rule, futility),
         )
+        if futility:
+            protocol._z_designs(rule).require_room_to_go_on(reader, futility.key)
+        return protocol
 
     def describe(self, show: Show) -> list[str]:
-        ending = "decides" if self.on_any_verdict else "rejects"
-        return [
+        ending = "decides" if len(self.stops_on) > 1 else f"{VERDICTS[self.stops_on[0]]}s"
+        sentences = [
             f"A study has looks {show(self.name)} and stops once the {self.school} rule {ending}; the "
-            "boundary "
-            f"is {show(BOUNDARY.name)}."
+            f"boundary is {show(BOUNDARY.name)}."
         ]
+        if self.boundary.moves_level:
+            sentences.append("That rule's alpha is the whole study's, and the boundary sets each look's.")
+        if self.futility:
+            sentences.append(f"At an interim look it accepts for futility {show(FUTILITY)}.")
+        return sentences
 
     @property
     def stop_on(self) -> School:
@@ -102,17 +109,38 @@ class Sequential(Protocol):
 
     def rules_at(self, look: Whole, rules: Rules) -> Rules:
         """The boundary moves the rule that stops the study, and no other."""
-        full = rules.analyst.model
-        n = self.size_at(look, full.n)
-        rules = rules.with_analyst(rules.analyst.replace(model=full.at(n)))
-        return rules.with_rule(self.school, self.boundary.rule_at(rules.of(self.school), n, full.n))
+        full, planned = rules.analyst.model, rules.of(self.school)
+        rules = rules.with_analyst(rules.analyst.replace(model=full.at(self.size_at(look, full.n))))
+        if not self.boundary.moves_level and not self.futility:
+            return rules
+        rule, bounds = rules.of(self.school), self._z_designs(planned).bounds_at(look)
+        if self.boundary.moves_level:
+            rule = rule.at_critical_z(bounds.critical)
+        if self.futility:
+            rule = rule.with_futility(bounds.futility)
+        return rules.with_rule(self.school, rule)
+
+    def spent_at(self, look: Whole, rules: Rules) -> Real:
+        """It is known for a test of the null value that stops when it rejects."""
+        rule = rules.of(self.school)
+        if rule.level() and rule.tests_sharp_null and REJECT in self.stops_on:
+            return self._z_designs(rule).spent_at(look)
+        return np.nan
+
+    def _z_designs(self, rule: Rule) -> ZDesigns:
+        level = rule.raw_level()
+        return ZDesigns(
+            schedule=self.schedule,
+            boundary=self.boundary,
+            futility=self.futility,
+            n=rule.analyst.model.n,
+            alpha=level.alpha,
+            tails=level.tails,
+        )
 
     def stopping_cuts(self, cuts: CutPoints) -> CutPoints:
         """The stopping rule's cuts, changed so that a study goes on just where they leave it undecided."""
-        if self.on_any_verdict:
-            return cuts
-        never = np.full_like(cuts.accept_from, np.inf)
-        return cuts._replace(accept_from=never, accept_below=never)
+        return cuts.only(self.stops_on)
 
     def has_exact_values(self, world: World) -> Flags:
         return world.has_exact_law and world.model.has_backward_kernel()
@@ -123,7 +151,31 @@ class Sequential(Protocol):
         return sequential_tallies(question, self.school, self.stopping_cuts(cuts))
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
-        return SequentialSimulator(world, classifier, key, self.school, self.on_any_verdict)
+        return SequentialSimulator(world, classifier, key, self.school, self.stops_on)
+
+
+def _read_endings(reader: Reader, rule: Rule, futility: Futility | None) -> tuple[int, ...]:
+    """The verdicts that end a study. A choice is refused if all would stop at once, or none early."""
+    word = reader.word(STOP_WHEN)
+    if word == "decided" and not rule.gives(UNDECIDED):
+        reader.fail(
+            STOP_WHEN if reader.has(STOP_WHEN) else STOP_ON,
+            f"`stop_when: decided` does not combine with the rule `{rule.name}`, which is never undecided, "
+            "so every study would stop at its first look: write `stop_when: reject`, or choose another rule",
+        )
+    if word == "accept" and not rule.gives(ACCEPT) and not futility:
+        remedy = "give `futility`, or choose" if rule.takes_futility else "choose"
+        reader.fail(
+            STOP_WHEN,
+            f"`stop_when: accept` does not combine with the rule `{rule.name}`, which never accepts: "
+            f"{remedy} another rule",
+        )
+    if word == "reject" and futility:
+        reader.fail(
+            STOP_WHEN,
+            "`futility` stops a study by accepting, which `stop_when: reject` forbids: remove one of them",
+        )
+    return ENDINGS[word]
 
 
 def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
@@ -175,10 +227,10 @@ class SequentialSimulator(Simulator):
     """Draws the increments between looks, and only for the studies that are still running."""
 
     def __init__(
-        self, world: World, classifier: Classifier, key: bytes, school: School, on_any_verdict: bool
+        self, world: World, classifier: Classifier, key: bytes, school: School, stops_on: tuple[int, ...]
     ) -> None:
         super().__init__(world, classifier, key)
-        self.school, self.on_any_verdict = school, on_any_verdict
+        self.school, self.stops_on = school, stops_on
         self.chunk = min(self.chunk, MAX_CHUNK)
         # Only the sizes differ between looks. In the analyst's model, any swept key is an array too.
         at_looks = world.model.at(classifier.analyst.model.n)
@@ -199,7 +251,7 @@ class SequentialSimulator(Simulator):
             x = block.model.checked_advance(stream.fork(block.first, running), state, block.steps, noise)
             if before is not None and len(self.blocks) > 1:
                 _require_memory(model, before, state, x)
-            stops = self.classifier.first_stop(self.school, self.on_any_verdict, block.first, x)
+            stops = self.classifier.first_stop(self.school, self.stops_on, block.first, x)
             if block is self.blocks[-1]:  # every study ends at the last look
                 stops = np.minimum(stops, block.steps.shape[1] - 1)
             x = x.reshape(model.statistic_rows, -1, running.size)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
+from scipy import special
 
 from simlab.errors import InputError
+from simlab.keys.declaration import FRACTION
 from simlab.keys.reader import Reader
 from simlab.models.test import AxisToData
 from simlab.numerics.arrays import Codes, Flags, Floats, Integers, Mask, Real
@@ -55,10 +57,14 @@ class Condition(Generic[AnyRule]):
 
 
 class Level(NamedTuple):
-    """A rule's alpha, and how many tails it is shared between."""
+    """A rule's alpha, and how many tails it is shared between.
+
+    If `is_adjusted`, the rule corrects its p-values for selection and `validity` before they meet alpha.
+    """
 
     alpha: Real
     tails: int
+    is_adjusted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +92,8 @@ class Rule(Part, Batch, abstract=True):
         Whether it compares regions of the prior, which a point does not have.
     tests_sharp_null
         Whether it asks if theta is exactly the null value.
+    takes_futility
+        Whether it defines `with_futility`.
     max_alpha
         Calibration searches `alpha` up to this.
     analyst
@@ -105,6 +113,7 @@ class Rule(Part, Batch, abstract=True):
     uses_prior: ClassVar[bool] = False
     divides_prior: ClassVar[bool] = False
     tests_sharp_null: ClassVar[bool] = False
+    takes_futility: ClassVar[bool] = False
     max_alpha: ClassVar[float] = 1.0
     required_attributes = ("name", "school", "wording")
 
@@ -153,6 +162,10 @@ class Rule(Part, Batch, abstract=True):
         """The same rule with another alpha."""
         return self.replace(alpha=alpha)
 
+    def with_futility(self, z: Real) -> Self:
+        """The same rule, which also accepts where the p-value is larger than that of this z."""
+        raise NotImplementedError
+
     @classmethod
     def is_shown_unasked(cls, reader: Reader) -> bool:
         """Whether `evidence` gives its verdict when another rule was chosen."""
@@ -168,6 +181,19 @@ class Rule(Part, Batch, abstract=True):
     def describe(cls, show: Show) -> str:
         """Its `wording`, with the values of its keys."""
         return cls.wording.format_map({key.column: _Shown(show, key.name) for key in cls.keys})
+
+    def raw_level(self) -> Level:
+        """Its level for p-values that are not adjusted, which is what a boundary shares between looks."""
+        level = self.level()
+        assert level
+        return Level(self.analyst.raw_level(level.alpha) if level.is_adjusted else level.alpha, level.tails)
+
+    def at_critical_z(self, z: Real) -> Self:
+        """The same rule with the normal tails beyond z as its `raw_level`, but at least 1e-300."""
+        level = self.level()
+        assert level
+        nominal = np.clip(level.tails * special.ndtr(-z), FRACTION.low, FRACTION.high)
+        return self.at_level(self.analyst.adjusted(nominal) if level.is_adjusted else nominal)
 
     @property
     def is_applied(self) -> bool:

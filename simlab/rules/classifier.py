@@ -14,7 +14,7 @@ from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
 from simlab.rules.partition import BIN_OF_INTERVAL, Partition, p_bin
 from simlab.rules.shape_check import checked_cuts
-from simlab.verdicts import REJECT, SCHOOLS, UNDECIDED, CutPoints, School
+from simlab.verdicts import SCHOOLS, UNDECIDED, CutPoints, School
 
 
 class RuleClassifier:
@@ -71,20 +71,18 @@ class Classifier:
         (looks, counts), places = distinct_columns(np.array(np.broadcast_arrays(look, x)))
         return evidence(self.analyst.take(looks.astype(np.intp)), counts)[places]
 
-    def first_stop(self, school: School, on_any_verdict: bool, first_look: int, x: Floats) -> Integers:
+    def first_stop(self, school: School, stops_on: tuple[int, ...], first_look: int, x: Floats) -> Integers:
         """The first row of x[row, replicate] at which each study stops; the number of rows if it goes on."""
         rows, size = x.shape[-2:]
         stops, cuts = np.empty(size, np.intp), self.schools[school].cuts
         if cuts and x.ndim == 2:  # x is its own score
-            own = cuts.take(slice(first_look, first_look + rows))
-            if not on_any_verdict:
-                own = own._replace(accept_from=np.full(rows, np.inf))
+            own = cuts.take(slice(first_look, first_look + rows)).only(stops_on)
             sampling.tally.first_exit(x, own.as_rows(), stops)
             return stops
         stops[:] = rows
         for row in reversed(range(rows)):
             look, seen = first_look + row, x[:, row]
             verdict = self.verdicts(school, look, seen, self.score(look, seen))
-            has_stopped = verdict != UNDECIDED if on_any_verdict else verdict == REJECT
+            has_stopped = verdict == stops_on[0] if len(stops_on) == 1 else verdict != UNDECIDED
             stops += has_stopped * (row - stops)  # several times as fast as assigning through the mask
         return stops

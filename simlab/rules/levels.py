@@ -7,7 +7,13 @@ from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Real
 from simlab.rules.analyst import Analyst
 
-ALPHA = Key("alpha", FRACTION, 0.05, "the level, at each look", kind="level")
+ALPHA = Key(
+    "alpha",
+    FRACTION,
+    0.05,
+    "the level; with `looks`, that of each unless there is a `boundary`",
+    kind="level",
+)
 ALPHA_SIGMA = Key(
     "alpha.sigma", Domain(1e-6, 37, "above 0 and at most 37"), help="the level, in standard deviations"
 )

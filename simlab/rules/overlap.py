@@ -33,7 +33,7 @@ class Overlap(IntervalAgainstMargin):
         return self.outside_margin()
 
     def level(self) -> Level:
-        return Level(self.alpha, 2)
+        return Level(self.alpha, 2, is_adjusted=True)
 
     def margin_alpha(self, x: Floats) -> Floats:
         """The level of the test that rejects when the estimate leaves the margin."""

@@ -41,7 +41,7 @@ class Tost(IntervalAgainstMargin):
         return self.inside_margin()
 
     def level(self) -> Level:
-        return Level(self.alpha, 1)
+        return Level(self.alpha, 1, is_adjusted=True)
 
     def p_value(self, x: Floats) -> Floats:
         """The larger p-value of the two one-sided tests against the ends of the margin."""
