@@ -133,6 +133,10 @@ class Distribution(Batch):
         """How wide it is before truncation, in the sense of `width_name`."""
         return self.scale
 
+    def tail_index(self, upper: bool) -> Real:
+        """The order from which the moments of the upper tail, or of the lower, are infinite."""
+        return np.inf
+
     def widened(self, factor: Real) -> Self:
         """The same distribution about `factor` times as wide, around the same centre."""
         return self.replace(scale=self.scale * factor)

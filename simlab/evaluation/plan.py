@@ -84,7 +84,13 @@ class Plan:
         design = self.design
         weights = design.weights(self.size)
         return Sample(
-            tallies, self.layout, weights, design.error_cost, self.look_sizes, design.world.has_sharp_null
+            tallies,
+            self.layout,
+            weights,
+            design.error_cost,
+            self.look_sizes,
+            design.world.has_sharp_null,
+            design.world.gains_have_variance,
         )
 
     @ignore_fp_errors

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from simlab.errors import InputError
 from simlab.numerics.arrays import Codes, Floats, Mask, Real
 from simlab.numerics.batch import pick
 from simlab.protocols.simulator import Outcomes
@@ -37,6 +36,11 @@ class JudgedStudies:
         assert not is_left_out, 'the measure must list "bayesian" in `schools`'
         return np.equal(self.verdicts(school), REJECT)
 
+    def rejected_upward(self, school: School = "frequentist") -> Mask:
+        return self.rejected(school) & self.classifier.schools[school].is_upward(
+            self.look, self.x, self.score
+        )
+
     @cached_property
     def effect(self) -> Floats:
         assert self.theta is not None
@@ -44,13 +48,7 @@ class JudgedStudies:
 
     @cached_property
     def estimate(self) -> Floats:
-        model = self.classifier.analyst.model
-        estimate = model.take(self.look).estimate(self.x) - self.null
-        if model.can_fail and np.isnan(estimate).any():
-            raise InputError(
-                f"these `measures` need the analysis of `{model.name}` to return an `estimate`", "measures"
-            )
-        return estimate
+        return self.classifier.analyst.model.take(self.look).checked_estimate(self.x) - self.null
 
     @property
     def n(self) -> Real:

@@ -41,6 +41,9 @@ class Studies(Protocol):
     def rejected(self, school: School = "frequentist") -> Mask:
         """Whether a school rejects."""
 
+    def rejected_upward(self, school: School = "frequentist") -> Mask:
+        """Whether it rejects by crossing its upper cut, whatever the sign of the estimate."""
+
     @property
     def any_null_rejected(self) -> Mask:
         """Where the best of several is reported: whether the frequentist rejects any true null among them."""

@@ -117,6 +117,17 @@ def bounded_mean_error(counts: Floats, values: Floats) -> Floats:
     return error
 
 
+def sparse_mean_error(sums: Sums, mean_square: Floats, weights: Floats | None) -> Floats:
+    """The error of a mean of values that are 0 but for an event, which may be rare or nearly certain.
+
+    The variance allows in each stratum for a few unseen replicates, whose values have this `mean_square`.
+    """
+    units = replicate_weights(sums.n, weights)
+    unseen = UNSEEN_EVENTS * (units**2 * mean_square).sum(axis=1) / (units * sums.d).sum(axis=1) ** 2
+    error: Floats = np.sqrt(delta_error(sums, weights) ** 2 + unseen)
+    return error
+
+
 def magnitude_error(sums: Sums, events: Floats, can_occur: Mask, weights: Floats | None) -> Floats:
     """The error of a ratio of sizes, summed over `events`; NaN if they are too few to show a spread.
 

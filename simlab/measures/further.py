@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from simlab.measures.base import Measure, Studies, StudyRate
-from simlab.measures.estimator import Rate, Sums, magnitude_error
+from simlab.measures.estimator import FEW_EVENTS, Rate, Sums, magnitude_error, sparse_mean_error
 from simlab.measures.tallies import Sample
 from simlab.numerics.arrays import Floats, Mask
 from simlab.parts import Capability
@@ -39,7 +39,7 @@ class FalseShipRate(StudyRate):
     school: School = "frequentist"
 
     def given(self, studies: Studies) -> Mask:
-        return studies.rejected(self.school) & (studies.estimate > 0)
+        return studies.rejected_upward(self.school)
 
     def event(self, studies: Studies) -> Mask:
         return studies.effect <= 0
@@ -52,6 +52,83 @@ class FalseShipRate(StudyRate):
 class BayesFalseShipRate(FalseShipRate):
     name = "bayes_false_ship_rate"
     label = "P(no gain | Bayesian ships)"
+    meaning = "the same, for the Bayesian"
+    school = "bayesian"
+    schools = frozenset({"bayesian"})
+
+
+class MissedWinRate(StudyRate):
+    """The share of the changes that are better which an A/B test does not ship."""
+
+    name = "missed_win_rate"
+    label = "P(frequentist does not ship | a gain)"
+    meaning = "given theta > theta0, no upward rejection"
+    school: School = "frequentist"
+
+    def given(self, studies: Studies) -> Mask:
+        return studies.effect > 0
+
+    def event(self, studies: Studies) -> Mask:
+        return ~studies.rejected_upward(self.school)
+
+    def rate(self, sample: Sample) -> Rate:
+        """With no effect, there is no win to miss or to ship."""
+        return super().rate(sample)._replace(can_hit=sample.can_have_effect, can_miss=sample.can_have_effect)
+
+
+class BayesMissedWinRate(MissedWinRate):
+    name = "bayes_missed_win_rate"
+    label = "P(Bayesian does not ship | a gain)"
+    meaning = "the same, for the Bayesian"
+    school = "bayesian"
+    schools = frozenset({"bayesian"})
+
+
+class MeanGain(Measure):
+    """What shipping every upward rejection gains for each study that is run.
+
+    An effect whose upper tail has no variance leaves it with no standard error, and so with no estimate.
+    """
+
+    name = "mean_gain"
+    label = "mean gain from what the frequentist ships"
+    meaning = "the mean over all studies of theta - theta0 where the rejection was upward, and 0 elsewhere"
+    school: School = "frequentist"
+    is_rate = False
+    judges_each_study = True
+
+    def __init__(self) -> None:
+        parts = ("shipped", "gain", "squared_gain", "squared_effect")
+        self.accumulators = tuple(f"{self.name}.{part}" for part in parts)
+
+    def accumulate(self, studies: Studies) -> Sequence[Floats | Mask]:
+        is_shipped = studies.rejected_upward(self.school) & (studies.effect != 0)
+        gain = studies.effect * is_shipped
+        return is_shipped, gain, gain * gain, studies.effect**2
+
+    def sums(self, sample: Sample) -> Sums:
+        _, gain, squared_gain, _ = map(sample.total, self.accumulators)
+        return Sums(n=sample.drawn, y=gain, d=sample.studies, yy=squared_gain, yd=gain, dd=sample.studies)
+
+    def event_counts(self, sample: Sample) -> Floats:
+        return sample.total(self.accumulators[0])
+
+    def possible_strata(self, sample: Sample) -> Mask:
+        return sample.can_have_effect
+
+    def standard_error(self, sample: Sample) -> Floats:
+        """A gain that was not seen is taken to be as large as those that were, or else as the effects."""
+        shipped, _, squared_gain, squared_effect = map(sample.total, self.accumulators)
+        among_shipped = squared_gain / np.maximum(shipped, 1)
+        among_all = squared_effect / np.maximum(sample.studies, 1)
+        mean_square = np.where(shipped < FEW_EVENTS, np.maximum(among_shipped, among_all), among_shipped)
+        error = sparse_mean_error(self.sums(sample), mean_square, sample.weights)
+        return np.where(sample.gains_have_variance, error, np.nan)
+
+
+class BayesMeanGain(MeanGain):
+    name = "bayes_mean_gain"
+    label = "mean gain from what the Bayesian ships"
     meaning = "the same, for the Bayesian"
     school = "bayesian"
     schools = frozenset({"bayesian"})

@@ -54,6 +54,7 @@ class Sample:
     error_cost: Real = 1.0
     look_sizes: Floats = field(default_factory=lambda: np.empty((0, 0)))  # [cell, look]
     sharp_null: Flags = False  # for each cell, whether theta is exactly theta0 under H0
+    gains_have_variance: Flags = True  # for each cell, whether the upper tail of theta is light enough
 
     def total(self, accumulator: str) -> Floats:
         """[cell, truth]: the sum in one accumulator."""

@@ -344,6 +344,15 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         self._require_shape("advance", x, "[look, replicate]", (steps.shape[1], stream.size))
         return x
 
+    def checked_estimate(self, x: Floats) -> Floats:
+        """`estimate`, for a measure that reads it. A plugin's analysis may have given none."""
+        estimate = self.estimate(x)
+        if self.can_fail and np.isnan(estimate).any():
+            raise InputError(
+                f"these `measures` need the analysis of `{self.name}` to return an `estimate`", "measures"
+            )
+        return estimate
+
     def _require_shape(self, method: str, x: Floats, axes: str, shape: tuple[int, ...]) -> None:
         shape = shape if self.statistic_rows == 1 else (self.statistic_rows, *shape)
         if np.shape(x) != shape:

@@ -16,6 +16,7 @@ from simlab.verdicts import CutPoints
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 FARTHEST_Z = 37.0  # a little further out, the normal tail underflows
+NUDGE = 0.01  # of `nudged_up`, in standard errors
 
 AxisToData = Callable[[Integers, Floats], Floats]  # (which members, a point of the searched axis) -> x
 SearchCuts = Callable[[Integers, Axis, AxisToData], CutPoints]  # for some looks, along an axis
@@ -167,6 +168,10 @@ class Test(ABC):
         if alternative == "two-sided":
             return np.abs(score)
         return score if alternative == "greater" else -score
+
+    def nudged_up(self, x: Floats) -> Floats | None:
+        """Data that speak for a slightly larger theta, where x is more than one number; None if unknown."""
+        return None
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup | None:
         """A shortcut for a rule with no cut points on the score. Without one, each study is judged alone.

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.models.base import Model
@@ -33,3 +35,8 @@ class World(Batch):
     def has_exact_law(self) -> bool:
         """Whether the law of one study's statistic is known: the data are as the model assumes them."""
         return self.model.can(Capability.EXACT_LAW) and self.model.draws_as_assumed and not self.noise
+
+    @property
+    def gains_have_variance(self) -> Flags:
+        """Whether the upper tail of theta has a variance, under both hypotheses."""
+        return np.minimum(self.null.tail_index(upper=True), self.effect.tail_index(upper=True)) > 2

@@ -41,12 +41,16 @@ class Condition(Generic[AnyRule]):
         How the score moves as x rises: ``rising``, ``falling``, or ``valley`` (down and then up).
     symmetric
         Whether the score is the same at x and -x, which halves the search for a valley's cut points.
+    spares_null
+        Whether a valley is known to lie under the level where the estimate equals the null value. The
+        sign of the estimate then tells its two sides apart.
     """
 
     score: Callable[[AnyRule, Floats], Floats]
     level: Real
     shape: Shape
     symmetric: Flags = False
+    spares_null: Flags = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.shape, str) or self.shape not in SHAPES:

@@ -35,9 +35,9 @@ def on_bayes_factor(
         shape = "rising"
     elif np.all(highest <= model.null):
         shape = "falling"
-    return Condition(
-        log_bf10, level, shape, model.is_symmetric and analyst.prior.is_symmetric_about(model.null)
-    )
+    is_symmetric = model.is_symmetric and analyst.prior.is_symmetric_about(model.null)
+    # Where the null value fits the data best, no prior can bring BF10 above 1.
+    return Condition(log_bf10, level, shape, is_symmetric, spares_null=np.greater(level, 0))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,13 @@ import numpy as np
 
 from simlab import sampling
 from simlab.models.test import AxisToData
-from simlab.numerics.arrays import Codes, Floats, Integers, Whole
+from simlab.numerics.arrays import Codes, Floats, Integers, Mask, Whole
 from simlab.numerics.batch import distinct_columns
 from simlab.numerics.roots import Axis
 from simlab.rules.analyst import Analyst
 from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
+from simlab.rules.direction import Direction
 from simlab.rules.partition import BIN_OF_INTERVAL, Partition, p_bin
 from simlab.rules.shape_check import checked_cuts
 from simlab.verdicts import SCHOOLS, UNDECIDED, CutPoints, School
@@ -23,6 +24,7 @@ class RuleClassifier:
     def __init__(self, rule: Rule, cuts: CutPoints | None, looks: int) -> None:
         self.rule, self.cuts = rule, cuts
         self.table = None if cuts else rule.analyst.model.verdict_table(looks, self._search_cuts, self._judge)
+        self.direction = Direction(rule, looks)
 
     def _search_cuts(self, looks: Integers, axis: Axis, to_data: AxisToData) -> CutPoints:
         return checked_cuts(self.rule.take(looks), looks.size, axis, to_data)
@@ -34,6 +36,12 @@ class RuleClassifier:
         if self.cuts:
             return self.cuts.take(look).classify(score)
         return self.table.verdicts(look, x, score) if self.table else self._judge(look, x)
+
+    def is_upward(self, look: Whole, x: Floats, score: Floats) -> Mask:
+        """For data that the rule rejects, whether they have crossed its upper cut."""
+        if self.cuts:
+            return np.greater_equal(score, self.cuts.reject_from[look])
+        return self.direction.is_upward(look, x, score)
 
 
 class Classifier:

@@ -110,6 +110,9 @@ class StudentT(Distribution):
     def _shape_text(self) -> str:
         return f"{super()._shape_text()}, df {self.df:.6g}"
 
+    def tail_index(self, upper: bool) -> Real:
+        return np.where(np.isinf(self.high if upper else self.low), self.df, np.inf)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cauchy(LocationScale, StudentT):

@@ -24,7 +24,7 @@ from simlab.models.base import SIZE_RATIO, Matching, Model, read_second_size, se
 from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
 from simlab.models.generator import THETA, running_totals
 from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
-from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
+from simlab.models.test import NUDGE, JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_proportions.beta_rates import LogRatio
 from simlab.models.two_proportions.mcnemar import mcnemar
 from simlab.models.two_proportions.one_count import OneCount
@@ -208,6 +208,13 @@ class TwoProportions(RatioTest, Model):
         if np.count_nonzero(self.null):
             return self.take(look).score(x)
         return pooled.scores(x, pick(self.n, look), pick(self.n2, look))
+
+    def nudged_up(self, x: Floats) -> Floats:
+        """A few successes are moved from the control to the treated group."""
+        control, treated = x
+        rate = (control + treated + 0.5) / (self.n + self.n2 + 1)
+        moved = NUDGE * np.sqrt(rate * (1 - rate) * self.n * self.n2 / (self.n + self.n2))
+        return np.array([np.maximum(control - moved, 0), np.minimum(treated + moved, self.n2)])
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup:
         from simlab.models.two_proportions.verdict_table import VerdictTable  # it loads Numba

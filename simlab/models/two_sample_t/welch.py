@@ -14,7 +14,7 @@ from simlab.keys.reader import Reader
 from simlab.models.arms import TwoMeans
 from simlab.models.observation import MEAN, P_VALUE, STATISTIC, DataUnits, Observation
 from simlab.models.scalar import inverted_interval
-from simlab.models.test import JudgeDirectly, SearchCuts, VerdictLookup
+from simlab.models.test import NUDGE, JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_sample_t import tails
 from simlab.models.two_sample_t.behrens_fisher import BehrensFisher, unit_noncentrality
 from simlab.models.two_sample_t.groups import MEAN2, TwoGroups
@@ -148,6 +148,9 @@ class Welch(TwoGroups):
     ) -> Floats:
         size = max(x.shape[-1], np.size(low), np.size(high), self.batch_size(), prior.batch_size())
         return BehrensFisher.of(x[T], x[LOG_ODDS], self.n, self.n2, size).log_marginal(prior, low, high)
+
+    def nudged_up(self, x: Floats) -> Floats:
+        return np.array([x[T] + NUDGE, x[LOG_ODDS]])
 
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup:
         from simlab.models.two_sample_t.verdict_table import VerdictTable  # it loads Numba
