@@ -14,9 +14,10 @@ MODELS = {
     "welch": {"model": "two-sample-t", "test": "welch", "n": 60},
     "two-proportions": {"model": "two-proportions", "baseline": 0.3, "n": 150},
 }
+NAMES = ["z", "two-proportions", pytest.param("welch", marks=pytest.mark.slow)]
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     "rule",
     [
@@ -34,17 +35,19 @@ def test_a_hopeful_prior_ships_changes_whose_estimate_is_negative(name, rule):
     assert row["bayes_mean_gain"] == pytest.approx(0.5 * 0.05 * row["bayes_power"])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     "rule",
     [
         {"bayesian": "directional", "posterior_threshold": 0.05},
         {"bayesian": "bayes-factor"},
         {"bayesian": "posterior", "posterior_threshold": 0.55},
+        {"bayesian": "posterior", "assumed_lambda": 0.01},  # it rejects all data
+        {"bayesian": "posterior", "assumed_lambda": 0},
     ],
 )
 def test_a_downward_rejection_ships_nothing(name, rule):
-    keys = {"prior": HOPEFUL | {"scale": 0.5}, "effect": -1.2, "lambda": 0, "replicates": 100}
+    keys = {"prior": HOPEFUL | {"scale": 0.5}, "effect": -1.2, "replicates": 100}
     row = cell(MODELS[name] | rule | keys, measures=["mean_gain", "bayes_mean_gain"])
     assert row["power"] > 0.9 and row["bayes_power"] > 0.9
     assert row["mean_gain"] == row["bayes_mean_gain"] == 0

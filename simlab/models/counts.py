@@ -13,14 +13,14 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.models.generator import THETA, Draws, running_totals
 from simlab.models.scalar import ScalarModel
+from simlab.models.test import EVIDENCE_SHAPES
 from simlab.numerics.arrays import Floats, Integers, Real
-from simlab.numerics.roots import Shape, crossing, cut_points, excess_over
+from simlab.numerics.roots import crossing, cut_points, excess_over
 from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-SHAPES: dict[str, Shape] = {"two-sided": "valley", "greater": "rising", "less": "falling"}
 EQUALLY_LIKELY = 1e-7  # the relative difference that R and SciPy allow
 LOG_MASS_DIGITS = 9  # counts that are equally likely then tie, whatever the rounding
 TOTAL = 1  # the row of the state that holds the count so far
@@ -77,7 +77,7 @@ class CountModel(ScalarModel, abstract=True):
             return excess_over(-np.log(model.take(i).p_value(x, alternative)), -np.log(levels[i]))
 
         reach = -special.ndtri(levels / 2 if alternative == "two-sided" else levels)
-        low, high = cut_points(excess, SHAPES[alternative], model.axis, levels.size, reach, 1.0)
+        low, high = cut_points(excess, EVIDENCE_SHAPES[alternative], model.axis, levels.size, reach, 1.0)
         return low.reshape(level.shape), high.reshape(level.shape)
 
     def extremeness(self, x: Floats, alternative: str) -> Floats:

@@ -11,11 +11,13 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.numerics.arrays import Codes, Floats, Integers, Real, Whole, floats
-from simlab.numerics.roots import TIE, Axis
+from simlab.numerics.roots import TIE, Axis, Shape
 from simlab.verdicts import CutPoints
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 FARTHEST_Z = 37.0  # a little further out, the normal tail underflows
+# How the evidence against H0 moves as x rises.
+EVIDENCE_SHAPES: dict[str, Shape] = {"two-sided": "valley", "greater": "rising", "less": "falling"}
 NUDGE = 0.01  # of `nudged_up`, in standard errors
 
 AxisToData = Callable[[Integers, Floats], Floats]  # (which members, a point of the searched axis) -> x

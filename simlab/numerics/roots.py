@@ -178,8 +178,8 @@ def _next_share(bracket: Bracket, c: Floats, fc: Floats) -> Floats:
     return np.where(is_monotone, share, 0.5)
 
 
-def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> Floats:
-    """A point where a function that falls and then rises is negative; NaN where there is none.
+def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> tuple[Floats, Mask]:
+    """A point where a function that falls and then rises is negative, or else least; and if it is negative.
 
     Each grid frames the least value of the one before. The last has steps of 1e-9 of the distance from
     the centre, so only a dip narrower than that counts as none.
@@ -188,7 +188,6 @@ def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> Floats:
     step = axis.step
     found = np.round(centre) if step else centre.copy()
     missed = excess(np.arange(found.size), found) >= 0
-    found[missed] = np.nan
     active = np.flatnonzero(missed & ~symmetric)
     left, right = (np.arcsinh((end - centre) / scale)[active] for end in (low, high))
     for points in GRID_POINTS:
@@ -201,11 +200,12 @@ def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> Floats:
         best = no_nan(values, "a cut point").argmin(axis=0)
         last_best = points - 1 - values[::-1].argmin(axis=0)
         below = values[best, columns] < 0
-        found[active[below]] = x[best, columns][below]
+        has_floor = below | (best > 0) | (last_best < points - 1)  # a flat function keeps the last point
+        found[active[has_floor]], missed[active] = x[best, columns][has_floor], ~below
         left = grid[np.maximum(best - 1, 0), columns][~below]
         right = grid[np.minimum(last_best + 1, points - 1), columns][~below]
         active = active[~below]
-    return found
+    return found, ~missed
 
 
 def cut_points(
@@ -218,6 +218,8 @@ def cut_points(
     symmetric: Flags = False,
 ) -> tuple[Floats, Floats]:
     """(low, high) such that a function is >= 0 just where x < low or x >= high.
+
+    If a valley is never negative, both are at its floor, so that they still tell its two sides apart.
 
     Parameters
     ----------
@@ -247,9 +249,10 @@ def cut_points(
     rises_from, falls_to = least, most
     if shape == "valley":
         full_axis = Axis(centre, scale, least, most, axis.step)
-        rises_from = falls_to = _point_below_zero(excess, full_axis, symmetric)
-        high[np.isnan(rises_from)] = -np.inf
-        rising = np.flatnonzero(~np.isnan(rises_from))
+        inside, dips = _point_below_zero(excess, full_axis, symmetric)
+        rises_from = falls_to = inside
+        low[~dips] = high[~dips] = inside[~dips]
+        rising = np.flatnonzero(dips)
         falling = rising[~symmetric[rising]]
     if shape != "falling" and rising.size:
         start, ends = (centre + reach * scale)[rising], (rises_from[rising], most[rising])

@@ -8,8 +8,10 @@ import numpy as np
 
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
+from simlab.models.test import EVIDENCE_SHAPES
 from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.roots import Shape
+from simlab.parts import Capability
 from simlab.rules.analyst import Analyst
 from simlab.rules.base import AnyRule, Condition, Rule
 from simlab.verdicts import VERDICTS
@@ -31,7 +33,9 @@ def on_bayes_factor(
     """
     model, (lowest, highest) = analyst.model, analyst.prior.support
     shape: Shape = "valley"
-    if np.all(lowest >= model.null):
+    if not model.can(Capability.PRIOR):  # the prior is inside the analysis
+        shape = EVIDENCE_SHAPES[analyst.alternative]
+    elif np.all(lowest >= model.null):
         shape = "rising"
     elif np.all(highest <= model.null):
         shape = "falling"

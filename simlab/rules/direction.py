@@ -74,7 +74,9 @@ class Direction:
 
 def _is_split_at_null(condition: Condition[Rule]) -> bool:
     """Whether it is a valley whose two sides lie on the two sides of the null value."""
-    return condition.shape == "valley" and bool(np.all(condition.symmetric | condition.spares_null))
+    ignores_data = np.isneginf(condition.level)  # it then has no cuts, and nothing else has a side
+    is_split = condition.symmetric | condition.spares_null | ignores_data
+    return condition.shape == "valley" and bool(np.all(is_split))
 
 
 def _estimate_is_above(rule: Rule, x: Floats) -> Mask:

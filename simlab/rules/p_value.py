@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from simlab.keys.reader import Reader
+from simlab.models.test import EVIDENCE_SHAPES
 from simlab.numerics.arrays import Codes, Floats, Real
 from simlab.rules.analyst import Analyst
 from simlab.rules.base import Condition, Level, Rule
@@ -48,7 +49,8 @@ class PValue(Rule):
         return True
 
     def rejects(self) -> list[Condition[Self]]:
-        return [Condition(lambda rule, x: -np.log(rule.analyst.p_value(x)), -np.log(self.alpha), "valley")]
+        shape = EVIDENCE_SHAPES[self.analyst.alternative]
+        return [Condition(lambda rule, x: -np.log(rule.analyst.p_value(x)), -np.log(self.alpha), shape)]
 
     def level(self) -> Level:
         return Level(self.alpha, self.analyst.tails, is_adjusted=True)
