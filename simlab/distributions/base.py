@@ -26,6 +26,7 @@ CANCELLED = 1e-6  # a difference of two tails that is this small a share of them
 SMALLEST_NORMAL = np.finfo(float).tiny  # smaller doubles have too few digits for their logs to be integrated
 TINY_MASS = 1e-250  # a difference of tails gives a log mass only above this,
 TINY_SHARE = 1e-4  # and above this share of the larger tail
+NUDGE = 2.0**-16  # the step in u of a numerical derivative
 MIN_ACCEPTANCE = 0.1  # if truncation keeps less, draws are made by inversion and not by rejection
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
@@ -170,6 +171,13 @@ class Distribution(Batch):
     def log_kept(self) -> Real:
         """The log of the mass that truncation keeps."""
         return self.log_whole_mass(self.low, self.high)
+
+    def log_density(self, theta: Floats) -> Floats:
+        """The log density at theta, to about 1e-10. A point has none."""
+        u, (first, last) = self._to_u(theta), self.support
+        stretch = self.scale * (self._warp(u + NUDGE) - self._warp(u - NUDGE)) / (2 * NUDGE)
+        logs = self._log_weight(floats(u)) - np.log(stretch) - self.log_kept
+        return np.where((first < theta) & (theta < last), logs, -np.inf)
 
     def log_mass(self, low: Real, high: Real) -> Real:
         """log P(low <= theta <= high)."""

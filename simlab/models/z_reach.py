@@ -10,13 +10,17 @@ from simlab.distributions.base import Distribution
 from simlab.models.backward import Looks
 from simlab.models.backward.curves import Curves
 from simlab.models.backward.smooth import SmoothReach
-from simlab.numerics.arrays import Floats, Integers, Mask, Real
+from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
+from simlab.numerics.batch import fill_gaps, pick
 
 if TYPE_CHECKING:
     from simlab.models.z import ZTest
 
 FARTHEST_STEP = 12.0  # in sds; a normal tail beyond it is negligible
 AROUND_CUTS = np.array([-4.0, 0.0, 4.0])  # in sds
+# A log density that changes so little over so many standard errors is changed by under 1e-8 by one error.
+FLAT_SPAN, FLAT_CHANGE = 1000.0, 2e-3
+LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
 class NormalReach(SmoothReach):
@@ -42,7 +46,7 @@ class NormalReach(SmoothReach):
         first = np.fmin.reduce(features, axis=1, keepdims=True) - FARTHEST_STEP * sd
         last = np.fmax.reduce(features, axis=1, keepdims=True) + FARTHEST_STEP * sd
         near_cuts = [cuts + distance * sd for distance in AROUND_CUTS]
-        return np.column_stack([first, last, marks, *near_cuts]) / self.shrinkage[rows, None]
+        return floats(np.column_stack([first, last, marks, *near_cuts]) / self.shrinkage[rows, None])
 
     def step(self, rows: Integers, earlier: Curves, which: Integers, x: Floats) -> Floats:
         rows, earlier = rows[which], earlier.take(which)
@@ -55,15 +59,18 @@ class NormalReach(SmoothReach):
 
     def log_density(self, rows: Integers, x: Floats, theta: Distribution) -> Floats:
         """The mean over theta of the normal density. Unlike a likelihood ratio, it cancels at no x."""
-        cases = np.broadcast_to(np.arange(rows.size), x.shape).ravel()
-        model, points = self.model.take(rows[cases]), x.ravel()
+        model = self.model.take(rows)
 
-        def log_normal(i: Integers, at: Floats) -> Floats:
-            part = model.take(i)
-            return -0.5 * (points[i] - (at - part.null) * part.precision) ** 2
+        def integrate(cases: Integers, gaps: Mask) -> Floats:
+            part, points = model.take(cases), x[gaps]
 
-        logs = theta.take(cases).log_expectation(log_normal, model.landmarks(points))
-        return logs.reshape(x.shape) - np.log(2 * np.pi) / 2
+            def log_normal(i: Integers, at: Floats) -> Floats:
+                z = points[i] - (at - pick(part.null, i)) * pick(part.precision, i)
+                return -0.5 * (z * z + LOG_TWO_PI)
+
+            return theta.take(cases).log_expectation(log_normal, part.landmarks(points))
+
+        return fill_gaps(_flat_log_density(model, x, theta), integrate)
 
     def density_breaks(self, rows: Integers, theta: Distribution) -> Floats:
         model = self.model.take(rows)
@@ -84,3 +91,17 @@ class NormalReach(SmoothReach):
             mean[cases, None], sd[cases], edges[cases, places, None], edges[cases, places + 1, None]
         )[:, 0]
         return masses
+
+
+def _flat_log_density(model: ZTest, x: Floats, theta: Distribution) -> Floats:
+    """The log density of x where that of theta is so flat that the error does not change it; else NaN.
+
+    There the likelihood can be too narrow for doubles to integrate over.
+    """
+    if not theta.has_spread:
+        return np.full(x.shape, np.nan)
+    below, here, above = (
+        theta.log_density(model.estimate(x + shift)) for shift in (-FLAT_SPAN, 0, FLAT_SPAN)
+    )
+    is_flat = np.maximum(np.abs(below - here), np.abs(above - here)) < FLAT_CHANGE
+    return np.where(is_flat, here - np.log(model.precision), np.nan)

@@ -15,6 +15,8 @@ from simlab.numerics.batch import NumericalError, no_nan
 LogFunctions = Callable[[Integers, Floats], Floats]  # (the curve of each panel, x[panel, node]) -> log f
 
 MAX_ROUNDS, MAX_PANELS = 100, 2000  # the second for each curve
+# A smooth function never has so many unfitted panels at once. What they show is the rounding in its values.
+MANY_PANELS, NOISE_ALLOWANCE = 200, 50.0
 FLAT = 1e-10  # a panel on which the log changes by less has no feature
 
 
@@ -94,13 +96,16 @@ class Curves(NamedTuple):
         The curves are at most 1. `sds` has one value for each, and the others are [curve, j].
         """
         areas = np.empty(lows.shape)
-        kernels.normal_areas(*self, *map(np.ascontiguousarray, (means, sds, lows, highs)), areas)
+        means, sds, lows, highs = (np.array(values, float, order="C") for values in (means, sds, lows, highs))
+        kernels.normal_areas(*self, means, sds, lows, highs, areas)
         return areas
 
     def product_areas(self, others: Curves, edges: Floats, wanted: Mask) -> Floats:
         """[curve, interval]: the integral of a curve times the other, between finite edges; 0 if unwanted."""
         areas = np.zeros(wanted.shape)
-        kernels.product_areas(*self, *others, *map(np.ascontiguousarray, (edges, wanted)), areas)
+        kernels.product_areas(
+            *self, *others, np.ascontiguousarray(edges), np.ascontiguousarray(wanted), areas
+        )
         return areas
 
 
@@ -123,7 +128,9 @@ def fit_curves(log_f: LogFunctions, breaks: Floats, accuracy: Accuracy) -> Curve
         x = lows[:, None] * (1 - NODES) + highs[:, None] * NODES
         logs = np.maximum(no_nan(log_f(owners, x), "an exact probability"), LOG_ZERO, order="C")
         panels, fits = np.empty((owners.size, COLUMNS)), np.empty(owners.size, bool)
-        kernels.interpolate(lows, highs, logs, accuracy.relative, np.log(accuracy.negligible), panels, fits)
+        is_noisy = np.bincount(owners)[owners] > MANY_PANELS
+        tolerances = accuracy.relative * np.where(is_noisy, NOISE_ALLOWANCE, 1.0)
+        kernels.interpolate(lows, highs, logs, tolerances, np.log(accuracy.negligible), panels, fits)
         fitted_owners.append(owners[fits])
         fitted_panels.append(panels[fits])
         if fits.all():

@@ -90,7 +90,7 @@ def interpolate(
     lows: Floats,
     highs: Floats,
     logs: Floats,
-    tolerance: float,
+    tolerances: Floats,
     log_negligible: float,
     panels: Floats,
     fits: Mask,
@@ -121,7 +121,7 @@ def interpolate(
         error = abs(series[TERMS - 1]) + abs(series[TERMS - 2])
         noise = ROUNDING * max(abs(lows[i]), abs(highs[i])) * panels[i, SLOPE]
         # Values close to negligible need fewer digits.
-        fits[i] = error <= tolerance + noise + 0.1 * math.exp(log_negligible - top)
+        fits[i] = error <= tolerances[i] + noise + 0.1 * math.exp(log_negligible - top)
 
 
 @kernel

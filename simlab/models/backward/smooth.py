@@ -103,4 +103,5 @@ class SmoothReach(Reach):
 
 def _mass_between(below: Floats, above: Floats) -> Floats:
     """The mass between two points, from whichever of their tails [point, case] are the smaller."""
-    return np.maximum(np.where(below[1] <= 0.5, below[1] - below[0], above[0] - above[1]), 0)
+    masses: Floats = np.where(below[1] <= 0.5, below[1] - below[0], above[0] - above[1])
+    return np.maximum(masses, 0)
