@@ -29,7 +29,7 @@ def with_error(value: float | None, error: float | None) -> str:
     if error is None:
         return f"{value:.3g}(?)"
     if error == 0:
-        return plain(value, 4)
+        return plain(round(value) if 1000 <= abs(value) < MAX_IN_FULL_IN_TABLES else value, 4)
     rounded_error = float(f"{error:.2g}")
     decimals = max(1 - math.floor(math.log10(rounded_error)), 0)
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"

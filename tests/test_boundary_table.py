@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import simlab
-from tests.support import DATA, run
+from tests.support import DATA, assert_counts_fit, run
 
 PEEKING = {
     "n": 90,
@@ -97,3 +97,30 @@ def test_results_with_no_looks_or_of_format_1_have_no_rows():
     earlier = simlab.load(DATA / "format-1")
     assert earlier.boundaries.empty
     assert not earlier.stopping.empty
+
+
+def test_spent_follows_the_spending_function():
+    spending = {"boundary": "spending-pocock", "alternative": "greater", "effect": 0.3}
+    planned = 0.05 * np.log1p((np.e - 1) * SIZES / 90)
+    assert list(run(Z | spending).boundaries.spent) == pytest.approx(planned, rel=1e-6)
+    rates = run(PEEKING | spending, model="two-proportions", baseline=0.3)
+    assert list(rates.boundaries.spent) == pytest.approx(planned, rel=1e-6)
+    assert run(Z | spending, noise={"family": "ar1", "rho": 0.5}).boundaries.spent.isna().all()
+
+
+def test_exact_stops_agree_with_the_draws_and_add_up_to_spent():
+    results = run(Z | BAYES, looks={"count": [2, 3]}, replicates=1e5)
+    for cell, stops in results.stopping.groupby("cell"):
+        assert_counts_fit(
+            stops["count"].to_numpy().reshape(2, -1), 2 * stops.probability_exact.to_numpy().reshape(2, -1)
+        )
+        rejected = stops.query("truth == 'H0' and verdict == 'reject'").probability_exact
+        assert list(results.of_cell("boundaries", cell).spent) == pytest.approx(list(2 * rejected.cumsum()))
+
+
+def test_a_verdict_that_does_not_stop_the_study_has_a_cut_at_the_last_look_alone():
+    table = run(Z | BAYES, stop_when="accept").boundaries
+    assert list(np.isfinite(table.reject_from)) == [False, False, True]
+    assert list(table.spent > 0) == [False, False, True]
+    futile = run(Z, alternative="greater", futility={"z": 0.2}, stop_when="decided").boundaries
+    assert list(futile.accept_below[:2]) == pytest.approx([0.2, 0.2])

@@ -84,6 +84,7 @@ OTHER_KEYS = {
     "frequentist",
     "bayesian",
     "stop_on",
+    "decision",
     "observed",
     "seed",
     "title",

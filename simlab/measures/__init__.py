@@ -26,6 +26,7 @@ MEASURES: dict[str, Measure] = {
     for measure in (
         *verdict_rates.VERDICT_RATES,
         *protocol_measures.MEAN_SIZES,
+        protocol_measures.MEAN_SIZE,
         protocol_measures.FAMILYWISE_ERROR,
         *FURTHER_MEASURES.values(),
         protocol_measures.SAMPLED_POSTERIOR,

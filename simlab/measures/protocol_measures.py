@@ -6,7 +6,7 @@ from simlab.measures.base import Measure, RateMeasure, Studies, StudyRate
 from simlab.measures.estimator import Rate, Sums, bounded_mean_error
 from simlab.measures.tallies import ONLY_H0, TRUTHS, Sample
 from simlab.measures.verdict_rates import ALL, H0, REJECTS, VerdictRate
-from simlab.numerics.arrays import Floats, Mask
+from simlab.numerics.arrays import Floats, Mask, floats
 
 
 class MeanSize(Measure):
@@ -26,17 +26,43 @@ class MeanSize(Measure):
         return None if sample.weights is None else self.own_stratum
 
     def sums(self, sample: Sample) -> Sums:
-        stops = sample.stops * self.own_stratum[:, None]
-        studies, sizes, squares = (
-            (stops * sample.look_sizes[:, None] ** power).sum(axis=2) for power in range(3)
-        )
-        return Sums(n=sample.drawn, y=sizes, d=studies, yy=squares, yd=sizes, dd=studies)
+        return _size_sums(sample, sample.stops * self.own_stratum[:, None])
 
     def standard_error(self, sample: Sample) -> Floats:
         return bounded_mean_error(sample.stops[:, self.truth], sample.look_sizes)
 
     def event_counts(self, sample: Sample) -> Floats:
         return sample.studies * self.own_stratum
+
+
+class OverallMeanSize(Measure):
+    """The mean n at which studies stop, whatever their truth."""
+
+    name = "mean_n"
+    label = meaning = "mean n at the stop"
+    requires = "`looks` and `decision`"
+    schools = frozenset()
+    is_rate = False
+
+    def sums(self, sample: Sample) -> Sums:
+        return _size_sums(sample, sample.stops)
+
+    def standard_error(self, sample: Sample) -> Floats:
+        if sample.weights is None:
+            return bounded_mean_error(sample.stops.sum(axis=1), sample.look_sizes)
+        errors = np.array([size.standard_error(sample) for size in MEAN_SIZES]).T
+        return floats(np.linalg.norm(sample.weights * errors, axis=1))
+
+    def event_counts(self, sample: Sample) -> Floats:
+        return sample.studies
+
+
+def _size_sums(sample: Sample, stops: Floats) -> Sums:
+    """The sums for the mean size of the studies in `stops` [cell, truth, look]."""
+    studies, sizes, squares = (
+        (stops * sample.look_sizes[:, None] ** power).sum(axis=2) for power in range(3)
+    )
+    return Sums(n=sample.drawn, y=sizes, d=studies, yy=squares, yd=sizes, dd=studies)
 
 
 class FamilywiseError(StudyRate):
@@ -72,6 +98,7 @@ class SampledPosterior(RateMeasure):
 
 
 MEAN_SIZES = (MeanSize(0), MeanSize(1))
+MEAN_SIZE = OverallMeanSize()
 SAMPLED_POSTERIOR = SampledPosterior()
 FAMILYWISE_ERROR = FamilywiseError()
 # The best of one study is that study, so this follows from its verdict and has an exact value.

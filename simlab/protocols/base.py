@@ -98,6 +98,11 @@ class Protocol(Part, Batch, abstract=True):
         """The stopping rule's cuts, changed so that a study goes on just where they leave it undecided."""
         return cuts
 
+    @property
+    def plans_spending(self) -> bool:
+        """Whether `alpha` is the whole study's, and is shared out among the looks."""
+        return False
+
     def spent_at(self, look: Whole, rules: Rules) -> Real:
         """The chance under H0 that a z test with these bounds has rejected by each look; NaN if unknown."""
         return np.nan

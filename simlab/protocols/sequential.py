@@ -19,6 +19,7 @@ from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
 from simlab.protocols.base import ExactQuestion, Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
+from simlab.protocols.decision import read_decision
 from simlab.protocols.futility import FUTILITY, FUTILITY_KEYS, Futility, read_futility
 from simlab.protocols.recursion import sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 MAX_CHUNK = 65536  # each replicate holds a row for every look of a block
 
-STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study")
+STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study", default_text="`decision`")
 ENDINGS = {"decided": (REJECT, ACCEPT), "reject": (REJECT,), "accept": (ACCEPT,)}
 STOP_WHEN = Key(
     "stop_when",
@@ -62,8 +63,8 @@ class Sequential(Protocol):
     @classmethod
     def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Self:
         """It takes the place of `inner`, the study of a fixed size."""
-        model, school = rules.analyst.model, SCHOOLS[SCHOOLS.index(reader.word(STOP_ON))]
-        rule = rules.of(school)
+        school = SCHOOLS[SCHOOLS.index(reader.word(STOP_ON, read_decision(reader, rules)))]
+        model, rule = rules.analyst.model, rules.of(school)
         if not rule.is_applied:
             reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
@@ -119,6 +120,10 @@ class Sequential(Protocol):
         if self.futility:
             rule = rule.with_futility(bounds.futility)
         return rules.with_rule(self.school, rule)
+
+    @property
+    def plans_spending(self) -> bool:
+        return self.boundary.moves_level
 
     def spent_at(self, look: Whole, rules: Rules) -> Real:
         """It is known for a test of the null value that stops when it rejects."""

@@ -8,11 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from simlab.report import cell_plots, sweep_plots
+from simlab.report.comparison_plot import comparison
 from simlab.report.sweep import Sweep
-from simlab.results.headlines import goal_measures, headline_measures
+from simlab.results.comparison import MEASURES, is_comparison
+from simlab.results.headlines import goal_measures, headline_measures, own_rates
 from simlab.results.reading import Results
 
 BANDS = "Points are simulated, within two standard errors. Solid lines and dashes are exact."
+OWN_MEASURE = "That of the rule which decides, within two standard errors. An exact value has none."
 USUAL_RATES = ("type1_error", "power", "false_discovery_rate", "bayes_power")
 PARADOX, WHO_WAS_RIGHT, DISAGREEMENT = "lindley_rate", "null_given_lindley", "disagreement_rate"
 HEATMAP_KEYS, MAX_HEATMAPS = ("lambda", "effect"), 2
@@ -29,7 +32,11 @@ class Chosen(NamedTuple):
 def figures(results: Results) -> Iterator[Chosen]:
     """The report's figures in order: those across the sweep, then those of one typical cell."""
     sweep = Sweep(results)
-    if x := sweep.main_axis():
+    if is_comparison(results.details):
+        for measure in MEASURES:
+            if results.comparison[measure].notna().any():
+                yield Chosen(measure, OWN_MEASURE, partial(comparison, results, measure))
+    elif x := sweep.main_axis():
         yield from _across_cells(results, sweep, x)
     else:
         caption = "The main rates, with two standard errors."
@@ -47,7 +54,11 @@ def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
         yield Chosen("thresholds", caption, partial(sweep_plots.thresholds, results))
     # The paradox leads if it ever happened.
     usual = [PARADOX, *USUAL_RATES] if WHO_WAS_RIGHT in known else [*USUAL_RATES, PARADOX]
-    for measure in dict.fromkeys([*goal_measures(manifest), *usual, *headline_measures(manifest)]):
+    if manifest.stopping_schools == ["bayesian"]:  # the p-value's rates would pass for the rule's own
+        usual = [PARADOX]
+    for measure in dict.fromkeys(
+        [*goal_measures(manifest), *own_rates(manifest), *usual, *headline_measures(manifest)]
+    ):
         if measure in known and measure != WHO_WAS_RIGHT:
             yield Chosen(measure, BANDS, partial(sweep_plots.rates, results, measure))
     if WHO_WAS_RIGHT in known:

@@ -17,6 +17,7 @@ from simlab.paths import user_path
 from simlab.report.choice import Chosen, figures
 from simlab.report.style import new_figure, wrapped
 from simlab.results import overview
+from simlab.results.comparison import is_comparison
 from simlab.results.ownership import replace_report
 from simlab.results.reading import Results, load
 from simlab.results.spreadsheets import without_formulas
@@ -128,6 +129,7 @@ def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
     return template.render(
         details=results.details,
+        is_comparison=is_comparison(results.details),
         figures=shown,
         views=overview.views(results.details, results.arrow, MAX_ROWS),
         methods=methods(results),

@@ -28,6 +28,7 @@ MAIN_RATES = (
     "null_given_lindley",
 )
 ERROR_RATES = {"frequentist": ("type1_error", "power"), "bayesian": ("bayes_type1_error", "bayes_power")}
+BAYESIAN_HEADLINES = ("bayes_type1_error", "bayes_power", "bayes_false_discovery_rate")
 OBSERVED_HEADLINES = ("p_value", "posterior_null", "accepted")
 
 
@@ -38,21 +39,40 @@ def goal_measures(manifest: Manifest) -> list[str]:
 
 
 def headline_measures(manifest: Manifest) -> list[str]:
-    """The measures to show first. A calibration shows its goal, and what meeting it costs."""
+    """The measures to show first. A calibration shows its goal, and what meeting it costs.
+
+    A rule that stops the study shows its own error rates.
+    """
     further = [name for name in manifest.measures if not manifest.roles[name].is_standard]
+    stopping = manifest.stopping_schools
+    if stopping == ["bayesian"]:
+        further.sort(key=lambda name: "frequentist" in manifest.roles[name].schools)
     if manifest.solved:
         goal = goal_measures(manifest)
         is_bayesian = any(manifest.roles[name].schools == ("bayesian",) for name in (manifest.solved, *goal))
-        leading = [*goal, *ERROR_RATES["bayesian" if is_bayesian else "frequentist"]]
+        leading = [*goal, *_error_rates([*stopping, "bayesian" if is_bayesian else "frequentist"])]
+    elif "bayesian" in stopping:
+        leading = list(BAYESIAN_HEADLINES) if len(stopping) == 1 else _error_rates(stopping)
     else:
         leading = list(HEADLINES[: max(len(HEADLINES) - len(further), MIN_HEADLINES)])
     present = [name for name in leading if name in manifest.measures]
     return list(dict.fromkeys([*present, *further] if present else manifest.measures))
 
 
+def own_rates(manifest: Manifest) -> list[str]:
+    """The measures of a Bayesian rule that stops the study, which go before those of the p-value."""
+    if "bayesian" not in manifest.stopping_schools:
+        return []
+    return [name for name in headline_measures(manifest) if manifest.roles[name].schools == ("bayesian",)]
+
+
+def _error_rates(schools: list[str]) -> list[str]:
+    return [name for school in schools for name in ERROR_RATES[school]]
+
+
 def main_rates(manifest: Manifest) -> list[str]:
     """The rates to draw side by side for one cell, where there is room for more than the headlines."""
-    names = dict.fromkeys([*MAIN_RATES, *headline_measures(manifest)])
+    names = dict.fromkeys([*own_rates(manifest), *MAIN_RATES, *headline_measures(manifest)])
     return [name for name in names if name in manifest.measures and manifest.roles[name].is_rate]
 
 

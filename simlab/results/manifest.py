@@ -53,6 +53,7 @@ class Manifest:
     measures: list[str]  # those that some cell has
     goal: str | None = None  # in words; case by case, if they differ
     solved: str | None = None  # the first column that is solved for; `roles` marks them all
+    stopping_schools: list[str] = field(default_factory=list)  # the values of `stop_on` among the cells
     notes: list[str] = field(default_factory=list)  # the text of each caution
     cautions: list[Caution] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
@@ -115,6 +116,7 @@ def _completed(manifest: Manifest) -> Manifest:
             manifest.columns, manifest.parameters, manifest.swept, manifest.solved
         )
         manifest.cautions = [Caution(note, migration.infer_caution_key(note)) for note in manifest.notes]
+        manifest.stopping_schools = migration.infer_stopping_schools(manifest.experiment)
     named = {*manifest.measures, manifest.solved, *(role.of for role in manifest.roles.values())} - {None}
     columns = set(manifest.columns)
     if manifest.format != FORMAT or columns != manifest.roles.keys() or not named <= columns:

@@ -4,6 +4,7 @@ Format 1 did not record the roles of the columns, so here alone they are inferre
 below are those of that format, and never grow.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from simlab.results.roles import Role, RoleName
@@ -74,6 +75,14 @@ def infer_roles(
         if name in (solved, also_solved):
             roles[name] = replace(_parameter_role(name), role="solved")
     return roles
+
+
+def infer_stopping_schools(experiment: Mapping[str, object]) -> list[str]:
+    """The values of `stop_on` in an experiment and its cases."""
+    cases = experiment.get("cases")
+    parts = [experiment, *(cases if isinstance(cases, list) else [])]
+    typed = " ".join(str(part.get("stop_on")) for part in parts if isinstance(part, Mapping)).lower()
+    return [school for school in ("bayesian", "frequentist") if school in typed]
 
 
 def infer_caution_key(note: str) -> str | None:

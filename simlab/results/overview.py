@@ -10,13 +10,16 @@ import pyarrow as pa
 
 from simlab.formatting import plain, with_error
 from simlab.results.boundary_view import boundary_view
+from simlab.results.comparison import DECISION, comparison_manifest, comparison_table, is_comparison
 from simlab.results.headlines import headline_measures, observed_columns
 from simlab.results.manifest import FAILURES, Manifest
-from simlab.results.text_tables import View, html_table, text_table
+from simlab.results.text_tables import View, html_table, text_table, within_width
 
 MAX_ROWS, WIDTH = 24, 120
 BOUND_ERRORS = 4  # the truth lies within so many standard errors, even of a rate with no events
 BRACKETS = "Brackets hold the Monte Carlo standard error of the last digits; values without them are exact."
+OWN_MEASURES = "Each row has the measures of the rule that decides there. To ship is to reject upwards."
+BAYESIAN_STOP = "Where the Bayesian rule stops the study, its own rates are those that start with bayes_."
 OTHER_WORLDS = "The goal if the odds of H0 are half or twice those assumed, or the effect half or 1.5 times."
 
 
@@ -26,36 +29,58 @@ Tables = Callable[[str], pa.Table]  # gives a table of the results by its name
 def views(manifest: Manifest, tables: Tables, max_rows: int = MAX_ROWS) -> list[View]:
     """The main columns of up to `max_rows` cells, and the boundaries of a single design."""
     summary = tables("summary")
-    shown = _summary_views(manifest, summary, max_rows)
+    leading_views = _comparison_views if is_comparison(manifest) else _summary_views
+    shown = leading_views(manifest, summary, max_rows)
     if summary.num_rows == 1 and (boundaries := boundary_view(tables("boundaries"))):
         shown.append(boundaries)
     return shown
 
 
 def _summary_views(manifest: Manifest, summary: pa.Table, max_rows: int) -> list[View]:
-    """The main columns of up to `max_rows` cells; for a calibration, also its goal in other worlds."""
+    """The main columns of the summary; for a calibration, also its goal in other worlds."""
+    shown, caption = _shown_cells(manifest, summary, max_rows)
+    if "bayesian" in manifest.stopping_schools:
+        caption = f"{BAYESIAN_STOP} {caption}"
+    measures = headline_measures(manifest)
+    if not manifest.solved:
+        place = manifest.swept or [name for name in map(manifest.column_of, ("model", "n")) if name]
+        return [_view(manifest, shown, [*place, *observed_columns(manifest), *measures], caption)]
+    place = list(dict.fromkeys([*manifest.swept, manifest.solved, *manifest.columns_with("solved")]))
+    return [
+        _view(manifest, shown, [*place, *measures], caption),
+        _view(manifest, shown, [*manifest.swept, *manifest.columns_with("other_world")], OTHER_WORLDS),
+    ]
+
+
+def _comparison_views(manifest: Manifest, summary: pa.Table, max_rows: int) -> list[View]:
+    """The measures of each cell's deciding rule, and then what was solved for."""
+    shown, caption = _shown_cells(manifest, summary, max_rows)
+    compared, table = comparison_manifest(manifest, summary), comparison_table(manifest, shown)
+    labels = compared.swept
+    solved = [name for name in compared.columns_with("solved") if name not in labels]
+    view = _view(compared, table, [*labels, *compared.measures, *solved], f"{OWN_MEASURES} {caption}")
+    for row, school in zip(view.rows, table[DECISION].to_pylist(), strict=True):
+        for name in solved:
+            if (schools := compared.roles[name].schools) and school not in schools:
+                row[view.header.index(name)] = plain(None)  # it is a key of the other school's rule
+    return within_width(view, len(labels))
+
+
+def _shown_cells(manifest: Manifest, summary: pa.Table, max_rows: int) -> tuple[pa.Table, str]:
+    """Up to `max_rows` of the cells, and a caption on how to read them."""
     chosen = np.unique(np.linspace(0, summary.num_rows - 1, max_rows).round().astype(int))
-    shown = summary.take(chosen)
-
-    def view(names: list[str], caption: str) -> View:
-        columns = [_column_texts(manifest, shown, name) for name in names]
-        rows = [list(row) for row in zip(*columns, strict=True)]
-        return View(names, rows, caption + _marks(rows))
-
     caption = BRACKETS
     if familywise := [name for name in manifest.measures if manifest.roles[name].is_familywise]:
         caption += f" All but {', '.join(familywise)} are of the reported study, given its own truth."
     if chosen.size < summary.num_rows:
         caption = f"{chosen.size} of {summary.num_rows:,} cells, evenly spaced. {caption}"
-    measures = headline_measures(manifest)
-    if not manifest.solved:
-        place = manifest.swept or [name for name in map(manifest.column_of, ("model", "n")) if name]
-        return [view([*place, *observed_columns(manifest), *measures], caption)]
-    place = list(dict.fromkeys([*manifest.swept, manifest.solved, *manifest.columns_with("solved")]))
-    return [
-        view([*place, *measures], caption),
-        view([*manifest.swept, *manifest.columns_with("other_world")], OTHER_WORLDS),
-    ]
+    return summary.take(chosen), caption
+
+
+def _view(manifest: Manifest, cells: pa.Table, names: list[str], caption: str) -> View:
+    columns = [_column_texts(manifest, cells, name) for name in names]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return View(names, rows, caption + _marks(rows))
 
 
 def _column_texts(manifest: Manifest, summary: pa.Table, name: str) -> list[str]:

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from simlab.errors import Caution, InputError
 from simlab.paths import user_path
 from simlab.results import overview
+from simlab.results.comparison import comparison_table
 from simlab.results.files import RUN_KEY, WORK, copy_to_memory, open_parquet
 from simlab.results.manifest import MANIFEST, Manifest, read_manifest
 from simlab.results.schemas import SCHEMAS, with_plain_words
@@ -91,8 +92,10 @@ class Results:
         Parameters
         ----------
         name
-            "summary", "verdicts", "pvalues", "stopping", "boundaries" or "draws".
+            "summary", "comparison", "verdicts", "pvalues", "stopping", "boundaries" or "draws".
         """
+        if name == "comparison":
+            return comparison_table(self.details, self.arrow("summary"))
         pieces = list(self._readers[name]()) if name in self._readers else []
         return pa.concat_tables(pieces) if pieces else SCHEMAS[name].empty_table()
 
@@ -121,6 +124,11 @@ class Results:
         return self._frame("summary")
 
     @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """With `decision`: a row for each cell, with the measures of the rule whose verdict is acted on."""
+        return self._frame("comparison")
+
+    @cached_property
     def verdicts(self) -> pd.DataFrame:
         """A row for each cell, truth and pair of verdicts."""
         return self._frame("verdicts")
@@ -147,7 +155,7 @@ class Results:
 
     def to_dict(self) -> dict[str, object]:
         """Everything but the kept draws, as `--json` prints it. Each table is a list of rows."""
-        names = ["summary", *(name for name in SCHEMAS if name != "draws")]
+        names = ["summary", "comparison", *(name for name in SCHEMAS if name != "draws")]
         return {
             "path": self.path and str(self.path),
             "manifest": self.manifest,

@@ -4,7 +4,7 @@ import html
 import textwrap
 from typing import NamedTuple
 
-HEADER_WIDTH, CAPTION_WIDTH = 12, 100
+HEADER_WIDTH, WIDTH = 12, 100
 
 
 class View(NamedTuple):
@@ -34,9 +34,27 @@ def aligned(view: View) -> list[str]:
     return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
 
 
+def within_width(view: View, labels: int) -> list[View]:
+    """The view as tables that fit a terminal. Each repeats the first `labels` columns."""
+
+    def part(columns: list[int]) -> View:
+        kept = [*range(labels), *columns]
+        rows = [[row[column] for column in kept] for row in view.rows]
+        return View([view.header[column] for column in kept], rows, "", view.header_width)
+
+    groups = [[labels]]
+    for column in range(labels + 1, len(view.header)):
+        if max(map(len, aligned(part([*groups[-1], column])))) <= WIDTH:
+            groups[-1].append(column)
+        else:
+            groups.append([column])
+    *earlier, last = map(part, groups)
+    return [*earlier, last._replace(caption=view.caption)]
+
+
 def text_table(view: View) -> str:
     """The aligned table, and its caption below."""
-    return "\n".join([*aligned(view), "", textwrap.fill(view.caption, CAPTION_WIDTH)])
+    return "\n".join([*aligned(view), "", textwrap.fill(view.caption, WIDTH)]).rstrip()
 
 
 def html_table(header: list[str], rows: list[list[str]]) -> str:

@@ -88,10 +88,19 @@ def _placed(values: Floats, places: Mask) -> Floats:
 
 
 def _spent(found: Evaluation) -> Floats:
-    """The exact chance under H0 of having rejected by each look."""
+    """The chance under H0 of having rejected by each look: exact, or else as the bounds were planned."""
     plan, exact = found.plan, found.exact
-    if exact is None:
-        return np.full(plan.first_rows[-1], np.nan)
-    stops = exact.tallies[:, H0, exact.layout.stops].reshape(plan.size, -1, len(VERDICTS))
-    spent: Floats = np.cumsum(stops[..., REJECT], axis=1) / exact.studies[:, H0, None]
-    return spent[np.arange(spent.shape[1]) < plan.looks[:, None]]
+    spent = np.full(plan.first_rows[-1], np.nan)
+    if exact:
+        stops = exact.tallies[:, H0, exact.layout.stops].reshape(plan.size, -1, len(VERDICTS))
+        so_far = np.cumsum(stops[..., REJECT], axis=1) / exact.studies[:, H0, None]
+        spent = so_far[np.arange(so_far.shape[1]) < plan.looks[:, None]]
+    is_planned = np.isnan(spent) & np.repeat(_spends_as_planned(plan), plan.looks)
+    return np.where(is_planned, plan.spent, spent) if is_planned.any() else spent
+
+
+def _spends_as_planned(plan: Plan) -> Mask:
+    """The cells with a boundary that plans its spending, in a world where its test is valid."""
+    protocol, world = plan.design.protocol, plan.design.world
+    is_valid = world.model.draws_as_assumed and not world.noise and world.has_sharp_null
+    return np.broadcast_to(protocol.plans_spending and is_valid, plan.size)

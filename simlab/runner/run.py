@@ -142,6 +142,9 @@ def _manifest(experiment: Experiment, parameters: list[str], fields: Fields) -> 
         measures=schema.measure_names(experiment),
         goal=experiment.goal_in_words,
         solved=next(map(schema.column_name, experiment.solved_keys), None),
+        stopping_schools=sorted(
+            {school for cells in experiment.batches if (school := cells.design.protocol.stop_on)}
+        ),
         versions=versions(),
         processor=processor(),
     )

@@ -11,6 +11,7 @@ from simlab.measures import MEASURES
 from simlab.models import MODELS
 from simlab.models.base import SIZE_RATIO, Model
 from simlab.protocols.boundaries import BOUNDARIES, Boundary
+from simlab.protocols.decision import DECISION
 from simlab.protocols.rejection import OBSERVED_COLUMNS, RejectionSampling
 from simlab.rules import RULES
 from simlab.rules.analyst import ANALYST_KEYS, LAMBDA
@@ -106,7 +107,7 @@ def _declarations(
     for boundary in boundaries:
         yield from declare(boundary.keys, "protocol", f"`boundary: {boundary.name}`")
     yield from declare(PRIOR, "distribution")
-    yield from declare((*ANALYST_KEYS, FREQUENTIST, BAYESIAN), "analyst")
+    yield from declare((*ANALYST_KEYS, FREQUENTIST, BAYESIAN, DECISION), "analyst")
     for rule in rules:
         yield from declare(rule.keys, "rule", f"`{rule.school}: {rule.name}`")
     yield from declare(dict.fromkeys(key for measure in MEASURES.values() for key in measure.keys), "measure")

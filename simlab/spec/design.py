@@ -20,6 +20,7 @@ from simlab.numerics.batch import ignore_fp_errors
 from simlab.parts import Capability
 from simlab.protocols.base import Protocol
 from simlab.protocols.best_of import BestOf
+from simlab.protocols.decision import DECISION, read_decision, with_own_measures
 from simlab.protocols.design import MAX_DEFAULT_EXACT_LOOKS, Design, Precision
 from simlab.protocols.fixed import FixedSize
 from simlab.protocols.rejection import RejectionSampling
@@ -160,6 +161,7 @@ def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
     if rules.frequentist.uses_prior:  # its level may hold only from some size on
         first_look = rules.analyst.replace(model=model.at(protocol.size_at(0, model.n)))
         reader.require(rules.frequentist.replace(analyst=first_look).applies(), *rules.frequentist.why_not())
+    further = with_own_measures(further, read_decision(reader, rules), protocol.stop_on)
     measures = [
         measure
         for measure in (*protocol.measures, *further)
@@ -185,6 +187,7 @@ def _read_rejection_sampling(reader: Reader, model: Model, replicates: Real) -> 
         "noise",
         *(other.name for other in STUDY_PROTOCOLS),
         WANTED_MEASURES.name,
+        DECISION.name,
     )
     for other in filter(reader.has, of_other_worlds):
         reader.fail(

@@ -12,6 +12,7 @@ import numpy as np
 from simlab.keys.settings import Value
 from simlab.measures import MEASURES
 from simlab.numerics.arrays import Names
+from simlab.protocols.decision import DECISION
 from simlab.spec.catalogue import catalogue
 from simlab.spec.cells import CellBatch, unused_key_error, unused_keys
 from simlab.spec.design import (
@@ -123,6 +124,7 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
     batches = [batch for group in expand(root) for batch in _read_cells(group)]
     _refuse_unused_keys(batches)
     _refuse_absent_measures(batches)
+    _refuse_cases_without_decision(batches)
     _refuse_too_many_rows(batches)
     return Experiment(title, document, _distinct(batches))
 
@@ -161,6 +163,13 @@ def _refuse_absent_measures(batches: list[CellBatch]) -> None:
             if name not in present:
                 message = f"no cell has the measure `{name}`: it needs {MEASURES[name].requires}"
                 batch.settings.fail(WANTED_MEASURES.name, message)
+
+
+def _refuse_cases_without_decision(batches: list[CellBatch]) -> None:
+    lacking = [batch for batch in batches if DECISION.name not in batch.parameters]
+    if 0 < len(lacking) < len(batches):
+        message = "`decision` is missing from a case of this comparison: give it in each, or above `cases`"
+        lacking[0].settings.fail(DECISION.name, message)
 
 
 def _refuse_too_many_rows(batches: list[CellBatch]) -> None:
