@@ -197,7 +197,7 @@ def run(
 
 def calibrate(
     experiment: Source,
-    solve: str | None = None,
+    solve: str | Sequence[str] | None = None,
     *,
     at_most: Mapping[str, float] | None = None,
     at_least: Mapping[str, float] | None = None,
@@ -214,7 +214,8 @@ def calibrate(
         A YAML file's path, or the same mapping.
     solve
         The key to solve for, such as ``alpha`` or ``n``. Without it, the experiment's own `calibrate`
-        block is used.
+        block is used. With a threshold and a size, such as ``["alpha", "n"]``, the threshold meets
+        `at_most` and the size meets `at_least`.
     at_most, at_least
         Bounds on measures, such as ``{"power": 0.8}``.
     minimize

@@ -174,10 +174,10 @@ def _step_to_safety(trials: Trials, bracket: Bracket) -> Found:
 
 def _lasting_size(trials: Trials, bracket: Bracket) -> Found:
     """The least size from which a discrete test keeps meeting the goal."""
-    scale, model = trials.scale, trials.world.model
+    scale, design = trials.scale, trials.probe.cells.design.take(trials.cell)
     below, above = scale.value(trials.u[[bracket.unmet, bracket.met]])
-    spacing = Teeth.near(model, below, scale.is_whole).spacing
-    tooth = 1.0 if scale.is_whole else 1 / float(model.null)
+    spacing = Teeth.near(design, below, scale.is_whole).spacing
+    tooth = 1.0 if scale.is_whole else 1 / float(design.world.model.null)
     start = Found(below + spacing, 0.0, Status.SOLVED)
     if above - below > TEETH_POINTS * tooth:
         on_trend = _follow_curve(trials, bracket)
@@ -185,7 +185,7 @@ def _lasting_size(trials: Trials, bracket: Bracket) -> Found:
             start = on_trend
 
     misses = _MissedSizes(trials, spacing)
-    n = first_stable_n(model, start.value, scale.value(trials.high), scale.is_whole, misses, TEETH_POINTS)
+    n = first_stable_n(design, start.value, scale.value(trials.high), scale.is_whole, misses, TEETH_POINTS)
     if np.isnan(n):
         return Found(above, np.nan, Status.NOT_LASTING)
     errors = [np.nan_to_num(start.error), np.ptp([n, *misses.rivals]) / 2]

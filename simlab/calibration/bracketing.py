@@ -24,9 +24,7 @@ def scan(trials: Trials) -> None:
     """Try the whole range. Where the cost grows with the size, stop once two sizes surely meet the goal."""
     points = max(int(trials.high - trials.low) + 2, ZOOM_POINTS) if trials.is_size else SCAN_POINTS
     grid = trials.grid(trials.low, trials.high, points)
-    world, protocol = trials.world, trials.probe.cells.design.protocol
-    cost_grows = trials.is_size and (world.noise or world.model.runs_python or protocol.looks_grow_with_n)
-    for part in np.array_split(grid, max(grid.size // 2, 1) if cost_grows else 1):
+    for part in np.array_split(grid, max(grid.size // 2, 1) if trials.probe.cost_grows else 1):
         is_met = np.all(trials.visit(part, FIRST_SHARE).z_score > DECISIVE_Z)
         if is_met and np.any(trials.sides < 0):
             break

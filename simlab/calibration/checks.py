@@ -28,12 +28,12 @@ def check_exact_boundary(probe: Probe, scale: Scale, cells: Integers, met: Float
     slack = probe.read(cells, np.array([met, unmet, scale.value(further)])).slack
     at_met, at_unmet = slack[:2]
 
-    crosses = (at_met >= 0) & (at_unmet < TIE)
+    crosses = (at_met >= 0) & (at_unmet < probe.tie)
     if not probe.is_size:  # below some size, a test may never give the verdict that is counted
         crosses &= np.isfinite(at_unmet)
     if probe.is_smooth and not scale.is_whole:
         crosses &= at_met - at_unmet < MAX_JUMP
-    levels_off = np.abs(slack[1:]).max(axis=0) < CLEAR_DIFFERENCE
+    levels_off = np.abs(slack[1:]).max(axis=0) < max(CLEAR_DIFFERENCE, 3 * probe.tie)
     return np.select([levels_off, ~crosses], [Status.LEVELS_OFF, Status.NO_CROSSING], Status.SOLVED)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from simlab.calibration import outcome
 from simlab.calibration.checks import check_exact_boundary
 from simlab.calibration.outcome import Solutions, Status
-from simlab.calibration.probe import TIE, Probe
+from simlab.calibration.probe import Probe
 from simlab.calibration.scale import Scale
 from simlab.calibration.teeth import MAX_WINDOWS, Teeth, first_stable_n
 from simlab.calibration.zoom import climb, follow_near_misses, narrow_step
@@ -19,11 +19,13 @@ from simlab.numerics.roots import crossing
 
 SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
 MAX_SIZES, MAX_EXPOSURES = 20_000, 2_000  # tried in one span of teeth
+MAX_SIZES_OF_LOOKS = 32  # where the looks alone make teeth, which are shallow
+MET_POINTS = 3  # of a scan, past a miss, after which costly larger sizes are left out
 TURN_ROUNDS, TOOTH_ROUNDS = 5, 8
 DIGITS, STEP_DIGITS = 9, 6  # of a solution; and of one at a step of the measure
-ROOT_PRECISION, PAST_ROOT = 1e-11, 1e-6  # in the search's coordinate; the goal is missed that far past a root
-# Every slack includes TIE. A root is sought where nearly all of that is left, so that the goal is truly met.
-STRICT_LEVEL, CLEAR_OF_TIE = 0.998 * TIE, 3 * TIE
+PAST_ROOT = 1e-6  # in the search's coordinate; the goal is missed that far past a root
+ROOT_PRECISION, CLEAR_OF_TIE = 0.01, 3.0  # in units of the allowance for ties
+ROUNDING = 2e-12  # of a slack
 
 
 class Boundary(NamedTuple):
@@ -36,7 +38,23 @@ class Boundary(NamedTuple):
 def scan(probe: Probe, scale: Scale) -> tuple[Floats, Floats]:
     """Coordinates across the whole range, and the slack there; both are [point, cell]."""
     grid = np.linspace(scale.low, scale.high, DISCRETE_SCAN_POINTS if probe.is_discrete else SCAN_POINTS)
-    return grid, probe.read(np.arange(len(probe.cells)), scale.value(grid)).slack
+    cells = np.arange(len(probe.cells))
+    if probe.cost_grows and not probe.goal.minimize:
+        return grid, _scan_upwards(probe, scale.value(grid))
+    return grid, probe.read(cells, scale.value(grid)).slack
+
+
+def _scan_upwards(probe: Probe, sizes: Floats) -> Floats:
+    """The slack at rising sizes. Once a few in a row meet a goal that was missed, the rest are taken to."""
+    slack = np.empty(sizes.shape)
+    cells = np.arange(sizes.shape[1])
+    for point in range(len(sizes)):
+        slack[point:, cells] = probe.read(cells, sizes[point, cells]).slack
+        is_met = slack[: point + 1, cells] >= 0
+        cells = cells[is_met.all(axis=0) | ~is_met[-MET_POINTS:].all(axis=0)]
+        if not cells.size:
+            break
+    return slack
 
 
 def find_exact_boundary(probe: Probe, scale: Scale) -> Solutions:
@@ -87,7 +105,7 @@ def _solve_sizes(
     unmet = np.full(found.value.size, np.nan)
     if (cells := np.flatnonzero(found.status == Status.SOLVED)).size:
         found.value[cells], unmet[cells] = _narrow(probe, scale, cells, grid, slack, before[cells])
-    if probe.is_discrete:
+    if probe.is_discrete or (probe.has_looks and scale.is_whole):
         follow_teeth = _stable_size if scale.is_whole else _stable_exposure
         for cell in np.flatnonzero(np.isin(found.status, (Status.SOLVED, Status.ALWAYS_MET))).tolist():
             stable, last_miss = follow_teeth(probe, scale, cell, found.value[cell])
@@ -106,12 +124,13 @@ def _narrow(
     rises = slack[before, cells] < 0
     met_point, unmet_point = (before + rises, cells), (before + ~rises, cells)
     met, unmet = grid[met_point], grid[unmet_point]
+    # Every slack includes the allowance for ties. That is given up, so that the goal is truly met,
+    # unless another bound of the goal sits in it.
+    level = np.where(slack[met_point] > CLEAR_OF_TIE * probe.tie, probe.tie - ROUNDING, 0.0)
     if scale.is_whole:
-        return _whole_root(probe, cells, scale.value(met), scale.value(unmet))
+        return _whole_root(probe, cells, scale.value(met), scale.value(unmet), level)
     if probe.is_discrete:
         return _step(probe, scale, cells, met, unmet)
-    # The allowance for ties is given up, unless another bound of the goal sits in it.
-    level = np.where(slack[met_point] > CLEAR_OF_TIE, STRICT_LEVEL, 0.0)
     return _root(probe, scale, cells, met, unmet, level)
 
 
@@ -123,17 +142,19 @@ def _root(probe: Probe, scale: Scale, cells: Integers, met: Floats, unmet: Float
         return probe.read(cells[index], scale.value(floats(sign[index] * u))).slack - floats(level[index])
 
     low, high = sign * unmet, sign * met
-    root = sign * np.clip(crossing(excess, low, high - low, low, high, 0.0, ROOT_PRECISION), low, high)
+    root = sign * np.clip(
+        crossing(excess, low, high - low, low, high, 0.0, ROOT_PRECISION * probe.tie), low, high
+    )
     beyond = np.clip(sign * root - PAST_ROOT, low, high) * sign
     return Boundary(_rounded(scale, cells, root, root + sign, DIGITS), scale.value(beyond))
 
 
-def _whole_root(probe: Probe, cells: Integers, met: Floats, unmet: Floats) -> Boundary:
+def _whole_root(probe: Probe, cells: Integers, met: Floats, unmet: Floats, level: Floats) -> Boundary:
     """The boundary between two values of a key that takes whole numbers."""
     sign = np.sign(met - unmet)  # so that the goal is met above the root
 
     def excess(index: Index, value: Real) -> Floats:
-        return probe.read(cells[index], sign[index] * value).slack
+        return probe.read(cells[index], sign[index] * value).slack - floats(level[index])
 
     low, high = sign * unmet, sign * met
     root = sign * np.clip(crossing(excess, low, high - low, low, high, 1.0), low, high)
@@ -161,8 +182,9 @@ def _rounded(scale: Scale, cells: Integers, u: Floats, inwards: Floats, digits: 
 
 def _stable_size(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[float, float]:
     """The least whole size from n up from which the goal stays met (or NaN), and the one before it."""
-    model, max_n = probe.cells.design.world.model.take(cell), scale.value(scale.high[cell])
-    n = first_stable_n(model, n, max_n, True, lambda sizes: probe.read(cell, sizes).slack < 0, MAX_SIZES)
+    design, max_n = probe.cells.design.take(cell), scale.value(scale.high[cell])
+    points = MAX_SIZES if probe.is_discrete else MAX_SIZES_OF_LOOKS
+    n = first_stable_n(design, n, max_n, True, lambda sizes: probe.read(cell, sizes).slack < 0, points)
     return n, n - 1
 
 
@@ -171,10 +193,10 @@ def _stable_exposure(probe: Probe, scale: Scale, cell: int, n: float) -> tuple[f
 
     The goal may be missed on a mere sliver at the tip of a tooth, so each tip near it is followed.
     """
-    model, max_n = probe.cells.design.world.model.take(cell), scale.value(scale.high[cell])
+    design, max_n = probe.cells.design.take(cell), scale.value(scale.high[cell])
     cells, last_miss = np.array([cell]), np.nan
     for _ in range(MAX_WINDOWS):
-        teeth = Teeth.near(model, n, is_whole=False)
+        teeth = Teeth.near(design, n, is_whole=False)
         sizes = np.append(n, teeth.sizes(n, min(n + teeth.span, max_n), MAX_EXPOSURES))[:, None]
         grid, slack = scale.coordinate(sizes), probe.read(cells, sizes).slack
         passed = np.flatnonzero(slack < 0).max(initial=0)  # teeth before a known miss do not matter

@@ -1,5 +1,6 @@
 """How a solution fares if the world is not as assumed, while the analyst keeps to it."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,11 +8,11 @@ import numpy as np
 from scipy import special
 
 from simlab.calibration.probe import Probe
+from simlab.evaluation.scheduler import RunContext
 from simlab.measures.tallies import Sample
 from simlab.numerics.arrays import Flags, Floats
 from simlab.protocols.design import Design
 from simlab.results.roles import Fields, Role, error_column, with_error_field
-from simlab.results.schemas import Columns
 from simlab.spec.cells import CellBatch
 from simlab.spec.goal import Goal
 
@@ -38,11 +39,24 @@ def other_world_fields(goal: Goal) -> Fields:
     return fields
 
 
-def in_other_worlds(probe: Probe, cells: CellBatch, searched_with: Floats) -> tuple[Columns, Floats]:
-    """The columns of `other_world_fields`; and the goal's first measure in the world that was assumed.
+def in_other_worlds(
+    cells: CellBatch, goal: Goal, context: RunContext, searched_with: Floats
+) -> dict[str, Floats]:
+    """The columns of `other_world_fields`; and under their own names, the measures in the assumed world.
 
-    `cells` are at their solutions, each found with `searched_with` replicates.
+    `cells` are at their solutions, each found with `searched_with` replicates, or none if it is exact.
     """
+    columns: dict[str, Floats] = defaultdict(lambda: np.full(len(cells), np.nan))
+    for is_exact in (True, False):
+        if (index := np.flatnonzero((searched_with == 0) == is_exact)).size:
+            probe = Probe(cells.take(index), goal, context, is_exact)
+            for name, values in _read_worlds(probe, searched_with[index]).items():
+                columns[name][index] = values
+    return dict(columns)
+
+
+def _read_worlds(probe: Probe, searched_with: Floats) -> dict[str, Floats]:
+    cells = probe.cells
     design, everyone = cells.design, np.arange(len(cells))
     replicates = np.maximum(searched_with * REPLICATES_SHARE, np.minimum(searched_with, MIN_REPLICATES))
 
@@ -50,7 +64,7 @@ def in_other_worlds(probe: Probe, cells: CellBatch, searched_with: Floats) -> tu
         return probe.sample(cells, everyone, replicates, purpose, changed)
 
     assumed = sample("search", design)
-    columns: Columns = {}
+    columns = {name: probe.measure(name).estimate(assumed) for name in probe.goal.measures}
     for world, factor in OTHER_ODDS.items():
         lambda_ = special.expit(special.logit(design.lambda_) + np.log(factor))
         if design.protocol.studies > 1:  # each study's truth is drawn, so new weights are not enough
@@ -61,16 +75,16 @@ def in_other_worlds(probe: Probe, cells: CellBatch, searched_with: Floats) -> tu
     for world, factor in OTHER_EFFECTS.items():
         if scaled := _with_effect_times(design, factor):
             columns |= _goal_columns(probe, world, sample(world, scaled.design), scaled.exists)
-    return columns, probe.measure(probe.goal.measures[0]).estimate(assumed)
+    return columns
 
 
 def _column(measure: str, world: str) -> str:
     return f"{measure}_if_{world}"
 
 
-def _goal_columns(probe: Probe, world: str, sample: Sample, exists: Flags) -> Columns:
+def _goal_columns(probe: Probe, world: str, sample: Sample, exists: Flags) -> dict[str, Floats]:
     """The goal's measures in one world, with their errors; NaN for the cells that have no such world."""
-    columns: Columns = {}
+    columns: dict[str, Floats] = {}
     for name in probe.goal.measures:
         measure = probe.measure(name)
         value = np.where(exists, measure.estimate(sample), np.nan)

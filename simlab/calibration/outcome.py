@@ -23,6 +23,7 @@ class Status(IntEnum):
     TOO_NOISY = 6  # the draws cannot place the solution
     NO_CROSSING = 7  # the measure jumps past the goal, or stops being defined
     LEVELS_OFF = 8  # the goal is the measure's limit, which only rounding reaches
+    UNSETTLED = 9  # a threshold and a size, solved in turn on draws, keep moving each other
 
 
 class Found(NamedTuple):
@@ -53,6 +54,16 @@ class Solutions:
         return cls(
             value, np.zeros(size), status, np.full(size, np.nan), np.full(size, np.nan), np.zeros(size)
         )
+
+    @classmethod
+    def unsearched(cls, size: int) -> Self:
+        """Room for the solutions of so many cells."""
+        return cls.exact(np.full(size, np.nan), np.full(size, Status.NEVER_MET))
+
+    def put(self, cells: Integers, found: Self) -> None:
+        """Take the solutions of some of the cells from a search of those alone."""
+        for name, values in vars(self).items():
+            values[cells] = getattr(found, name)
 
 
 def transition(met: Mask, is_size: bool) -> tuple[Integers, Integers]:

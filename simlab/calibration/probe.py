@@ -21,6 +21,7 @@ BATCH = 4096  # trials that are evaluated together
 TINY, ROUNDING = 1e-300, 1e-16  # keep a value off 0, and a rate off 1
 # Exact values this close, relatively, count as equal: a test at level 0.05 meets `type1_error <= 0.05`.
 TIE = 1e-9
+SEQUENTIAL_TIE = 1e-6  # with looks, exact values are integrals over many grids, and have fewer digits
 
 
 class Reading(NamedTuple):
@@ -33,9 +34,14 @@ class Reading(NamedTuple):
 
 
 def has_exact_values(cells: CellBatch, goal: Goal) -> bool:
-    """Whether all the goal's measures are known without drawing."""
+    """Whether all the goal's measures are known without drawing, in these very cells."""
     measures = [measure for measure in cells.design.measures if measure.name in goal.measures]
     return all(cells.design.is_exact(measure) for measure in measures)
+
+
+def with_values(cells: CellBatch, key: str, values: Floats) -> CellBatch:
+    """The same cells, each with a key at its value."""
+    return replace(CellBatch.read(cells.settings.with_value(key, values)), ids=cells.ids)
 
 
 class Probe:
@@ -49,16 +55,28 @@ class Probe:
         What to solve for.
     context
         Where the draws run and are saved.
+    is_exact
+        Whether to read exact values, which must then exist at every value that is tried.
     """
 
-    def __init__(self, cells: CellBatch, goal: Goal, context: RunContext) -> None:
+    def __init__(self, cells: CellBatch, goal: Goal, context: RunContext, is_exact: bool) -> None:
         self.cells, self.goal, self.context = cells, goal, context
-        self.is_exact = has_exact_values(cells, goal)
+        self.is_exact = is_exact
+        self.has_looks = cells.design.protocol.stop_on is not None
+        self.tie = SEQUENTIAL_TIE if is_exact and self.has_looks else TIE
         self.streams: Names = np.empty(0, "S1") if self.is_exact else cells.streams()
         self.is_size = cells.key(goal.solve).kind == "size"
         model = cells.design.world.model
         self.is_discrete = bool(model.step)  # its statistic is one count, so its measures move in steps
         self.is_smooth = model.can(Capability.EXACT_LAW) and not model.step  # its measures cannot jump
+
+    @property
+    def cost_grows(self) -> bool:
+        """Whether a trial costs more, the larger the size that is solved for."""
+        world, protocol = self.cells.design.world, self.cells.design.protocol
+        sums_over_counts = self.is_exact and self.is_discrete and self.has_looks
+        draws_raw_data = bool(world.noise) or world.model.runs_python
+        return self.is_size and (protocol.looks_grow_with_n or sums_over_counts or draws_raw_data)
 
     def cells_at(self, index: Integers, values: Floats) -> CellBatch:
         """The cells `index`, each with the solved key at its value."""
@@ -159,7 +177,7 @@ class Probe:
         else:
             distance = np.log(bound.value) - np.log(inner)
             slope, cautious_error = 1 / inner, error
-        slack = _lowest_if_undefined(bound.sign * distance + TIE)
+        slack = _lowest_if_undefined(bound.sign * distance + self.tie)
         z_score = bound.sign * (bound.value - value) / np.maximum(cautious_error, TINY)
         return Reading(slack, error * slope, np.nan_to_num(z_score), value)
 

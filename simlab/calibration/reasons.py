@@ -34,6 +34,10 @@ REASONS = {
         "The goal {goal} does not fix {key}: near {key} = {at} the measure has levelled off at the goal, "
         "and differs from it by no more than rounding. Move the goal a little."
     ),
+    Status.UNSETTLED: (
+        "The draws did not settle on one {key} that gives {goal}: {measure} is about {best} at {key} = {at}. "
+        "Raise `replicates`, or solve for one key at a time."
+    ),
     Status.TOO_NOISY: (
         "The draws cannot tell whether any {key} gives {goal}: {measure} is about {best} at {key} = {at}. "
         "Raise `replicates`."

@@ -1,13 +1,15 @@
 """The line along which a key is searched. Its coordinate u rises from lax or small to strict or large."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import special
 
 from simlab.keys.declaration import Domain, Key
-from simlab.numerics.arrays import Floats, Real, Whole, floats
+from simlab.numerics.arrays import Flags, Floats, Integers, Real, Whole, floats
+from simlab.protocols.design import Design
 from simlab.rules.levels import ALPHA
 from simlab.spec.cells import CellBatch
 from simlab.spec.goal import Goal
@@ -16,6 +18,7 @@ from simlab.spec.trial import valid_cells
 Numbers = TypeVar("Numbers", float, Floats)
 
 MAX_PLUGIN_N = 1e4  # a plugin draws raw data; `between` can go further
+MAX_EXACT_LOOKS = 2000  # where every trial must be exact; `between` can go further
 LEAST_PROBABILITY, LARGEST_FRACTION = 1e-15, 0.9999  # searched unless `between` goes further
 PROBABILITY_LIMITS = (1e-300, 1 - 1e-9)  # which not even `between` passes
 THETA_ERRORS = (1e-4, 1e3)  # the least, in errors of the study; the largest, in those of one observation
@@ -46,8 +49,12 @@ class Scale:
     sign: float  # -1 if u rises as the transformed value falls
     is_negative: bool  # the values are all below 0, and their magnitude is transformed
     is_whole: bool
-    low: Floats = field(init=False)
-    high: Floats = field(init=False)
+    low: Floats = field(default_factory=lambda: np.empty(0))
+    high: Floats = field(default_factory=lambda: np.empty(0))
+
+    def take(self, cells: Integers) -> Self:
+        """The scale of some of the cells."""
+        return replace(self, low=self.low[cells], high=self.high[cells])
 
     def unrounded(self, u: Numbers) -> Numbers:
         """The value at u, even where a whole key cannot take it."""
@@ -115,8 +122,40 @@ def search_scale(cells: CellBatch, goal: Goal) -> Scale:
     ends = np.sort([np.broadcast_to(scale.coordinate(end), len(cells)) for end in (low, high)], axis=0)
     current = scale.coordinate(floats(cells.settings.values[key.name]))
     valid = np.clip(np.nan_to_num(current, nan=-np.inf), *ends)
-    scale.low, scale.high = (_last_valid(cells, key, scale, valid, end) for end in ends)
+    is_affordable = _has_few_exact_looks if key.kind == "size" and not goal.between else None
+    scale.low, scale.high = (_last_valid(cells, key, scale, valid, end, is_affordable) for end in ends)
     return scale
+
+
+def exact_range(cells: CellBatch, goal: Goal, scale: Scale) -> Scale:
+    """The part of each cell's range in which its goal's measures have exact values; NaN if there is none.
+
+    It starts from an end of the range, as exact values are lost only with many looks or large counts.
+    """
+    key, design = cells.key(goal.solve), cells.design
+    if not all(design.protocol.gives_exactly(m) for m in design.measures if m.name in goal.measures):
+        return replace(scale, low=np.full(len(cells), np.nan), high=np.full(len(cells), np.nan))
+    at_low, at_high = (
+        valid_cells(cells.settings.with_value(key.name, scale.value(end)), _is_exact)
+        for end in (scale.low, scale.high)
+    )
+    edge = scale.high
+    if np.any(at_low != at_high):
+        inside, outside = np.where(at_low, [scale.low, scale.high], [scale.high, scale.low])
+        edge = _last_valid(cells, key, scale, inside, outside, _is_exact)
+    low = np.select([at_low, at_high], [scale.low, edge], np.nan)
+    return replace(scale, low=low, high=np.select([at_high, at_low], [scale.high, edge], np.nan))
+
+
+def _is_exact(design: Design) -> Flags:
+    return design.exact_cells
+
+
+def _has_few_exact_looks(design: Design) -> Flags:
+    """False where a size has so many looks that a search for it, on exact values, would take hours."""
+    if not design.protocol.looks_grow_with_n:
+        return True
+    return np.logical_or(design.look_counts() <= MAX_EXACT_LOOKS, np.logical_not(design.exact_cells))
 
 
 def _is_probability(domain: Domain) -> bool:
@@ -153,16 +192,25 @@ def _within(domain: Domain, low: Real, high: Real) -> tuple[Floats, Floats]:
     return floats(np.maximum(low, domain.low)), floats(np.minimum(high, domain.high))
 
 
-def _last_valid(cells: CellBatch, key: Key, scale: Scale, valid: Floats, end: Floats) -> Floats:
+def _last_valid(
+    cells: CellBatch,
+    key: Key,
+    scale: Scale,
+    valid: Floats,
+    end: Floats,
+    also: Callable[[Design], Flags] | None,
+) -> Floats:
     """`end` if the cells pass every check there; else the nearest coordinate that does, by bisection.
 
     A domain cannot state a limit that depends on other keys, such as a prior's mass on the tested side.
+    `also` is a further check.
     """
     trial = end
     for _ in range(LIMIT_BISECTIONS):
-        passed = valid_cells(cells.settings.with_value(key.name, scale.value(trial)))
+        passed = valid_cells(cells.settings.with_value(key.name, scale.value(trial)), also)
         valid, end = np.where(passed, trial, valid), np.where(passed, end, trial)
-        if np.all(valid == end):
+        is_settled = np.abs(scale.value(valid) - scale.value(end)) <= 1 if scale.is_whole else valid == end
+        if np.all(is_settled):
             break
         trial = (valid + end) / 2
-    return valid
+    return scale.coordinate(scale.value(valid)) if scale.is_whole else valid

@@ -3,17 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from simlab.calibration.exact import find_exact_boundary
-from simlab.calibration.exact_minimum import find_exact_minimum
 from simlab.calibration.other_worlds import in_other_worlds, other_world_fields
 from simlab.calibration.outcome import Solutions, Status
-from simlab.calibration.probe import Probe, has_exact_values
+from simlab.calibration.probe import has_exact_values, with_values
 from simlab.calibration.reasons import why_unsolved
-from simlab.calibration.scale import Scale, search_scale
-from simlab.calibration.simulated import solve_by_simulation
+from simlab.calibration.scale import search_scale
+from simlab.calibration.search import search
 from simlab.errors import Caution
 from simlab.evaluation.scheduler import RunContext
-from simlab.keys.declaration import Domain
+from simlab.numerics.arrays import Mask
 from simlab.numerics.batch import ignore_fp_errors
 from simlab.results.roles import Field, Fields, Role, error_column, with_error_field
 from simlab.results.schemas import Columns
@@ -22,6 +20,7 @@ from simlab.spec.design import EFFECT, EFFECT_LIFT
 from simlab.spec.experiment import Experiment
 
 SIMULATED_SEARCH_RUNS = 4  # such a search, with the run after it, costs about this many plain runs
+JOINT_SEARCH_RUNS = 14  # the same for a threshold and a size together
 SEARCH_FIELDS = {
     "calibration_status": Field(pa.string(), Role("search")),
     "calibration_note": Field(pa.string(), Role("search")),
@@ -47,26 +46,38 @@ class Calibration:
 
     def plain_runs(self, cells: CellBatch) -> int:
         """Roughly how many times the cells' replicates are drawn."""
-        return SIMULATED_SEARCH_RUNS if cells.goal and not has_exact_values(cells, cells.goal) else 1
+        if not cells.goal or has_exact_values(cells, cells.goal):
+            return 1
+        return JOINT_SEARCH_RUNS if cells.goal.threshold else SIMULATED_SEARCH_RUNS
 
     @ignore_fp_errors
     def solve(self, cells: CellBatch, context: RunContext) -> tuple[CellBatch, Columns, list[Caution]]:
         """The cells at their solutions (or at their best), their `fields`, and why any is unsolved."""
         if not (goal := cells.goal):
             return cells, {}, []
-        probe, scale = Probe(cells, goal, context), search_scale(cells, goal)
-        found = self._search(probe, scale)
-        at_solution = probe.cells_at(np.arange(len(cells)), found.value)
-        columns, best = in_other_worlds(probe, at_solution, found.replicates)
+        scale = search_scale(cells, goal)
+        found, thresholds = search(cells, goal, scale, context)
+        solutions, at_solution = {goal.solve: found}, with_values(cells, goal.solve, found.value)
+        if goal.threshold and thresholds:
+            solutions[goal.threshold.solve] = thresholds
+            at_solution = with_values(at_solution, goal.threshold.solve, thresholds.value)
+        in_worlds = in_other_worlds(at_solution, goal, context, found.replicates)
+        reached = {name: in_worlds.pop(name) for name in dict.fromkeys(goal.measures)}
+        best = reached[goal.measures[0]]
         reasons = why_unsolved(goal, scale, found, best)
+        if goal.threshold and thresholds:
+            own_scale, own_best = (
+                search_scale(at_solution, goal.threshold),
+                reached[goal.threshold.measures[0]],
+            )
+            for cell, reason in enumerate(why_unsolved(goal.threshold, own_scale, thresholds, own_best)):
+                if reason and not reasons[cell]:
+                    reasons[cell] = f"At {goal.solve} = {found.value[cell]:.6g}: {reason}"
 
-        is_solved = found.status == Status.SOLVED
-        value = np.where(is_solved, found.value, np.nan)
-        error = np.where(is_solved, np.nan_to_num(found.error), np.nan)
-        columns[_column(goal.solve)], columns[error_column(_column(goal.solve))] = value, error
-        if _solves_a_lift(cells):  # theta is the log of the ratio
-            columns[EFFECT_LIFT.column] = np.expm1(value)
-            columns[error_column(EFFECT_LIFT.column)] = np.exp(value) * error
+        is_solved = np.all([own.status == Status.SOLVED for own in solutions.values()], axis=0)
+        columns: Columns = dict(in_worlds)
+        for key, own in solutions.items():
+            columns |= _solution_columns(cells, key, own, is_solved)
         columns["calibration_status"] = pa.array(np.where(is_solved, "solved", "unreachable"))
         columns["calibration_note"] = pa.array(reasons, pa.string())
         columns["calibration_best"] = np.where(is_solved, np.nan, best)
@@ -74,21 +85,16 @@ class Calibration:
         rows = zip(reasons, cells.rows.tolist(), strict=True)
         return at_solution, columns, [Caution(text, goal.solve, row) for text, row in rows if text]
 
-    def _search(self, probe: Probe, scale: Scale) -> Solutions:
-        """Search on exact values where there are any, and otherwise on draws."""
-        if not probe.is_exact:
-            found = solve_by_simulation(probe, scale)
-        elif probe.goal.minimize:
-            found = find_exact_minimum(probe, scale)
-        else:
-            found = find_exact_boundary(probe, scale)
-        if probe.is_size and scale.is_whole:
-            # The least size that the model allows is a solution, not the end of a search.
-            domain = probe.cells.key(probe.goal.solve).domain
-            assert isinstance(domain, Domain)
-            is_least = found.value == max(np.ceil(domain.low), 1)
-            found.status[(found.status == Status.ALWAYS_MET) & is_least] = Status.SOLVED
-        return found
+
+def _solution_columns(cells: CellBatch, key: str, found: Solutions, is_solved: Mask) -> Columns:
+    """A solved key's values and their errors; NaN where there is no solution."""
+    value = np.where(is_solved, found.value, np.nan)
+    error = np.where(is_solved, np.nan_to_num(found.error), np.nan)
+    columns: Columns = {_column(key): value, error_column(_column(key)): error}
+    if key == EFFECT.name and _solves_a_lift(cells):  # theta is the log of the ratio
+        columns[EFFECT_LIFT.column] = np.expm1(value)
+        columns[error_column(EFFECT_LIFT.column)] = np.exp(value) * error
+    return columns
 
 
 def _column(key: str) -> str:

@@ -54,7 +54,7 @@ class Trials:
         self.probe, self.scale, self.cell, self.replicates = probe, scale, cell, replicates
         self.low: float = scale.low[cell]
         self.high: float = scale.high[cell]
-        self.world, self.is_size = probe.cells.design.world.take(cell), probe.is_size
+        self.is_size = probe.is_size
         self.u: Floats = np.empty(0)
         self.shares: Floats = np.empty(0)
         self.seen = Reading(*np.empty((len(Reading._fields), 0)))

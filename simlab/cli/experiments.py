@@ -205,7 +205,7 @@ def calibrate(
         Argument(metavar="[FILE]", parser=user_path, help="The experiment; or give it all with --set."),
     ] = None,
     solve: Annotated[
-        str | None, Option(metavar="KEY", help="The key to solve for, such as alpha or n.")
+        str | None, Option(metavar="KEY", help="The key to solve for, such as alpha or n; or both: alpha,n.")
     ] = None,
     at_most: Pairs = None,
     at_least: Pairs = None,

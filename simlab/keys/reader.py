@@ -51,7 +51,7 @@ class Reader:
 
     def is_solving(self, key: Key) -> bool:
         """Whether calibration supplies this key, so that its value is only a trial."""
-        return self.settings.solving == key.name
+        return key.name in self.settings.solving
 
     # Reading
 

@@ -32,7 +32,7 @@ class Settings:
     size: int = 1
     percentages: frozenset[str] = frozenset()  # the keys that were typed as percentages
     ranges: frozenset[str] = frozenset()  # the keys that were typed as ranges
-    solving: str | None = None  # the key that calibration supplies
+    solving: tuple[str, ...] = ()  # the keys that calibration supplies
     rows: Integers | None = None  # each cell's place in the grid, or in the user's arrays
     row_name: Callable[[int], str] | None = None  # for errors, where there is no line to point to
     on_failure: Callable[[Integers, Reason], None] | None = None  # is told all the `rows` that fail a check
@@ -54,8 +54,8 @@ class Settings:
     def has(self, name: str) -> bool:
         """Whether the key, or any key nested in it, is given or is being solved for."""
         prefix = name + "."
-        nested = (other.startswith(prefix) for other in (*self.values, self.solving or ""))
-        return name in self.values or name == self.solving or any(nested)
+        nested = (other.startswith(prefix) for other in (*self.values, *self.solving))
+        return name in self.values or name in self.solving or any(nested)
 
     def says(self, name: str, word: str) -> bool:
         """Whether the key is given as this word."""

@@ -59,9 +59,9 @@ class _Writer:
 
     def _is_solved(self, key: Key) -> bool:
         """A key that is left out is solved for too, if its default is the solved key."""
-        solved = self.settings.solving
-        return key.name == solved or (
-            key.default_text == f"`{solved}`" and key.name not in self.settings.values
+        return any(
+            key.name == solved or (key.default_text == f"`{solved}`" and key.name not in self.settings.values)
+            for solved in self.settings.solving
         )
 
     def _nested(self, parent: str) -> str:

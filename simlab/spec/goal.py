@@ -1,8 +1,10 @@
 """The `calibrate` block: which key to solve for, and what it must achieve."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from simlab.errors import suggestion
@@ -39,29 +41,36 @@ class Goal:
         That measure's name, or None.
     between
         The least and the largest value to try; None leaves them to the key's declaration.
+    threshold
+        Where two keys are solved for, `solve` is a size, and this goal sets the other key at each size.
     """
 
     solve: str
     bounds: tuple[Bound, ...]
     minimize: str | None
     between: tuple[float, float] | None
+    threshold: Goal | None = None
 
     @property
     def keys(self) -> tuple[str, ...]:
         """All the keys that are solved for."""
-        return (self.solve,)
+        return (self.threshold.solve, self.solve) if self.threshold else (self.solve,)
 
     @property
     def measures(self) -> list[str]:
         """The names of the measures that the goal is about."""
-        return [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]
+        own = [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]
+        return own + self.threshold.measures if self.threshold else own
 
     @property
     def in_words(self) -> str:
-        return f"solve for {self.solve}, to get {self}"
+        return f"solve for {' and '.join(self.keys)}, to get {self}"
 
     def __str__(self) -> str:
-        return f"the least {self.minimize}" if self.minimize else " and ".join(map(str, self.bounds))
+        if self.minimize:
+            return f"the least {self.minimize}"
+        bounds = self.threshold.bounds + self.bounds if self.threshold else self.bounds
+        return " and ".join(map(str, bounds))
 
 
 def read_goal(block: Node) -> Goal:
@@ -77,9 +86,7 @@ def read_goal(block: Node) -> Goal:
                 f"unknown key {name!r} in `calibrate`: {suggestion(name, GOAL_KEYS)}", f"calibrate.{name}"
             )
     given = {name: child for name, child in block.value.items() if child.value is not None}
-    solve = given.get("solve", block)
-    if not isinstance(solve.value, str):
-        solve.fail("`calibrate.solve` is required, and names one key, such as alpha or n", "calibrate.solve")
+    keys = _read_keys(given.get("solve", block))
     bounds = [bound for side in SIGNS if side in given for bound in _read_bounds(given[side], side)]
     if ("minimize" in given) == bool(bounds):
         block.fail(
@@ -87,12 +94,45 @@ def read_goal(block: Node) -> Goal:
             "calibrate",
         )
     minimize, between = given.get("minimize"), given.get("between")
-    return Goal(
-        solve=catalogue().dotted(normal_key(solve.value)),
+    goal = Goal(
+        solve=keys[0],
         bounds=tuple(bounds),
         minimize=None if minimize is None else _measure_named(minimize, minimize.value, "minimize"),
         between=None if between is None else _read_between(between),
     )
+    return goal if len(keys) == 1 else _joint_goal(goal, keys, block)
+
+
+def _read_keys(node: Node) -> list[str]:
+    """The dotted names under `solve`."""
+    typed = [item.value for item in node.value] if isinstance(node.value, list) else [node.value]
+    keys = [catalogue().dotted(normal_key(name)) for name in typed if isinstance(name, str)]
+    if len(keys) != len(typed) or len(keys) not in (1, 2):
+        node.fail(
+            "`calibrate.solve` is required, and names one key, such as alpha or n; or a threshold and n, "
+            "such as [alpha, n]",
+            "calibrate.solve",
+        )
+    return keys
+
+
+def _joint_goal(goal: Goal, keys: list[str], block: Node) -> Goal:
+    """Give the `at_least` bounds to the size among two keys, and the `at_most` bounds to the other."""
+    sizes = [name for name in keys if any(key.kind == "size" for key in catalogue().keys_named(name))]
+    if len(sizes) != 1:
+        block.fail(
+            "of two keys in `calibrate.solve`, just one must be a size, as in [alpha, n]", "calibrate.solve"
+        )
+    (size,), (threshold,) = sizes, set(keys) - set(sizes)
+    at_most = tuple(bound for bound in goal.bounds if bound.sign > 0)
+    at_least = tuple(bound for bound in goal.bounds if bound.sign < 0)
+    if not at_most or not at_least:
+        block.fail(
+            f"to solve for two keys, give both `at_most`, which sets `{threshold}`, and `at_least`, which "
+            f"sets `{size}`",
+            "calibrate",
+        )
+    return replace(goal, solve=size, bounds=at_least, threshold=Goal(threshold, at_most, None, None))
 
 
 def _measure_named(node: Node, typed: object, place: str) -> str:
@@ -135,8 +175,12 @@ def _read_between(node: Node) -> tuple[float, float]:
 
 
 def goal_changes(goal: Mapping[str, object]) -> dict[str, object]:
-    """The overrides for a goal given as arguments. With `solve`, it replaces the file's goal and that key."""
+    """The overrides for a goal given as arguments. With `solve`, it replaces the file's goal and its keys."""
     given = {key: value for key, value in goal.items() if value}
     if "solve" in given:
-        return {str(given["solve"]): None, "calibrate": given}
+        solve = given["solve"]
+        keys = [
+            str(key).strip() for key in (solve if isinstance(solve, list | tuple) else str(solve).split(","))
+        ]
+        return {**dict.fromkeys(keys), "calibrate": given | {"solve": keys if len(keys) > 1 else keys[0]}}
     return {f"calibrate.{key}": value for key, value in given.items()}

@@ -1,8 +1,9 @@
 """The key that calibration solves for, and a first value of it that lets the cells be checked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings
 from simlab.measures import FURTHER_MEASURES, MEASURES
-from simlab.numerics.arrays import Floats, Mask
+from simlab.numerics.arrays import Flags, Mask, Real
+from simlab.protocols.design import Design
 from simlab.protocols.rejection import RejectionSampling
 from simlab.spec.catalogue import catalogue
 from simlab.spec.cells import CellBatch, why_unused
@@ -80,40 +82,50 @@ def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
     goal, block
         The goal, and the `calibrate` block that errors point to.
     """
-    name, options = goal.solve, solvable_keys()
-    if name not in options:
-        block.fail(f"`solve` cannot be {name!r}: {suggestion(name, options)}", "calibrate.solve")
-    if settings.has(name):
-        message = (
-            f"`{name}` is what `calibrate` solves for: remove it from the file, or write `calibrate: none` "
-            "in a case that sets it"
-        )
-        settings.fail(name, message)
+    options = solvable_keys()
+    for name in goal.keys:
+        if name not in options:
+            block.fail(f"`solve` cannot be {name!r}: {suggestion(name, options)}", "calibrate.solve")
+        if settings.has(name):
+            message = (
+                f"`{name}` is what `calibrate` solves for: remove it from the file, or write "
+                "`calibrate: none` in a case that sets it"
+            )
+            settings.fail(name, message)
     if settings.has(RejectionSampling.name):
         message = (
             "`calibrate` does not combine with `observed`: "
             "`simlab evidence` gives the values at which a verdict flips"
         )
         block.fail(message, "calibrate")
-    origins = {WANTED_MEASURES.name: block.origin, **settings.origins, name: block.origin}
-    settings = replace(settings, origins=origins, solving=name)
+    origins = {
+        WANTED_MEASURES.name: block.origin,
+        **settings.origins,
+        **dict.fromkeys(goal.keys, block.origin),
+    }
+    settings = replace(settings, origins=origins, solving=goal.keys)
     if further := [measure for measure in goal.measures if measure in FURTHER_MEASURES]:
         wanted = settings.values.get(WANTED_MEASURES.name, ())
         assert isinstance(wanted, tuple)
         settings = settings.with_value(WANTED_MEASURES.name, tuple(dict.fromkeys((*wanted, *further))))
 
-    start = _first_valid(settings, name, _candidates(goal, options[name]))
-    cells = CellBatch.read(settings.with_value(name, start))
+    candidates = {
+        part.solve: _candidates(part, options[part.solve]) for part in (goal, goal.threshold) if part
+    }
+    cells = CellBatch.read(_at_first_valid(settings, candidates))
     _check_goal(cells, goal, block)
     return replace(cells, goal=goal)
 
 
 def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
     """Refuse a goal whose key these cells do not use, or whose measures they do not have."""
+    for name in goal.keys:
+        if name not in cells.parameters or name in cells.ignored:
+            reason = why_unused(name, cells.parameters, cells.ignored)
+            block.fail(
+                f"`{name}` cannot be solved for, because it is never used: {reason}", "calibrate.solve"
+            )
     name = goal.solve
-    if name not in cells.parameters or name in cells.ignored:
-        reason = why_unused(name, cells.parameters, cells.ignored)
-        block.fail(f"`{name}` cannot be solved for, because it is never used: {reason}", "calibrate.solve")
     if (
         cells.key(name).is_whole
         and goal.between
@@ -139,35 +151,45 @@ def _candidates(goal: Goal, key: Key) -> tuple[float, ...]:
     return high, math.floor(high), low, math.ceil(low), (low + high) / 2, (low + high) // 2
 
 
-def _first_valid(settings: Settings, name: str, candidates: Sequence[float]) -> Floats:
-    """The first candidate at which each cell passes every check.
+def _at_first_valid(settings: Settings, candidates: Mapping[str, Sequence[float]]) -> Settings:
+    """Each cell at the first combination of the keys' candidates at which it passes every check.
 
     A design must be read before the key's domain is known, as models declare `n` differently. Each cell
     gets its own value, so that it is searched in the same way in any grid.
     """
-    values = np.full(settings.size, np.nan)
-    for value in candidates:
-        values[np.isnan(values) & valid_cells(settings.with_value(name, float(value)))] = value
-        if not np.isnan(values).any():
-            return values
-    first_refused = np.flatnonzero(np.isnan(values))[:1]
-    raise _why_refused(settings.take(first_refused), name, candidates)
+    names, trials = list(candidates), list(product(*candidates.values()))
+    chosen = np.full(settings.size, -1)
+    for number, trial in enumerate(trials):
+        chosen[(chosen < 0) & valid_cells(_with_values(settings, names, map(float, trial)))] = number
+        if np.all(chosen >= 0):
+            return _with_values(settings, names, np.array(trials, float)[chosen].T)
+    raise _why_refused(settings.take(np.flatnonzero(chosen < 0)[:1]), names, trials)
 
 
-def _why_refused(cell: Settings, name: str, candidates: Sequence[float]) -> InputError:
-    """The error of a cell that no candidate suits. One about a key that the user typed is preferred."""
+def _with_values(settings: Settings, names: Sequence[str], values: Iterable[Real]) -> Settings:
+    return replace(settings, values={**settings.values, **dict(zip(names, values, strict=True))})
+
+
+def _why_refused(cell: Settings, names: Sequence[str], trials: Sequence[Sequence[float]]) -> InputError:
+    """The error of a cell that no trial suits. One about a key that the user typed is preferred."""
     errors = []
-    for value in candidates:
+    for trial in trials:
         try:
-            read_design(Reader(cell.with_value(name, float(value))))
+            read_design(Reader(_with_values(cell, names, map(float, trial))))
         except InputError as error:
             errors.append(error)
-    return next((error for error in errors if f"`{name}` must" not in error.message), errors[0])
+    of_typed_keys = (
+        error for error in errors if not any(f"`{name}` must" in error.message for name in names)
+    )
+    return next(of_typed_keys, errors[0])
 
 
-def valid_cells(settings: Settings) -> Mask:
-    """Which cells pass every check on their numbers, those that tie one key to another included."""
+def valid_cells(settings: Settings, also: Callable[[Design], Flags] | None = None) -> Mask:
+    """Which cells pass every check on their numbers, those that tie one key to another included.
+
+    `also` is a further check, of their design.
+    """
     reader = Reader(settings, lenient=True)
-    read_design(reader)
+    design = read_design(reader)
     assert reader.valid is not None
-    return reader.valid
+    return reader.valid & also(design) if also else reader.valid
