@@ -20,7 +20,7 @@ from simlab.numerics.roots import crossing
 SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
 MAX_SIZES, MAX_EXPOSURES = 20_000, 2_000  # tried in one span of teeth
 MAX_SIZES_OF_LOOKS = 32  # where the looks alone make teeth, which are shallow
-MET_POINTS = 3  # of a scan, past a miss, after which costly larger sizes are left out
+SCAN_BLOCK, MET_POINTS = 3, 2  # of costly sizes: read together; and in a row that meet the goal, to stop
 TURN_ROUNDS, TOOTH_ROUNDS = 5, 8
 DIGITS, STEP_DIGITS = 9, 6  # of a solution; and of one at a step of the measure
 PAST_ROOT = 1e-6  # in the search's coordinate; the goal is missed that far past a root
@@ -48,9 +48,11 @@ def _scan_upwards(probe: Probe, sizes: Floats) -> Floats:
     """The slack at rising sizes. Once a few in a row meet a goal that was missed, the rest are taken to."""
     slack = np.empty(sizes.shape)
     cells = np.arange(sizes.shape[1])
-    for point in range(len(sizes)):
-        slack[point:, cells] = probe.read(cells, sizes[point, cells]).slack
-        is_met = slack[: point + 1, cells] >= 0
+    for start in range(0, len(sizes), SCAN_BLOCK):
+        stop = start + SCAN_BLOCK
+        latest = probe.read(cells, sizes[start:stop, cells]).slack
+        slack[start:stop, cells], slack[stop:, cells] = latest, latest[-1]
+        is_met = slack[:stop, cells] >= 0
         cells = cells[is_met.all(axis=0) | ~is_met[-MET_POINTS:].all(axis=0)]
         if not cells.size:
             break

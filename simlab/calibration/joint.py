@@ -82,9 +82,9 @@ class _Turns:
                 return size, threshold
             if threshold.status == Status.SOLVED:
                 size.error = np.hypot(size.error, self._error_passed_on(threshold, size))
-            if np.abs(size.value - previous) <= SETTLED_ERRORS * size.error + self.scale.is_whole:
-                if threshold.status != Status.SOLVED or self._still_holds(threshold):
-                    return size, threshold
+            has_settled = np.abs(size.value - previous) <= SETTLED_ERRORS * size.error + self.scale.is_whole
+            if has_settled and (threshold.status != Status.SOLVED or self._still_holds(threshold)):
+                return size, threshold
         size.status[:] = Status.UNSETTLED
         return size, threshold
 

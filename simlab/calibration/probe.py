@@ -112,9 +112,21 @@ class Probe:
             return exact
         streams = np.char.add(b"check/" if purpose == "check" else b"search/", self.streams[index])
         purpose = repr((purpose, str(self.goal), np.unique(streams).tobytes().hex()))
-        return evaluate(
-            cells, self.context, replicates=replicates, streams=streams, purpose=purpose, with_bins=False
-        ).sample
+
+        def drawn(cells: CellBatch, replicates: Real, streams: Names) -> Sample:
+            return evaluate(
+                cells, self.context, replicates=replicates, streams=streams, purpose=purpose, with_bins=False
+            ).sample
+
+        if not cells.design.counts_intervals:
+            return drawn(cells, replicates, streams)
+        # Cells of one stream would be counted on one set of draws, which is wrong if their worlds differ.
+        plan, worlds = evaluate(cells, replicates=0).plan, cells.streams()
+        tallies, counts = plan.layout.empty(len(cells)), np.broadcast_to(replicates, len(cells))
+        for world in np.unique(worlds):
+            own = np.flatnonzero(worlds == world)
+            tallies[own] = drawn(cells.take(own), counts[own], streams[own]).tallies
+        return plan.sample(tallies)
 
     def _lean(self, design: Design) -> Design:
         """The design without the measures, rules and verdicts that the goal ignores."""

@@ -28,7 +28,7 @@ class Teeth(NamedTuple):
 
     @classmethod
     def near(cls, design: Design, n: float, is_whole: bool) -> Self:
-        """The saw of one cell near n, which is a number of observations if `is_whole`, and else an exposure."""
+        """The saw of one cell near n, which counts observations if `is_whole`, and else an exposure."""
         period = _period_of_looks(design, n)
         if not design.world.model.step:
             return cls(1.0, SPAN_PERIODS * period)
