@@ -13,7 +13,7 @@ def solved(experiment, key, **goal):
 
 
 EXACT = {"replicates": 0}
-ONE_LOOK = {"looks": {"count": 1}, "stop_on": "frequentist", "replicates": 3e5}  # it has no exact values
+SIMULATED = {"exact": "no", "replicates": 3e5}
 PEEKING = {"model": "z", "n": 2520, "effect": 0.05, "looks": {"count": 5}, "stop_on": "frequentist"}
 
 
@@ -113,7 +113,7 @@ def test_a_discrete_test_gets_the_n_from_which_power_stays_met():
     assert n[power >= 0.8].min() < lasting
     design = EXACT | {"model": "binomial", "theta0": 0.2, "effect": 0.1, "alternative": "greater"}
     assert solved(design, "n", at_least={"power": 0.8})["n"] == lasting
-    simulated = solved(design | ONE_LOOK, "n", at_least={"power": 0.8})
+    simulated = solved(design | SIMULATED, "n", at_least={"power": 0.8})
     assert simulated["n"] == pytest.approx(lasting, abs=4 * simulated["n_mcse"])
 
 
@@ -198,7 +198,7 @@ def test_a_poisson_exposure_is_not_rounded():
 def test_a_simulated_exposure_never_sits_in_a_dip_of_the_saw():
     seeds = 25
     design = {"model": "poisson", "theta0": 2, "effect": 0.6, "prior": {"family": "gamma", "a": 2, "b": 1}}
-    design |= ONE_LOOK | {"replicates": 2e5, "seed": range(seeds)}
+    design |= SIMULATED | {"replicates": 2e5, "seed": range(seeds)}
     summary = simlab.calibrate(design, "n", at_least={"power": 0.8}, jobs=1).summary
     assert (summary.calibration_status == "solved").all()
     assert (summary.power >= 0.8 - errors_allowed(seeds) * summary.power_mcse).all()
@@ -210,7 +210,7 @@ def test_a_simulated_size_does_not_skip_the_last_tooth():
     n = np.arange(100, 400)
     critical = stats.binom.isf(0.025, n, 0.5)
     lasting = n[stats.binom.sf(critical, n, 0.6) < 0.8].max() + 1
-    design = ONE_LOOK | {"model": "binomial", "effect": 0.1, "replicates": 2e5, "seed": range(seeds)}
+    design = SIMULATED | {"model": "binomial", "effect": 0.1, "replicates": 2e5, "seed": range(seeds)}
     summary = simlab.calibrate(design, "n", at_least={"power": 0.8}, jobs=1).summary
     assert ((summary.n - lasting).abs() <= errors_allowed(seeds) * summary.n_mcse).all()
 
@@ -337,13 +337,13 @@ def test_simulated_solutions_scatter_around_the_truth_as_stated(level, replicate
 def test_humps_plateaus_and_few_events_do_not_mislead_a_simulated_search(design, key, bound):
     seeds, design = 8, design | {"model": "z"}
     exact = solved(design | EXACT, key, at_most=bound)[key]
-    found = simlab.calibrate(design | ONE_LOOK | {"seed": range(seeds)}, key, at_most=bound, jobs=1).summary
+    found = simlab.calibrate(design | SIMULATED | {"seed": range(seeds)}, key, at_most=bound, jobs=1).summary
     allowed = errors_allowed(seeds) * found[key + "_mcse"] + (key == "n")
     assert ((found[key] - exact).abs() <= allowed).all()
 
 
 def test_too_few_events_give_no_solution():
-    design = ONE_LOOK | {"model": "z", "n": 50, "effect": 0.3, "replicates": 2000}
+    design = SIMULATED | {"model": "z", "n": 50, "effect": 0.3, "replicates": 2000}
     assert "Raise `replicates`" in solved(design, "alpha", at_most={"type1_error": 1e-5})["calibration_note"]
 
 

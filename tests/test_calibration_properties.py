@@ -10,7 +10,7 @@ import simlab
 from tests.support import errors_allowed
 
 EXACT = {"replicates": 0}
-SIMULATED = {"looks": {"count": 1}, "stop_on": "frequentist", "replicates": 1e5}  # one look: no exact values
+SIMULATED = {"exact": "no", "replicates": 1e5}
 
 
 def seeds(quick, slow):
