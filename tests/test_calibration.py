@@ -285,7 +285,7 @@ def test_the_best_of_a_simulated_search_is_not_the_luck_of_a_few_events():
     Where alpha leaves one or two discoveries and none is false, the draws cannot rule the goal out.
     """
     seeds = 12
-    design = PEEKING | {"effect": 0, "replicates": 1e5, "seed": range(seeds)}
+    design = PEEKING | SIMULATED | {"effect": 0, "replicates": 1e5, "seed": range(seeds)}
     summary = simlab.calibrate(design, "alpha", at_most={"false_discovery_rate": 0.05}, jobs=1).summary
     assert (summary.calibration_status == "unreachable").all()
     assert summary.alpha.isna().all()
@@ -315,6 +315,7 @@ def test_simulated_solutions_scatter_around_the_truth_as_stated(level, replicate
         "n": 9,
         "effect": 1,
         "best_of": 2,
+        "exact": "no",
         "lambda": 1,
         "replicates": replicates,
         "seed": range(seeds),
@@ -363,7 +364,7 @@ def test_a_cell_is_solved_alike_alone_and_in_a_grid_and_its_goal_is_part_of_its_
 
 
 def test_a_search_under_precision_costs_what_its_solution_needs():
-    design = PEEKING | {"precision": 0.002, "replicates": 1e12}
+    design = PEEKING | SIMULATED | {"precision": 0.002, "replicates": 1e12}
     row = solved(design, "alpha", at_most={"type1_error": 0.05})
     assert row["replicates"] < 1e6
     assert_near(row, "type1_error", 0.05, row["type1_error_mcse"])
@@ -403,7 +404,11 @@ AB = {
     ],
 )
 def test_a_solved_design_meets_its_goal_when_run_afresh(design, key, side, measure, target):
-    design = {k: v for k, v in design.items() if v is not None} | {"replicates": 2e5, "measures": [measure]}
+    design = (
+        {k: v for k, v in design.items() if v is not None}
+        | SIMULATED
+        | {"replicates": 2e5, "measures": [measure]}
+    )
     fresh = cell(design | {key: solved(design, key, **{side: {measure: target}})[key], "seed": 99})
     error = fresh[measure + "_mcse"] * np.sqrt(2)  # the search's and this run's
     shortfall = (fresh[measure] - target) * (1 if side == "at_most" else -1)

@@ -126,11 +126,11 @@ def test_two_keys_that_cannot_be_solved_together_are_refused(block, message):
 def test_a_size_lies_past_the_tooth_that_an_added_look_makes():
     """Pocock's boundary rises with each new look, so the power dips there."""
     design = Z_TEST | PEEKING | {"looks": {"every": 50}, "boundary": "pocock", "effect": 0.2}
-    power = run(design, n=range(20, 250)).summary.set_index("n").power_exact
-    dips = power[power.diff() < 0]
-    goal = dips.iloc[1] + 1e-4
-    assert power[power >= goal].index.min() < dips.index[1]
-    assert solved(design, "n", at_least={"power": goal}).n[0] == power[power < goal].index.max() + 1
+    power = run(design, n=range(20, 160)).summary.set_index("n").power_exact
+    bottom = power[51:100].min()
+    assert bottom < power[50]
+    for goal in np.linspace(bottom, power[50], 5)[1:-1]:
+        assert solved(design, "n", at_least={"power": goal}).n[0] == power[power < goal].index.max() + 1
 
 
 def test_a_cell_is_searched_on_draws_only_if_its_size_is_past_the_exact_values():
