@@ -127,7 +127,7 @@ def test_a_size_lies_past_the_tooth_that_an_added_look_makes():
     """Pocock's boundary rises with each new look, so the power dips there."""
     design = Z_TEST | PEEKING | {"looks": {"every": 50}, "boundary": "pocock", "effect": 0.2}
     power = run(design, n=range(20, 160)).summary.set_index("n").power_exact
-    bottom = power[51:100].min()
+    bottom = power.loc[51:100].min()
     assert bottom < power[50]
     for goal in np.linspace(bottom, power[50], 5)[1:-1]:
         assert solved(design, "n", at_least={"power": goal}).n[0] == power[power < goal].index.max() + 1
