@@ -124,13 +124,14 @@ def test_two_keys_that_cannot_be_solved_together_are_refused(block, message):
 
 
 def test_a_size_lies_past_the_tooth_that_an_added_look_makes():
-    """Pocock's boundary rises with each new look, so the power dips there."""
-    design = Z_TEST | PEEKING | {"looks": {"every": 50}, "boundary": "pocock", "effect": 0.2}
-    power = run(design, n=range(20, 160)).summary.set_index("n").power_exact
-    bottom = power.loc[51:100].min()
-    assert bottom < power[50]
-    for goal in np.linspace(bottom, power[50], 5)[1:-1]:
-        assert solved(design, "n", at_least={"power": goal}).n[0] == power[power < goal].index.max() + 1
+    """The false discovery rate falls with n, but rises at first after each new look."""
+    design = Z_TEST | PEEKING | {"looks": {"every": 50}, "effect": 0.2}
+    rates = run(design, n=range(1, 101)).summary.set_index("n").false_discovery_rate_exact
+    top = rates.loc[51:].max()
+    assert top > rates[50]
+    for goal in np.linspace(rates[50], top, 5)[1:-1]:
+        size = solved(design, "n", at_most={"false_discovery_rate": goal}, between=(1, 100)).n[0]
+        assert size == rates[rates > goal].index.max() + 1
 
 
 def test_a_cell_is_searched_on_draws_only_if_its_size_is_past_the_exact_values():
