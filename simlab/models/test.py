@@ -143,8 +143,7 @@ class Test(ABC):
     def z_cuts(self, z: Real, alternative: str) -> tuple[Floats, Floats]:
         """The `p_cuts` at the p-value of a normal z, also where that rounds to 0 or to 1.
 
-        Past `FARTHEST_Z` the cuts grow in proportion to z, which is exact for a normal score. Those of a
-        count stay where they are.
+        Past `FARTHEST_Z` the cuts of a count stay where they are, and others move by `far_stretch`.
 
         Parameters
         ----------
@@ -157,12 +156,22 @@ class Test(ABC):
         if self.step:
             return self.p_cuts(tails * special.ndtr(-np.minimum(z, FARTHEST_Z)), alternative)
         low, high = self.p_cuts(tails * special.ndtr(-np.minimum(np.abs(z), FARTHEST_Z)), alternative)
-        stretch = np.where(z < 0, -1, 1) * np.maximum(np.abs(z) / FARTHEST_Z, 1)
+        stretch = np.where(z < 0, -1, 1) * self.far_stretch(np.maximum(np.abs(z), FARTHEST_Z))
         if alternative != "greater":
             low = low * stretch
         if alternative != "less":
             high = high * stretch
         return low, high
+
+    def far_stretch(self, z: Real) -> Real:
+        """The score with the null tail of a normal z, over that with the tail of `FARTHEST_Z`.
+
+        Parameters
+        ----------
+        z
+            At least `FARTHEST_Z`.
+        """
+        return z / FARTHEST_Z
 
     def extremeness(self, x: Floats, alternative: str) -> Floats:
         """A number that rises as p falls, for studies of one size."""

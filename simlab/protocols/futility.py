@@ -45,8 +45,8 @@ class Futility(Batch, ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, reader: Reader, boundary: Boundary, looks: Whole) -> Self:
-        """Its value, for studies with this boundary and so many looks."""
+    def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:
+        """Its value, for studies with this stopping rule and boundary, and so many looks."""
 
     @abstractmethod
     def bounds(self, boundary: Boundary, fractions: Floats, critical_z: Floats) -> Floats:
@@ -62,7 +62,7 @@ class SameBound(Futility):
     key = Z
 
     @classmethod
-    def read(cls, reader: Reader, boundary: Boundary, looks: Whole) -> Self:
+    def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:
         return cls(z=reader.number(Z))
 
     def bounds(self, boundary: Boundary, fractions: Floats, critical_z: Floats) -> Floats:
@@ -78,7 +78,7 @@ class ListedBounds(Futility):
     key = BOUNDS
 
     @classmethod
-    def read(cls, reader: Reader, boundary: Boundary, looks: Whole) -> Self:
+    def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:
         given = reader.items(BOUNDS)
         listed = tuple(z for z in given if isinstance(z, float) and Z_RANGE.low <= z <= Z_RANGE.high)
         if len(listed) < len(given):
@@ -106,7 +106,7 @@ class ConditionalPower(Futility):
     key = CONDITIONAL_POWER
 
     @classmethod
-    def read(cls, reader: Reader, boundary: Boundary, looks: Whole) -> Self:
+    def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:
         return cls(power=reader.number(CONDITIONAL_POWER))
 
     def bounds(self, boundary: Boundary, fractions: Floats, critical_z: Floats) -> Floats:
@@ -126,14 +126,17 @@ class BetaSpending(Futility):
     key = BETA
 
     @classmethod
-    def read(cls, reader: Reader, boundary: Boundary, looks: Whole) -> Self:
+    def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:
         if not boundary.spends:
             reader.fail(
                 BETA,
                 f"`{BETA.name}` is spent by the boundary's spending function, and `boundary: "
                 f"{boundary.name}` has none: choose a `spending-` boundary, or another form of `futility`",
             )
-        return cls(beta=reader.number(BETA))
+        beta = reader.number(BETA)
+        message = f"`{BETA.name}` must leave a power above `alpha`: lower one of them"
+        reader.require(1 - beta > rule.raw_level().alpha, BETA, message)
+        return cls(beta=beta)
 
     def bounds(self, boundary: Boundary, fractions: Floats, critical_z: Floats) -> Floats:
         log_due, root_t = boundary.log_due(float(self.beta), fractions), np.sqrt(fractions)
@@ -176,4 +179,4 @@ def read_futility(reader: Reader, stopping_rule: Rule, boundary: Boundary, looks
     if stopping_rule.analyst.tails != 1:
         reader.fail(key, "`futility` needs a one-sided test: give `alternative: greater` or `less`")
     reader.require(looks > 1, key, "`futility` acts at interim looks, and this study has only one look")
-    return forms[0].read(reader, boundary, looks)
+    return forms[0].read(reader, stopping_rule, boundary, looks)

@@ -17,6 +17,7 @@ from simlab.measures.protocol_measures import MEAN_SIZES
 from simlab.models.base import Model
 from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
+from simlab.protocols import walk
 from simlab.protocols.base import ExactQuestion, Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
 from simlab.protocols.decision import read_decision
@@ -69,6 +70,8 @@ class Sequential(Protocol):
             reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
         _check_sizes(reader, schedule, model)
+        if boundary.moves_level:
+            reader.require(schedule.counts(model.n) <= walk.MAX_LOOKS, cls.name, walk.TOO_MUCH_WORK)
         futility = read_futility(reader, rule, boundary, schedule.counts(model.n))
         protocol = cls(
             measures=(*inner.measures, *MEAN_SIZES),

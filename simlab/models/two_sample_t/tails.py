@@ -10,7 +10,6 @@ from simlab.distributions.families import Gamma
 from simlab.models import student
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import fill_gaps, masked
-from simlab.numerics.special import hypergeometric
 
 SMALLEST_TAIL = 1e-280
 # The polynomial for the normal score holds from these degrees of freedom, up to this log(1 + t^2 / df).
@@ -22,11 +21,8 @@ def normal_score(t: Floats, df: Floats) -> Floats:
     tail = special.stdtr(df, -np.abs(t))
 
     def far_out(_: Integers, gaps: Mask) -> Floats:
-        """The incomplete beta function's series (DLMF 8.17.9)."""
-        odds, half_df = masked(t * t / df, gaps), masked(df, gaps) / 2
-        series = hypergeometric(0.5, 1.0, half_df + 1, -1 / odds)
-        log_powers = np.log1p(1 / odds) / 2 - half_df * np.log1p(odds)
-        return floats(log_powers + np.log(series / (2 * half_df)) - special.betaln(half_df, 0.5))
+        odds, own_df = masked(t * t / df, gaps), masked(df, gaps)
+        return floats(student.log_tail_factor(odds, own_df) - own_df / 2 * np.log1p(odds))
 
     log_tail = fill_gaps(np.where(tail > SMALLEST_TAIL, np.log(tail), np.nan), far_out)
     return floats(np.copysign(special.ndtri_exp(log_tail), t))

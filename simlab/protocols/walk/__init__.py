@@ -16,8 +16,7 @@ from simlab.numerics.batch import no_nan
 MAX_LOOKS = 10_000  # if they are evenly spaced
 MAX_WORK = MAX_LOOKS**1.5
 TOO_MUCH_WORK = (
-    f"the boundary cannot be worked out for over {MAX_LOOKS:,} `looks`, or for looks that all but coincide: "
-    "look less often"
+    f"a boundary takes at most {MAX_LOOKS:,} `looks`, and no `looks` that all but coincide: look less often"
 )
 
 
