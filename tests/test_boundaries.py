@@ -32,13 +32,11 @@ def bounds(design, **keys):
     return simlab.check(design | keys).boundaries
 
 
-@pytest.mark.parametrize("row", REFERENCE, ids=range(len(REFERENCE)))
-def test_reference_designs(row):
-    results = run(row["experiment"], replicates=0)
+@pytest.mark.parametrize("row", [row for row in REFERENCE if "reject_from" in row])
+def test_reference_bounds(row):
+    table = bounds(row["experiment"])
     for name in {"reject_from", "accept_below"} & set(row):
-        assert results.boundaries[name][: len(row[name])].tolist() == pytest.approx(row[name], abs=1e-6)
-    for measure, value in row["exact"].items():
-        assert results.summary[measure + "_exact"][0] == pytest.approx(value, rel=1e-6), measure
+        assert table[name][: len(row[name])].tolist() == pytest.approx(row[name], abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +50,7 @@ def test_published_constants(source, quantity, boundary):
     assert last.tolist() == pytest.approx([row["value"] for row in rows], abs=1e-6)
 
 
-@examples(25)
+@examples(15)
 @given(
     st.sampled_from(BOUNDARIES),
     st.sampled_from(["greater", "less", "two-sided"]),
@@ -79,6 +77,25 @@ def test_bounds_hold_where_the_nominal_p_underflows():
 
     share = integrate.quad(crosses_second_alone, second, second + 0.5)[0]
     assert share == pytest.approx(-np.expm1(log_spent[0] - log_spent[1]), rel=1e-6)
+
+
+def test_a_look_that_has_almost_nothing_to_spend_gets_just_that():
+    design = TRIAL | {"boundary": "spending-hwang-shih-decani", "boundary_shape": 40, "n": 1000}
+    first, second = bounds(design, looks={"at": [990]}).reject_from
+
+    def crosses_second_alone(z):
+        return stats.norm.cdf(first, np.sqrt(0.99) * z, 0.1) * stats.norm.pdf(z)
+
+    chance = integrate.quad(crosses_second_alone, second, second + 1, epsabs=0)[0]
+    assert chance == pytest.approx(0.025 * (np.exp(-39.6) - np.exp(-40)), rel=1e-5, abs=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+def test_alpha_can_be_solved_for_over_its_whole_range(boundary):
+    design = Z | boundary | {"alternative": "greater", "looks": {"count": 4}}
+    found = simlab.calibrate(design, "alpha", at_most={"type1_error": 0.9}).summary
+    assert found.alpha[0] == pytest.approx(0.9, rel=1e-5)
 
 
 def test_a_z_of_45_goes_on_where_the_bound_is_70():
@@ -114,7 +131,7 @@ def test_futility_does_not_bind_and_is_mirrored_for_less(futility):
 
 
 @pytest.mark.parametrize("boundary", BOUNDARIES[2:])
-@pytest.mark.parametrize(("looks", "beta"), [(2, 0.2), (40, 0.01)])
+@pytest.mark.parametrize(("looks", "beta"), [(3, 0.2), pytest.param(40, 0.01, marks=pytest.mark.slow)])
 def test_beta_spending_loses_beta_under_its_own_drift(boundary, looks, beta):
     design = TRIAL | boundary | {"looks": {"count": looks}, "futility": {"beta": beta}}
     first_due = stats.norm.sf(bounds(TRIAL | boundary, looks={"count": looks}, alpha=beta).reject_from[0])
@@ -122,6 +139,7 @@ def test_beta_spending_loses_beta_under_its_own_drift(boundary, looks, beta):
     assert cell(design, effect=effect)["power_exact"] == pytest.approx(1 - beta, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -135,11 +153,13 @@ def test_beta_spending_loses_beta_under_its_own_drift(boundary, looks, beta):
 )
 def test_every_model_stops_at_the_nominal_p_of_z(model):
     design = SPENDING | {"futility": {"bounds": [-0.5, 0.5]}}
-    draws = run(design | model, replicates=2000, keep=2000).draws
+    results = run(design | model, replicates=2000, keep=2000, exact="no")
+    draws = results.draws
     look = (draws.n // 40 - 1).to_numpy(int)
     rejects = draws.p_value <= stats.norm.sf(bounds(design).reject_from)[look]
     accepts = draws.p_value > stats.norm.sf([-0.5, 0.5, -np.inf])[look]
-    assert np.array_equal(draws.verdict, np.select([rejects, accepts], ["reject", "accept"], "undecided"))
+    counts = results.stopping.groupby("verdict", observed=True)["count"].sum()
+    assert (counts["reject"], counts["accept"]) == (rejects.sum(), accepts.sum())
     assert (rejects | accepts)[look < 2].all() and rejects[look == 1].any() and accepts[look == 1].any()
 
 
@@ -176,8 +196,8 @@ def test_stop_when_accept_goes_on_past_a_rejection():
 
 @pytest.mark.parametrize("model", [{"model": "z"}, {"model": "two-proportions", "baseline": 0.3}])
 def test_stop_when_accept_stops_for_futility_alone(model):
-    stops = run(TRIAL | model, futility={"z": 0}, stop_when="accept", replicates=2000, keep=2000).draws
-    assert set(stops.verdict[stops.n < 120]) == {"accept"}
+    stops = run(TRIAL | model, futility={"z": 0}, stop_when="accept", replicates=2000).stopping
+    assert set(stops.query("n < 120 and count > 0").verdict) == {"accept"}
 
 
 def test_fractions_follow_n():

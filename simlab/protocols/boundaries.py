@@ -82,7 +82,8 @@ class Boundary(Part, Batch, abstract=True):
     def log_due(self, level: float, fractions: Floats) -> Floats:
         """The log of what is spent at each look alone."""
         log_spent = self.log_spent(level, fractions)
-        log_spent[1:] += np.log(-np.expm1(log_spent[:-1] - log_spent[1:]))
+        own_share = -np.expm1(log_spent[:-1] - log_spent[1:])
+        log_spent[1:] += np.log(np.maximum(own_share, np.finfo(float).eps))  # it may have rounded to 0
         return log_spent
 
 

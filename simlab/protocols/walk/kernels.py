@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(16)
 PANEL_WIDTH = 6.0  # in sds of the narrowest feature of the integrand
-BAND = 6.5  # sds past which a normal density is left out
+BAND = 6.2  # sds past which a normal density is left out, where a chance near 1 is wanted
 LOWEST_BOUND = -9.0  # every study is above it
 # A walk that has fallen this far, in sds of its last sum, comes back to 0 with a chance of 3e-12.
 DEPTH_OF_NO_RETURN = 3.5
@@ -66,7 +66,7 @@ def _log_crossing(running: Running, information: float, bound: float) -> tuple[f
             own_tail = own_density / forward * (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r))))
         tail += own_tail
         density += own_density
-        if backward < 0 and own_tail <= 1e-14 * tail:  # the terms only fall from here on
+        if backward < 0 and own_tail < 1e-14 * tail:  # the terms only fall from here on
             break
     return math.log(tail) - 0.5 * bound * bound, -density / (sd * tail)
 
@@ -83,6 +83,8 @@ def _solve_bound(running: Running, information: float, log_due: float, least: fl
     bound = max(min(most, rho * running.z[-1] + sd), least)
     for _ in range(NEWTON_STEPS):
         log_crossing, slope = _log_crossing(running, information, bound)
+        if log_crossing <= log_due and not slope < 0:  # all the studies that are left are too few
+            return least
         step = min((log_due - log_crossing) / slope, 4 * sd)
         previous, bound = bound, max(bound + step, least)
         if abs(bound - previous) <= NEWTON_TOLERANCE * sd:
@@ -92,7 +94,7 @@ def _solve_bound(running: Running, information: float, log_due: float, least: fl
 
 @inline
 def _go_on(
-    running: Running, information: float, low: float, high: float, width: float, symmetric: bool
+    running: Running, information: float, low: float, high: float, width: float, band: float, symmetric: bool
 ) -> Running:
     """The studies with z from `low` to `high` at this look, on Gauss-Legendre panels that end there."""
     rho, sd = _step(running.information, information)
@@ -104,9 +106,9 @@ def _go_on(
         panel, place = divmod(node, NODES.size)
         z[node] = low + half_width * (2 * panel + 1 + NODES[place])
         centre = rho * z[node]
-        while first < running.z.size and running.z[first] < centre - BAND * sd:
+        while first < running.z.size and running.z[first] < centre - band * sd:
             first += 1
-        while stop < running.z.size and running.z[stop] < centre + BAND * sd:
+        while stop < running.z.size and running.z[stop] < centre + band * sd:
             stop += 1
         total, scale = 0.0, -0.5 / (sd * sd)
         for earlier in range(first, stop):
@@ -116,6 +118,25 @@ def _go_on(
         if symmetric:
             z[size - 1 - node], mass[size - 1 - node] = -z[node], mass[node]
     return Running(information, z, mass)
+
+
+@inline
+def _reach(upper: Floats, log_due: Floats, is_sought: NDArray[np.bool_]) -> tuple[float, float]:
+    """(band, depth): how far the kernel reaches, and how far below the bounds the studies are followed.
+
+    A look that spends a tiny share of what is spent so far needs h where that is as tiny. Where most studies
+    stop, the bounds themselves fall below 0, so there is no depth from which a study does not return.
+    """
+    log_spent, log_rarity = -np.inf, 0.0
+    for look in range(log_due.size):
+        if is_sought[look]:
+            log_spent = np.logaddexp(log_spent, log_due[look])
+            log_rarity = max(log_rarity, log_spent - log_due[look])
+    band = math.sqrt(BAND * BAND + 2 * log_rarity)
+    most_stop = log_spent > math.log(0.5)
+    for bound in upper:
+        most_stop |= bound < 0
+    return band, band if most_stop else DEPTH_OF_NO_RETURN
 
 
 @kernel
@@ -135,6 +156,7 @@ def walk(
     stopping above it. Looks that no study reaches are left as they are.
     """
     running, log_stopped = _all_studies(), -np.inf
+    band, depth = _reach(upper, log_due, is_sought)
     for look in range(information.size):
         now = information[look]
         least = 0.0 if symmetric else max(lower[look], LOWEST_BOUND)
@@ -145,9 +167,9 @@ def walk(
         if look == information.size - 1 or not high > least:
             return
         log_stopped = max(log_stopped, log_crossings[look])
-        floor = min(high, 0.0) - min(BAND, DEPTH_OF_NO_RETURN * math.sqrt(information[-1] / now))
+        floor = min(high, 0.0) - min(band, depth * math.sqrt(information[-1] / now))
         if log_stopped < log_due[look + 1] + LOG_NEGLIGIBLE and lower[look] < floor:
             continue  # as good as no look, and its bound may be thousands of sds away
         low = -high if symmetric else max(lower[look], floor)
         narrowest = min(_step(running.information, now)[1], _step(now, information[look + 1])[1])
-        running = _go_on(running, now, low, high, PANEL_WIDTH * narrowest, symmetric)
+        running = _go_on(running, now, low, high, PANEL_WIDTH * narrowest, band, symmetric)
