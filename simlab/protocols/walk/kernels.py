@@ -83,8 +83,8 @@ def _solve_bound(running: Running, information: float, log_due: float, least: fl
     bound = max(min(most, rho * running.z[-1] + sd), least)
     for _ in range(NEWTON_STEPS):
         log_crossing, slope = _log_crossing(running, information, bound)
-        if log_crossing <= log_due and not slope < 0:  # all the studies that are left are too few
-            return least
+        if abs(log_crossing - log_due) < 1e-12:  # on a flat stretch, further steps only follow rounding
+            return bound
         step = min((log_due - log_crossing) / slope, 4 * sd)
         previous, bound = bound, max(bound + step, least)
         if abs(bound - previous) <= NEWTON_TOLERANCE * sd:
