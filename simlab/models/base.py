@@ -120,6 +120,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         The summaries of past studies from which `fit` can estimate its theta, if there are any.
     capabilities
         What it can do. A rule, protocol or measure that needs more is refused by name.
+    backward_kernel_limit
+        In words, where `has_backward_kernel`, if that depends on its size.
     martingale_sizes
         In words, the sizes at which `has_martingale_sizes`.
     percentages
@@ -141,6 +143,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     data_shape: ClassVar[DataShape | None] = None
     past_studies: ClassVar[PastStudies | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
+    backward_kernel_limit: ClassVar[str] = ""
     martingale_sizes: ClassVar[str] = "any size"
     percentages: ClassVar[Percentages] = "hundredths"
     required_attributes = ("name", "theta_name")

@@ -17,9 +17,9 @@ from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import MAX_N, Choices, Domain, Key, whole
 from simlab.keys.reader import Reader
 from simlab.models.base import Model
-from simlab.models.counts import CountModel
+from simlab.models.counts import MAX_EXACT_SIZE, CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Floats, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Real, floats
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class Binomial(CountModel):
     theta_name = "the proportion"
     keys = (NULL_PROPORTION, TEST)
     data_keys = (SUCCESSES,)
+    backward_kernel_limit = f"`n` is at most {MAX_EXACT_SIZE:,}"
     data_shape = DataShape(values="binary")
 
     @classmethod
@@ -141,6 +142,21 @@ class Binomial(CountModel):
             return None
         posterior = Beta(a=prior.a + x, b=prior.b + (self.n - x))
         return prior.log_density(self.null) - posterior.log_density(self.null), posterior
+
+    def has_backward_kernel(self) -> Flags:
+        return self.n <= MAX_EXACT_SIZE
+
+    @staticmethod
+    def largest_count(n: Real) -> Real:
+        return n
+
+    @staticmethod
+    def variance(mean: Real, n: float) -> Real:
+        return mean * (1 - mean / n)
+
+    @staticmethod
+    def mass_ratio(x: Floats, n: float, theta: float) -> Floats:
+        return (n + 1 - x) / x * (theta / (1 - theta))
 
     def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
         return stream.binomial(sizes, theta)

@@ -11,10 +11,12 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
+from simlab.models.backward import Looks, Reach
+from simlab.models.count_reach import CountReach
 from simlab.models.generator import THETA, Draws, running_totals
 from simlab.models.scalar import ScalarModel
 from simlab.models.test import EVIDENCE_SHAPES
-from simlab.numerics.arrays import Floats, Integers, Real
+from simlab.numerics.arrays import Floats, Integers, Real, floats
 from simlab.numerics.roots import crossing, cut_points, excess_over
 from simlab.parts import Capability
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 EQUALLY_LIKELY = 1e-7  # the relative difference that R and SciPy allow
 LOG_MASS_DIGITS = 9  # counts that are equally likely then tie, whatever the rounding
+MAX_EXACT_SIZE = 200_000  # with looks: trials, or expected events
 TOTAL = 1  # the row of the state that holds the count so far
 
 
@@ -84,6 +87,36 @@ class CountModel(ScalarModel, abstract=True):
         if alternative == "two-sided":
             return -np.round(self.log_null_mass(x), LOG_MASS_DIGITS)
         return super().extremeness(x, alternative)
+
+    # Exact values with looks
+
+    @staticmethod
+    @abstractmethod
+    def largest_count(n: Real) -> Real:
+        """The most that a count can be at a size."""
+
+    @staticmethod
+    @abstractmethod
+    def variance(mean: Real, n: float) -> Real:
+        """The variance of a count with this mean."""
+
+    @staticmethod
+    @abstractmethod
+    def mass_ratio(x: Floats, n: float, theta: float) -> Floats:
+        """P(X = x) / P(X = x - 1)."""
+
+    def log_mass(self, x: Floats, theta: Distribution) -> Floats:
+        """log P(X = x) when theta is drawn from a distribution. It is smooth between the counts.
+
+        It is the mass at any null value times the Bayes factor against that; near the estimate, none cancels.
+        """
+        nearby = self.replace(null=np.clip(x, 0.5, self.largest_count(self.n) - 0.5) / self.n)
+        return floats(nearby.log_null_mass(x) + nearby.log_marginal(x, theta))
+
+    def reach(self, looks: Looks) -> Reach:
+        return CountReach(self, looks)
+
+    # Draws
 
     @abstractmethod
     def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:

@@ -16,9 +16,9 @@ from simlab.distributions.families import Gamma
 from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import MAX_N, POSITIVE, Domain, Key, whole
 from simlab.keys.reader import Reader
-from simlab.models.counts import CountModel
+from simlab.models.counts import MAX_EXACT_SIZE, CountModel
 from simlab.models.observation import Observation
-from simlab.numerics.arrays import Floats, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Real, floats
 from simlab.numerics.roots import Axis
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class Poisson(CountModel):
     size_key = EXPOSURE
     keys = (NULL_RATE,)
     data_keys = (COUNT,)
+    backward_kernel_limit = f"`n` x `theta0`, the expected count, is at most {MAX_EXACT_SIZE:,}"
     data_shape = DataShape(values="counts")
     percentages = "refused"
 
@@ -102,6 +103,21 @@ class Poisson(CountModel):
             gamma.log_density(self.null / gamma.scale) - np.log(gamma.scale) for gamma in (prior, posterior)
         )
         return before - after, posterior
+
+    def has_backward_kernel(self) -> Flags:
+        return self.n * self.null <= MAX_EXACT_SIZE
+
+    @staticmethod
+    def largest_count(n: Real) -> Real:
+        return np.inf
+
+    @staticmethod
+    def variance(mean: Real, n: float) -> Real:
+        return mean
+
+    @staticmethod
+    def mass_ratio(x: Floats, n: float, theta: float) -> Floats:
+        return n * theta / x
 
     def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
         # A heavy-tailed effect can ask for more than a double counts; every rule rejects by then.

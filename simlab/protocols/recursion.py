@@ -65,7 +65,7 @@ def sequential_tallies(question: ExactQuestion, school: School, stopping_cuts: C
     going_on[first_rows[1:] - 1] = 0  # every study ends at its last look
     model = world.model.take(cell_of_row).at(question.rules.analyst.model.n)
     reach, own_rows = _shared_reach(model, Looks(first_rows, going_on))
-    tallies = layout.empty(counts.size)
+    tallies, is_known = layout.empty(counts.size), np.ones(counts.size, bool)
     for start in range(0, cell_of_row.size, ROWS_AT_ONCE):
         rows = np.arange(start, min(start + ROWS_AT_ONCE, cell_of_row.size))
         cuts, cells = question.cuts.take(rows), cell_of_row[rows]
@@ -75,11 +75,12 @@ def sequential_tallies(question: ExactQuestion, school: School, stopping_cuts: C
         for truth in range(len(TRUTHS)):
             theta = world.theta(truth).take(cells)
             masses = reach.masses(own_rows[rows], endings.edges, endings.stops, theta)[endings.stops]
+            is_known[cells[~reach.is_known(own_rows[rows], theta)]] = False
             first_places = (cells[endings.rows] * len(TRUTHS) + truth) * tallies.shape[2]
             for columns in endings.columns:
                 np.add.at(tallies.reshape(-1), first_places + columns, masses)
     tallies[..., column.STUDIES] = tallies[..., column.VERDICT_PAIRS].sum(axis=2)
-    return no_nan(tallies, "an exact probability")
+    return np.where(is_known[:, None, None], no_nan(tallies, "an exact probability"), np.nan)
 
 
 def _going_on(cuts: CutPoints) -> Floats:

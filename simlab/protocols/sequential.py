@@ -153,6 +153,11 @@ class Sequential(Protocol):
     def has_exact_values(self, world: World) -> Flags:
         return world.has_exact_law and world.model.has_backward_kernel()
 
+    def why_not_exact(self, world: World) -> str:
+        if world.has_exact_law and (limit := world.model.backward_kernel_limit):
+            return f"with `{self.name}`, `{world.model.name}` has them only if {limit}"
+        return super().why_not_exact(world)
+
     def exact_tallies(self, question: ExactQuestion) -> Floats:
         cuts = question.cuts.of(self.school)
         assert cuts

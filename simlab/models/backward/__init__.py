@@ -58,3 +58,7 @@ class Reach(ABC):
         theta
             The distribution of the true theta, with a member for each case (or one for all).
         """
+
+    def is_known(self, rows: Integers, theta: Distribution) -> Mask:
+        """The cases for which the last call of `masses` was right. Any other's cell gets no exact values."""
+        return np.ones(rows.size, bool)
