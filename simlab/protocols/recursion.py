@@ -113,7 +113,8 @@ def _endings(cuts: Partition, going_on: Floats, looks: Integers, school: School,
     assert cuts.frequentist and cuts.bayesian
     far = np.full(looks.size, np.inf)
     rule_edges = np.column_stack([-far, *cuts.frequentist, *cuts.bayesian, far])
-    unsorted = rule_edges if cuts.p_bins is None else np.column_stack([rule_edges, cuts.p_bins])
+    bin_edges, first_bin_edge = _needed_bin_edges(cuts)
+    unsorted = np.column_stack([rule_edges, bin_edges])
     order = np.argsort(unsorted, axis=1, kind="stable")
     edges = np.take_along_axis(unsorted, order, axis=1)
     lows = edges[:, :-1]
@@ -131,6 +132,16 @@ def _endings(cuts: Partition, going_on: Floats, looks: Integers, school: School,
         layout.stops.start + len(VERDICTS) * looks[rows] + verdicts[school],
     ]
     if cuts.p_bins is not None:
-        bin_edges_passed = np.cumsum(order[:, :-1] >= rule_edges.shape[1], axis=1)[stops]
+        bin_edges_passed = first_bin_edge + np.cumsum(order[:, :-1] >= rule_edges.shape[1], axis=1)[stops]
         columns.append(column.P_BINS.start + BIN_OF_INTERVAL[bin_edges_passed].astype(np.int64))
     return Endings(edges, stops, rows, columns)
+
+
+def _needed_bin_edges(cuts: Partition) -> tuple[Floats, int]:
+    """The edges [row, edge] of the bins, and the place of the first. One side has no use for half of them."""
+    assert cuts.frequentist
+    if cuts.p_bins is None:
+        return np.empty((cuts.frequentist.reject_from.size, 0)), 0
+    first = int(np.isneginf(cuts.p_bins.max(axis=0)).sum())
+    stop = int((cuts.p_bins.min(axis=0) < np.inf).sum())
+    return cuts.p_bins[:, first:stop], first
