@@ -19,6 +19,7 @@ _HOMES = {
     "evidence_table": "analysis.table_inputs",
     "evidence_grid": "analysis.table_inputs",
     "EvidenceTable": "analysis.table",
+    "RunningStudy": "analysis.running_table",
     "fit": "analysis.fit",
     "Fit": "analysis.fit",
     "load": "results.reading",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from simlab.analysis.fit import fit as fit
     from simlab.analysis.inputs import evidence as evidence
     from simlab.analysis.inputs import evidence_keys as evidence_keys
+    from simlab.analysis.running_table import RunningStudy as RunningStudy
     from simlab.analysis.table import EvidenceTable as EvidenceTable
     from simlab.analysis.table_inputs import evidence_grid as evidence_grid
     from simlab.analysis.table_inputs import evidence_table as evidence_table

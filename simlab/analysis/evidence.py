@@ -62,7 +62,7 @@ class Evidence(Quantities):
     statistic, p_value
         The test of the sharp null. With `best_of`, the p-value and every interval allow for so many tests.
     always_valid_p
-        With that rule: min(1, 1 / BF10), a p-value that holds however often the data were looked at.
+        min(1, 1 / BF10), where that is a p-value that holds however often the data were looked at.
     welch_p_value, student_is_unsound
         For two means with their sds: Welch's p-value, and whether Student's test is far off its level.
     log_bf10, log_bf01, bf10, bf01, posterior_null

@@ -15,6 +15,7 @@ from simlab.analysis.evidence import Evidence
 from simlab.analysis.judgement import SELECTION_KEYS, Judgement
 from simlab.analysis.quantities import SampledPosterior
 from simlab.analysis.rows import as_rows
+from simlab.analysis.running_plan import PLAN_KEYS, refuse_plan
 from simlab.data.layout import Layout
 from simlab.data.options import FileOptions
 from simlab.distributions.reading import PRIOR
@@ -57,7 +58,7 @@ def evidence_keys() -> dict[str, list[Key]]:
 
 @lru_cache(maxsize=1)
 def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
-    """Those of the models, of the data, of the analyst and of sampling, in that order."""
+    """Those of the models, of the data, of the analyst, of a running study and of sampling, in that order."""
     of_models, of_data, of_analyst = [], [], []
     for key, section, _ in known.declarations:
         if key.simulation_only:
@@ -69,7 +70,7 @@ def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
         elif section in ("analyst", "rule") or key.parent == PRIOR.parent or key == LAMBDA:
             of_analyst.append(key)
     keys: dict[str, list[Key]] = {}
-    for key in (*of_models, *of_data, *of_analyst, *SELECTION_KEYS, *SAMPLING_KEYS):
+    for key in (*of_models, *of_data, *of_analyst, *SELECTION_KEYS, *PLAN_KEYS, *SAMPLING_KEYS):
         keys.setdefault(key.name, []).append(key)
     return keys
 
@@ -253,6 +254,7 @@ def evidence(
         The p-value, the Bayes factor, the verdicts and more.
     """
     values, percentages = read_keywords(model, given)
+    refuse_plan(values)
     notes: list[str] = []
     options = {key.name: values.pop(key.name) for key in SAMPLING_KEYS if key.name in values}
     layout = Layout(

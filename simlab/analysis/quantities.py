@@ -309,10 +309,20 @@ class Quantities:
         """The P(H0) at which the posterior equals `posterior_threshold`."""
         return self.further_result("lambda_flip")
 
+    @_bayesian_quantity
+    def _always_valid_p(self) -> Real | None:
+        """From the Bayesian's own Bayes factor, where the model declares it a martingale."""
+        model = self.analyst.model
+        if not model.can(Capability.MARTINGALE):
+            return None
+        p = np.where(model.has_martingale_sizes(), self.analyst.always_valid_p(self._log_bf10), np.nan)
+        return p if self._applies(p) else None
+
     @property
     def always_valid_p(self) -> Real | None:
         """min(1, 1 / BF10), a p-value that holds however often the data were looked at."""
-        return self.further_result("always_valid_p")
+        of_a_rule = self.further_result("always_valid_p")
+        return self._always_valid_p if of_a_rule is None else of_a_rule
 
     @property
     def margin_alpha(self) -> Real | None:

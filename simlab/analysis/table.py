@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,17 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 GIVEN = "_given"  # ends the name of a user's column that is named as a result is
+
+
+class GivenRows(NamedTuple):
+    """The studies as they were given, and where they came from."""
+
+    inputs: Mapping[str, Column]
+    notes: Sequence[str]
+    columns_used: Mapping[str, str]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    files: Sequence[Path] = ()
+    frame: DataFrame | None = None
 
 
 class EvidenceTable:
@@ -38,16 +49,8 @@ class EvidenceTable:
         The number of rows.
     """
 
-    def __init__(
-        self,
-        inputs: Mapping[str, Column],
-        outcomes: Outcomes,
-        notes: Sequence[str],
-        columns_used: Mapping[str, str],
-        place: Callable[[int], str] = lambda row: f"row {row + 1}",
-        files: Sequence[Path] = (),
-        frame: DataFrame | None = None,
-    ) -> None:
+    def __init__(self, given: GivenRows, outcomes: Outcomes) -> None:
+        inputs, notes, columns_used, place, files, frame = given
         self.size = outcomes.size
         self.columns_used = dict(columns_used)
         self.notes = list(dict.fromkeys([*notes, *outcomes.cautions]))

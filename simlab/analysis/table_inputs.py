@@ -11,7 +11,10 @@ import numpy as np
 
 from simlab.analysis import table_reading
 from simlab.analysis.inputs import SAMPLING_KEYS, evidence, evidence_keys, read_keywords, typed_values
-from simlab.analysis.table import EvidenceTable
+from simlab.analysis.running import ALWAYS_VALID_P, judge_looks
+from simlab.analysis.running_plan import refuse_plan, refuse_scheduled_futility, split_plan
+from simlab.analysis.running_table import RunningStudy
+from simlab.analysis.table import EvidenceTable, GivenRows
 from simlab.analysis.table_columns import Column, as_column, check_results, fill, wanted_results
 from simlab.analysis.table_judging import Outcomes
 from simlab.data.options import FileOptions
@@ -63,11 +66,17 @@ def evidence_table(
     sheet, header, encoding, missing, decimal
         How to read the file, as in `simlab.evidence`.
     **given
-        Keys that have one value in all rows.
+        Keys that have one value in all rows. With `planned_n`, the rows are the cumulative looks of one
+        study, which stops as `boundary`, `futility`, `stop_on` and `stop_when` say.
+
+    Returns
+    -------
+    EvidenceTable
+        With `planned_n` it is a `simlab.RunningStudy`, which also says whether to stop.
     """
     from simlab.data.reading import read_sheet  # it imports pandas
 
-    shared = _shared_settings(model, given)
+    shared, of_plan = split_plan(_shared_settings(model, given))
     source = user_path(table) if isinstance(table, str | os.PathLike) else table
     studies = read_sheet(source, FileOptions(sheet, header, encoding, _as_list(missing), decimal), 2)
     names = table_reading.choose_columns(studies, map or {}, _as_list(carry), shared.values)
@@ -80,11 +89,21 @@ def evidence_table(
         )
     columns = {key: table_reading.read_column(studies, name, key) for key, name in names.items()}
 
-    outcomes = Outcomes(studies.size, wanted_results(results), names)
+    wanted = wanted_results(results)
+    outcomes = Outcomes(studies.size, [*wanted, ALWAYS_VALID_P] if of_plan else wanted, names)
     _refuse_bad_cells(studies, names, columns, outcomes)
     unused = [name for name in studies.names if name not in names.values()]
-    advice = f". {_columns_read(names, unused)} --map KEY=COLUMN uses a column, and --carry COLUMN does not"
-    _judge(table_reading.batches(columns, shared, studies.size), outcomes, studies.place(0), advice)
+    course = None
+    if of_plan:
+        carried = [studies.find(name) for name in _as_list(carry)]
+        table_reading.refuse_columns_of_plan([name for name in unused if name not in carried])
+        course = judge_looks(columns, shared, of_plan, outcomes, studies.place)
+        check_results(outcomes.wanted, outcomes.results_of_rules)
+    else:
+        advice = (
+            f". {_columns_read(names, unused)} --map KEY=COLUMN uses a column, and --carry COLUMN does not"
+        )
+        _judge(table_reading.batches(columns, shared, studies.size), outcomes, studies.place(0), advice)
 
     # A column that would lose something as numbers stays as it was typed.
     numbers = {
@@ -98,15 +117,15 @@ def evidence_table(
     }
     notes = [*studies.notes, _columns_read(names, unused), *_notes_on_cells(names, columns, outcomes)]
     is_file = isinstance(source, os.PathLike)
-    return EvidenceTable(
+    rows = GivenRows(
         inputs,
-        outcomes,
         notes,
         columns_used=names,
         place=studies.place,
         files=[source] if is_file else [],
         frame=None if is_file else source,
     )
+    return RunningStudy(rows, outcomes, course, wanted) if course else EvidenceTable(rows, outcomes)
 
 
 def _as_list(names: Sequence[str] | str) -> list[str]:
@@ -123,6 +142,7 @@ def _shared_settings(model: str | None, given: Mapping[str, object]) -> Settings
     if model is None:
         del values[MODEL.name]
     _refuse_sampling(values)
+    refuse_scheduled_futility(values)
     for name, value in values.items():
         if np.ndim(value) or _is_list_or_range(value):
             raise InputError(f"with a table, `{name}` takes one value: for several, give it a column", name)
@@ -211,6 +231,7 @@ def evidence_grid(
     swept = {name: value for name, value in keywords.items() if isinstance(value, Node)}
     single: dict[str, Any] = {name: value for name, value in keywords.items() if name not in swept}
     _refuse_sampling(keywords)
+    refuse_plan(keywords)
     grid = combinations(swept)
     notes = []
     if raw_data or not swept:  # one study, which is read and checked as it would be alone
@@ -235,13 +256,13 @@ def evidence_grid(
     for name, used in outcomes.rounded.items():
         inputs[name][outcomes.is_ok] = used[outcomes.is_ok]
     sources = [(raw_data or {}).get(name) for name in ("data", "data2")]
-    return EvidenceTable(
+    rows = GivenRows(
         {name.replace(".", "_"): column for name, column in inputs.items()},
-        outcomes,
         notes,
         columns_used={name: name.replace(".", "_") for name in inputs},
         files=[user_path(source) for source in sources if isinstance(source, str | os.PathLike)],
     )
+    return EvidenceTable(rows, outcomes)
 
 
 def _as_typed(batch: Settings, name: str) -> Column:

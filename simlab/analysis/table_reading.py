@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from simlab.analysis.inputs import SAMPLING_KEYS, evidence_keys
+from simlab.analysis.running_plan import PLAN_KEYS
 from simlab.analysis.table_columns import Column
 from simlab.distributions.reading import PRIOR
 from simlab.errors import InputError, suggestion
@@ -35,14 +36,18 @@ class KeyColumn(NamedTuple):
     unreadable: Mask
     is_percentage: bool = False
 
+    def take(self, rows: Integers) -> KeyColumn:
+        """The cells of some rows."""
+        return KeyColumn(self.kinds[rows], self.values[rows], self.unreadable[rows], self.is_percentage)
+
 
 # Which column holds which key
 
 
 def _keys_by_spelling() -> dict[str, str]:
     """The keys that a table can hold, by their names with underscores."""
-    of_sampling = {key.name for key in SAMPLING_KEYS}
-    names = [name for name in evidence_keys() if name not in of_sampling]
+    of_no_row = {key.name for key in (*SAMPLING_KEYS, *PLAN_KEYS)}
+    names = [name for name in evidence_keys() if name not in of_no_row]
     return {name.replace(".", "_"): name for name in names} | {PRIOR.parent: PRIOR.family.name}
 
 
@@ -88,6 +93,15 @@ def choose_columns(
     lacking = {spelling: key for spelling, key in keys.items() if key not in columns and key not in given}
     _refuse_near_misses([name for name in undecided if _spelling(name) not in keys], lacking)
     return columns
+
+
+def refuse_columns_of_plan(names: Collection[str]) -> None:
+    """A running study would pass over a column such as `boundary`, and be judged by another rule."""
+    keys = {key.column: key.name for key in PLAN_KEYS}
+    for name in names:
+        if key := keys.get(_spelling(name)):
+            message = f"`{key}` is an option, and no column: give it so, and add --carry {name!r}"
+            raise InputError(message, key)
 
 
 def _refuse_near_misses(names: Sequence[str], lacking: Mapping[str, str]) -> None:

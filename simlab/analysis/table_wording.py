@@ -20,7 +20,11 @@ def as_text(
     columns: Mapping[str, Column], notes: Sequence[str], cross_table: CrossTable, place: Callable[[int], str]
 ) -> str:
     """The notes, the rows, the reasons of the bad rows, and the two schools' verdicts against each other."""
-    parts = [notes, _rows(columns), _reasons(columns[STATUS], place), _verdicts(columns, cross_table)]
+    return paragraphs(notes, _rows(columns), reasons(columns[STATUS], place), _verdicts(columns, cross_table))
+
+
+def paragraphs(*parts: Sequence[str]) -> str:
+    """The lines of each part that has any, with a blank line between the parts."""
     return "\n\n".join("\n".join(map(_printable, lines)) for lines in parts if lines)
 
 
@@ -42,17 +46,22 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def _rows(columns: Mapping[str, Column]) -> list[str]:
     size = columns[STATUS].size
     shown = size if size <= MAX_ROWS else ROWS_OF_A_LONG_TABLE
-    cells = {name: [_cell(name, value) for value in column[:shown]] for name, column in columns.items()}
-    # Its log gives the Bayes factor past the range of a double too.
-    cells["bf10"] = ["-" if math.isnan(log) else from_log(log) for log in columns["log_bf10"][:shown]]
-    cells[STATUS] = [OK if status == OK else "see below" for status in columns[STATUS][:shown]]
-    del cells["log_bf10"]
-    short_names = {name: school for school, name in VERDICT_COLUMNS.items() if school not in cells}
-    header = [_printable(short_names.get(name, name)) for name in cells]
-    lines = _aligned([header, *zip(*cells.values(), strict=True)])
+    lines = aligned_rows(columns, [name for name in columns if name != "log_bf10"], slice(shown))
     if shown < size:
         lines.append(f"... and {counted(size - shown, 'more row')}; --out FILE writes them all.")
     return lines
+
+
+def aligned_rows(columns: Mapping[str, Column], names: Sequence[str], rows: slice) -> list[str]:
+    """Some rows of the named columns, under a header."""
+    cells = {name: [_cell(name, value) for value in columns[name][rows]] for name in names}
+    if "bf10" in cells:  # its log gives it past the range of a double too
+        cells["bf10"] = ["-" if math.isnan(log) else from_log(log) for log in columns["log_bf10"][rows]]
+    if STATUS in cells:
+        cells[STATUS] = [OK if status == OK else "see below" for status in columns[STATUS][rows]]
+    short_names = {name: school for school, name in VERDICT_COLUMNS.items() if school not in cells}
+    header = [_printable(short_names.get(name, name)) for name in cells]
+    return _aligned([header, *zip(*cells.values(), strict=True)])
 
 
 def _cell(name: str, value: object) -> str:
@@ -64,7 +73,7 @@ def _cell(name: str, value: object) -> str:
     return text if len(text) <= MAX_CELL_WIDTH else text[: MAX_CELL_WIDTH - 3] + "..."
 
 
-def _reasons(status: Column, place: Callable[[int], str]) -> list[str]:
+def reasons(status: Column, place: Callable[[int], str]) -> list[str]:
     """Each distinct reason, at its first row."""
     bad_rows = np.flatnonzero(status != OK)
     if not bad_rows.size:

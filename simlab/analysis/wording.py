@@ -6,11 +6,13 @@ import textwrap
 from collections.abc import Iterator
 
 from simlab.analysis.explanation import explanation, in_words
+from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_RULES, Interval, Quantities
 from simlab.formatting import from_log, number, probability
 from simlab.models.arms import Arms
 from simlab.numerics.arrays import Real, floats
 from simlab.parts import Capability
+from simlab.rules.analyst import Analyst
 from simlab.rules.base import Rule
 from simlab.rules.margins import MARGIN
 
@@ -67,7 +69,12 @@ def _setting(found: Quantities) -> Iterator[Line]:
     if not (analyst.has_prior or found.judgement.chosen.frequentist.uses_prior):
         yield "prior under H1", "no prior"
     else:
-        yield "prior under H1", analyst.prior.describe() if model.can(Capability.PRIOR) else "the model's own"
+        yield "prior under H1", prior_in_words(analyst)
+
+
+def prior_in_words(analyst: Analyst) -> str:
+    """The prior under H1."""
+    return analyst.prior.describe() if analyst.model.can(Capability.PRIOR) else "the model's own"
 
 
 def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
@@ -81,7 +88,7 @@ def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
         yield "lift over the control", _lift(found, arms)
     yield "statistic", number(float(found.statistic))
     yield "p-value", probability(float(found.p_value))
-    if found.always_valid_p is not None:
+    if "always_valid_p" in found.givers and found.always_valid_p is not None:
         yield "always-valid p-value", probability(float(found.always_valid_p))
     if found.welch_p_value is not None and not math.isclose(found.welch_p_value, found.p_value):
         yield "Welch's p-value", probability(float(found.welch_p_value))
@@ -194,11 +201,16 @@ def _flips(found: Quantities) -> Iterator[Line]:
         yield "verdict flips at", "; ".join(places)
 
 
+def rule_in_words(judgement: Judgement, rule: Rule) -> str:
+    """What a rule does, with the values of its keys."""
+    keys = {key.name: key for key in rule.keys}
+    return rule.describe(lambda name: in_words(judgement.value_for(rule, keys[name])))
+
+
 def _verdict(found: Quantities, rule: Rule) -> Line:
     """A rule's verdict, and what the rule does."""
     judgement, validity = found.judgement, found.analyst.validity
-    keys = {key.name: key for key in rule.keys}
-    text = rule.describe(lambda name: in_words(judgement.value_for(rule, keys[name])))
+    text = rule_in_words(judgement, rule)
     adjustments = []
     if found.analyst.tests > 1:
         adjustments.append(f"corrected for {in_words(found.analyst.tests)} tests")

@@ -69,7 +69,11 @@ def evidence(
     ] = None,
     table: Annotated[
         Path | None,
-        Option(metavar="FILE", parser=user_path, help="A study in each row, with columns named as keys."),
+        Option(
+            metavar="FILE",
+            parser=user_path,
+            help="A study in each row, with columns named as keys; with --planned-n, one study's looks.",
+        ),
     ] = None,
     column_map: ColumnMap = None,
     carry: Annotated[

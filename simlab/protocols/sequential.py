@@ -64,10 +64,8 @@ class Sequential(Protocol):
     @classmethod
     def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Self:
         """It takes the place of `inner`, the study of a fixed size."""
-        school = SCHOOLS[SCHOOLS.index(reader.word(STOP_ON, read_decision(reader, rules)))]
+        school = read_stopping_school(reader, rules, read_decision(reader, rules))
         model, rule = rules.analyst.model, rules.of(school)
-        if not rule.is_applied:
-            reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
         _check_sizes(reader, schedule, model)
         if boundary.moves_level:
@@ -79,7 +77,7 @@ class Sequential(Protocol):
             boundary=boundary,
             futility=futility,
             school=school,
-            stops_on=_read_endings(reader, rule, futility),
+            stops_on=read_endings(reader, rule, futility),
         )
         if futility:
             protocol._z_designs(rule).require_room_to_go_on(reader, futility.key)
@@ -167,7 +165,16 @@ class Sequential(Protocol):
         return SequentialSimulator(world, classifier, key, self.school, self.stops_on)
 
 
-def _read_endings(reader: Reader, rule: Rule, futility: Futility | None) -> tuple[int, ...]:
+def read_stopping_school(reader: Reader, rules: Rules, default: School | None) -> School:
+    """The school whose verdict ends a study. It must take part."""
+    school = SCHOOLS[SCHOOLS.index(reader.word(STOP_ON, default))]
+    rule = rules.of(school)
+    if not rule.is_applied:
+        reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
+    return school
+
+
+def read_endings(reader: Reader, rule: Rule, futility: Futility | None) -> tuple[int, ...]:
     """The verdicts that end a study. A choice is refused if all would stop at once, or none early."""
     word = reader.word(STOP_WHEN)
     if word == "decided" and not rule.gives(UNDECIDED):

@@ -53,7 +53,7 @@ class AlwaysValid(Rule):
 
     def p_value(self, x: Floats) -> Floats:
         """min(1, 1 / BF10), corrected for selection and divided by `validity`."""
-        return self.analyst.adjusted(np.exp(-np.maximum(self.log_bf10(x), 0)))
+        return self.analyst.always_valid_p(self.log_bf10(x))
 
     def rejects(self) -> list[Condition[Self]]:
         level = -np.log(self.analyst.raw_level(self.alpha))

@@ -106,6 +106,10 @@ class Analyst(Batch):
             raise InputError(message, "bayesian")
         return no_nan(self.model.log_marginal(x, self.prior), "a Bayes factor")
 
+    def always_valid_p(self, log_bf10: Floats) -> Floats:
+        """min(1, 1 / BF10), adjusted. It is a p-value only where BF10 is a martingale under H0."""
+        return self.adjusted(np.exp(-np.maximum(log_bf10, 0)))
+
     def posterior_null(self, log_bf10: Real) -> Floats:
         """P(H0 given data): its odds are the prior odds over BF10."""
         return floats(special.expit(special.logit(self.assumed_lambda) - np.clip(log_bf10, -1e299, 1e299)))

@@ -66,8 +66,11 @@ class Catalogue:
 
     def dotted(self, name: str) -> str:
         """`prior_scale`, as a column of the results has it, is the key `prior.scale`."""
-        parent, _, child = name.rpartition("_")
-        return f"{parent}.{child}" if f"{parent}.{child}" in self.by_name else name
+        return self._nested_by_column.get(name, name)
+
+    @cached_property
+    def _nested_by_column(self) -> dict[str, str]:
+        return {name.replace(".", "_"): name for name in self.by_name if "." in name}
 
     def owners(self, name: str) -> list[str]:
         """What can be chosen so that a key is read; nothing if it always is."""

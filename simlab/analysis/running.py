@@ -1,0 +1,133 @@
+"""A running study: the rows of a table are its looks so far, judged by the rule that was designed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simlab.analysis import running_rows, table_reading
+from simlab.analysis.judgement import Judgement
+from simlab.analysis.running_plan import Looks, StudyPlan
+from simlab.analysis.running_rows import Place
+from simlab.analysis.table_columns import VERDICT_COLUMNS, Column, fill
+from simlab.analysis.table_judging import Outcomes
+from simlab.analysis.wording import prior_in_words, rule_in_words
+from simlab.errors import InputError
+from simlab.keys.reader import Reader
+from simlab.keys.settings import Settings
+from simlab.numerics.arrays import Integers
+from simlab.spec.design import MODEL, choose_model
+from simlab.verdicts import VERDICTS
+
+LOOK, DECISION, ALWAYS_VALID_P = "look", "decision", "always_valid_p"
+GO_ON, STOP, AFTER_THE_STOP = "go on", "stop", "after the stop"
+
+
+class Course(NamedTuple):
+    """How a study has gone so far."""
+
+    plan: StudyPlan
+    looks: Looks  # up to the one that stops it
+    rows: Integers  # of every look in the table, with those after the stop
+    design: str
+
+
+def judge_looks(
+    columns: Mapping[str, table_reading.KeyColumn],
+    shared: Settings,
+    of_plan: Settings,
+    outcomes: Outcomes,
+    place: Place,
+) -> Course:
+    """Fill `outcomes` with each look's results, its bounds and its decision.
+
+    Parameters
+    ----------
+    columns, shared
+        The keys that have a column, and those that were given for all rows.
+    of_plan
+        The keys that say when the study stops.
+    outcomes
+        In which any rows with unreadable cells have been refused.
+    place
+        Where each row is in its file.
+    """
+    _require_sound_rows(outcomes, np.arange(outcomes.size), place)
+    rows = _find_looks(columns, shared, outcomes, place)
+    of_looks = {key: column.take(rows) for key, column in columns.items()}
+    batch, *others = table_reading.batches(of_looks, shared, rows.size)
+    for part in (batch, *others):
+        assert part.rows is not None
+        outcomes.judge(replace(part, rows=rows[part.rows]))
+    _require_sound_rows(outcomes, rows, place)
+    if others:
+        row = int(rows[max(part.rows[0] for part in (batch, *others) if part.rows is not None)])
+        message = "this look leaves other cells blank than the first: fill the same columns at every look"
+        raise InputError(message, row=row, origin=place(row))
+
+    judgement = Judgement.read(batch)
+    plan = StudyPlan.read(of_plan, judgement)
+    course = Course(plan, plan.follow(judgement.x), rows, _design_in_words(plan, judgement))
+    _record(course, outcomes)
+    return course
+
+
+def _find_looks(
+    columns: Mapping[str, table_reading.KeyColumn], shared: Settings, outcomes: Outcomes, place: Place
+) -> Integers:
+    """The rows that are looks, once the table is known to be one study's. Other rows get their reason."""
+    of_model = {MODEL.name: columns[MODEL.name]} if MODEL.name in columns else {}
+    running_rows.require_one_design(of_model, place)
+    model = choose_model(Reader(next(table_reading.batches(of_model, shared, outcomes.size))))
+    totals = running_rows.read_totals(model, columns, shared)
+    growing = {key.name for key in (*totals.sizes, *totals.data)}
+    running_rows.require_one_design({key: columns[key] for key in columns if key not in growing}, place)
+    for reason, holds in running_rows.rows_that_are_no_looks(totals).items():
+        outcomes.refuse(np.flatnonzero(holds), reason)
+    running_rows.require_cumulative(totals, outcomes.is_ok, place)
+    if not outcomes.is_ok.any():
+        raise InputError("no row has enough observations for the test yet: go on", "n")
+    return np.flatnonzero(outcomes.is_ok)
+
+
+def _require_sound_rows(outcomes: Outcomes, rows: Integers, place: Place) -> None:
+    """A bad look cannot be passed over, as the study may have stopped there."""
+    bad_rows = rows[~outcomes.is_ok[rows]]
+    if bad_rows.size:
+        row = int(bad_rows[0])
+        advice = ". Each look counts towards the next: correct this row, or remove it if it was no look"
+        reason = str(outcomes.status[row]) + (advice if bad_rows.size < rows.size else "")
+        raise InputError(reason, row=row, origin=place(row))
+
+
+def _design_in_words(plan: StudyPlan, judgement: Judgement) -> str:
+    analyst = judgement.chosen.analyst
+    text = f"The test is {analyst.model.name}, {analyst.alternative}. "
+    if plan.school == "bayesian" or plan.rule.uses_prior:
+        text += f"The prior under H1 is {prior_in_words(analyst)}. "
+    return text + plan.describe(rule_in_words(judgement, plan.rule))
+
+
+def _record(course: Course, outcomes: Outcomes) -> None:
+    """Add the columns of a running study. Rows after the stop keep their numbers, and have no verdicts."""
+    looks, rows, results = course.looks, course.rows, outcomes.results
+    judged, later = rows[: looks.taken], rows[looks.taken :]
+    if ALWAYS_VALID_P in results:
+        results[ALWAYS_VALID_P][rows] = np.fmin.accumulate(results[ALWAYS_VALID_P][rows])
+    results[VERDICT_COLUMNS[course.plan.school]][judged] = np.array(VERDICTS)[looks.verdicts].tolist()
+    for name in VERDICT_COLUMNS.values():
+        results[name][later] = None
+
+    decisions: Column = np.full(rows.size, AFTER_THE_STOP, object)
+    decisions[: looks.taken] = GO_ON
+    if looks.has_stopped:
+        decisions[looks.taken - 1] = STOP
+    fill(results, outcomes.size, rows, {LOOK: np.arange(1, rows.size + 1).astype(object)})
+    bounds: dict[str, Column] = {
+        name: values for name, values in looks.columns.items() if name not in outcomes.in_columns
+    }
+    fill(results, outcomes.size, judged, bounds)
+    fill(results, outcomes.size, rows, {DECISION: decisions})
