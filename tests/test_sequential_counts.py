@@ -186,3 +186,5 @@ def test_a_cell_whose_counts_run_too_far_has_no_exact_values():
     keys = POISSON | UP | {"n": 100, "looks": {"count": 2}, "stop_on": "frequentist", "replicates": 100}
     far_margin = {"frequentist": "overlap", "margin": 1e6, "stop_when": "reject", "effect": [1, 1e6]}
     assert simlab.run(keys | far_margin).summary.power_exact.isna().tolist() == [False, True]
+    with pytest.raises(simlab.InputError, match="too large for exact values"):
+        simlab.run(keys | far_margin | {"replicates": 0})

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from simlab.errors import InputError
 from simlab.evaluation.plan import Plan
 from simlab.evaluation.precision import error_over_target
 from simlab.evaluation.scheduler import BlockScheduler, RunContext
@@ -25,8 +26,19 @@ class Evaluation:
 
     @cached_property
     def exact(self) -> Sample | None:
-        """The exact probabilities in the place of the tallies, worked out when first used."""
-        return self.plan.exact()
+        """The exact probabilities in the place of the tallies, worked out when first used.
+
+        Where they prove to be out of reach, a cell with draws does without them, and any other is refused.
+        """
+        exact = self.plan.exact()
+        is_needed = self.plan.design.exact_cells & (self.drawn == 0)
+        if exact and np.any(is_needed & np.isnan(exact.studies).any(axis=1)):
+            raise InputError(
+                "this effect and this rule reach counts that are too large for exact values with `looks`: "
+                "give `exact: false`, and some `replicates`",
+                "exact",
+            )
+        return exact
 
     @ignore_fp_errors
     def estimate(self, measure: Measure) -> tuple[Floats, Floats]:
