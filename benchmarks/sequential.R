@@ -16,5 +16,5 @@ design <- function(alpha) {
   gsDesign:::gsprob(theta = c(0, drift), I = fractions, a = no_futility, b = bounds)
 }
 
-seconds <- min(replicate(3, system.time(lapply(alphas, design))[["elapsed"]]))
+seconds <- min(replicate(2, system.time(lapply(alphas, design))[["user.self"]]))
 cat(1000 * seconds / length(alphas), sum(design(tail(alphas, 1))$probhi[, 2]), "\n")

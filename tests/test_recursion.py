@@ -21,7 +21,7 @@ def given_truth(table):
     return 2 * table.probability_exact.to_numpy().reshape(2, -1)
 
 
-@pytest.mark.parametrize("reference", [row for row in REFERENCES if row["experiment"]["model"] == "z"])
+@pytest.mark.parametrize("reference", REFERENCES)
 def test_reference_values(reference):
     row = cell(reference["experiment"], replicates=0)
     for measure, value in reference["exact"].items():

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from simlab.models.z import ZTest
 
 FARTHEST_STEP = 12.0  # in sds; a normal tail beyond it is negligible
-AROUND_CUTS = np.array([-4.0, 0.0, 4.0])  # in sds
+AROUND_CUTS = np.array([-3.0, 1.0, 5.0])  # in sds, towards the side on which studies go on
+INWARDS = np.array([1, -1, 1, -1])  # at the ends of two intervals
 # A log density that changes so little over so many standard errors is changed by under 1e-8 by one error.
 FLAT_SPAN, FLAT_CHANGE = 1000.0, 2e-3
 LOG_TWO_PI = float(np.log(2 * np.pi))
@@ -45,7 +46,7 @@ class NormalReach(SmoothReach):
         features = np.column_stack([marks, cuts])
         first = np.fmin.reduce(features, axis=1, keepdims=True) - FARTHEST_STEP * sd
         last = np.fmax.reduce(features, axis=1, keepdims=True) + FARTHEST_STEP * sd
-        near_cuts = [cuts + distance * sd for distance in AROUND_CUTS]
+        near_cuts = [cuts + distance * INWARDS * sd for distance in AROUND_CUTS]
         return floats(np.column_stack([first, last, marks, *near_cuts]) / self.shrinkage[rows, None])
 
     def step(self, rows: Integers, earlier: Curves, which: Integers, x: Floats) -> Floats:

@@ -32,9 +32,13 @@ DROP = 30.0  # a normal density is followed until the integrand has fallen by th
 
 @inline
 def _polynomial(panels: Floats, panel: int, t: float) -> float:
-    total = 0.0
-    for k in range(TERMS):
-        total = multiply_add(total, t, panels[panel, COLUMNS - 1 - k])
+    """Horner's rule in t^4, on four cubics that need not wait for each other."""
+    square, total = t * t, 0.0
+    for group in range(TERMS // 4):
+        k = COLUMNS - 4 * (group + 1)
+        lower = multiply_add(panels[panel, k + 1], t, panels[panel, k])
+        upper = multiply_add(panels[panel, k + 3], t, panels[panel, k + 2])
+        total = multiply_add(total, square * square, multiply_add(upper, square, lower))
     return total
 
 
