@@ -117,6 +117,20 @@ def test_a_t_test_has_the_nominal_p_of_z_where_that_underflows(n):
     assert log_tail == pytest.approx(special.log_ndtr(-z), abs=1e-5)
 
 
+def test_a_t_test_holds_the_smallest_levels():
+    levels = 10.0 ** -np.arange(60, 300, 17)
+    design = {"model": "t", "n": [4, 6, 8, 11, 40, 1e6], "effect": 1, "bayesian": "none", "replicates": 0}
+    summary = run(design, alpha=levels.tolist()).summary
+    assert summary.type1_error_exact.tolist() == pytest.approx(summary.alpha.tolist(), rel=1e-6, abs=0)
+
+
+def test_a_t_test_runs_with_early_cuts_past_any_number():
+    design = {"model": "t", "n": 3000, "effect": 0.1, "stop_on": "frequentist", "replicates": 4000}
+    results = run(design, looks={"at": [2, 3, 8, 30, 1000]}, boundary="spending-obrien-fleming")
+    assert (results.boundaries.reject_from[:3] > 1e50).all()
+    assert_near(results.summary.iloc[0], "type1_error", 0.05)
+
+
 @pytest.mark.parametrize("futility", FUTILITIES)
 def test_futility_does_not_bind_and_is_mirrored_for_less(futility):
     up, down = (

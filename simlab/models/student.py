@@ -12,11 +12,13 @@ from simlab.distributions.base import Distribution
 from simlab.models.scalar import ScalarModel
 from simlab.models.test import FARTHEST_Z
 from simlab.numerics.arrays import Floats, Mask, Real, floats
+from simlab.numerics.batch import masked
 from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_chi_tilt
 
 _NODES, _WEIGHTS = hermegauss(12)
 # Where that rule holds: the least df, the steepest integrand, and the z beyond which a tail is 0.
 HERMITE_MIN_DF, HERMITE_MAX_SLOPE, UNDERFLOW_Z = 30, 0.4, 40
+FAR_TAIL = 1e-80  # further out, SciPy's quantile of t can be wrong, even in its sign
 
 _JZS_STEP = 0.35  # of the trapezoid rule, in log g
 _JZS_FIRST = -4.2  # the log g below which the prior has no mass to speak of
@@ -40,7 +42,12 @@ class StudentNull(ScalarModel, abstract=True):
         return floats(special.stdtr(self.df, -x))
 
     def null_quantile(self, tail: Real) -> Floats:
-        return np.where(tail > 0, -special.stdtrit(self.df, tail), np.inf)
+        quantile = np.where(tail > 0, -special.stdtrit(self.df, tail), np.inf)
+        is_far = np.broadcast_to((tail > 0) & (tail < FAR_TAIL), quantile.shape)
+        if is_far.any():
+            z = -special.ndtri(masked(tail, is_far))
+            quantile[is_far] = np.exp(_log_far_quantile(z, masked(self.df, is_far)))
+        return quantile
 
     def far_stretch(self, z: Real) -> Real:
         if np.all(z == FARTHEST_Z):
@@ -59,7 +66,7 @@ def _log_far_quantile(z: Real, df: Real) -> Floats:
     z, df = np.broadcast_arrays(np.atleast_1d(z), df)
     log_tail = special.log_ndtr(-z)
     spread = -2 * log_tail / df  # log(1 + t^2 / df)
-    for _ in range(4):
+    for _ in range(5):
         spread = 2 * (log_tail_factor(np.expm1(spread), df) - log_tail) / df
     return floats((np.log(df) + spread + np.log(-np.expm1(-spread))) / 2)
 

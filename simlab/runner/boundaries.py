@@ -4,6 +4,7 @@ import numpy as np
 
 from simlab.evaluation.evaluate import Evaluation
 from simlab.evaluation.plan import Plan
+from simlab.keys.declaration import LARGEST
 from simlab.models.base import Model
 from simlab.numerics.arrays import Floats, Mask
 from simlab.numerics.batch import ignore_fp_errors
@@ -64,7 +65,7 @@ def _as_statistic(model: Model, cut: Floats) -> Floats:
 
 def _evidence_at(analyst: Analyst, edge: Floats) -> dict[str, Floats]:
     """The p-value, log BF10 and estimate at each finite cut, where the score alone decides them."""
-    is_finite = np.isfinite(edge)
+    is_finite = np.abs(edge) <= LARGEST  # a strict cut on t with few observations may be too large to square
     if not is_finite.any():
         return {}
     if not is_finite.all():
