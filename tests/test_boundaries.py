@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import simlab
+from simlab.models import MODELS
 from simlab.protocols import stopping_bounds
 from tests.support import DATA, assert_near, cell, examples, published, run
 
@@ -175,6 +176,19 @@ def test_every_model_stops_at_the_nominal_p_of_z(model):
     counts = results.stopping.groupby("verdict", observed=True)["count"].sum()
     assert (counts["reject"], counts["accept"]) == (rejects.sum(), accepts.sum())
     assert (rejects | accepts)[look < 2].all() and rejects[look == 1].any() and accepts[look == 1].any()
+
+
+@pytest.mark.parametrize("alternative", ["greater", "less"])
+def test_a_model_with_no_score_reaches_the_same_verdicts(monkeypatch, alternative):
+    design = SPENDING | {
+        "futility": {"z": -0.3},
+        "alternative": alternative,
+        "replicates": 2000,
+        "exact": "no",
+    }
+    by_cuts = run(design).stopping["count"]
+    monkeypatch.setattr(MODELS["z"], "has_score", False)
+    assert run(design).stopping["count"].equals(by_cuts)
 
 
 def test_a_correction_is_made_before_alpha_is_shared_between_the_looks():

@@ -52,7 +52,8 @@ def test_the_manuals_model_agrees_with_the_z_test(manual, keys):
     ours, theirs = run(OWN | keys), cell(AS_Z | keys)
     row = ours.summary.iloc[0]
     for measure in ours.manifest["measures"]:
-        assert row[measure + "_exact"] == pytest.approx(theirs[measure + "_exact"], abs=1e-7, nan_ok=True)
+        exact = np.nan if "looks" in keys else theirs[measure + "_exact"]  # it has no backward kernel
+        assert row[measure + "_exact"] == pytest.approx(exact, abs=1e-7, nan_ok=True)
         if not np.isnan(row[measure] + theirs[measure]):
             assert_near(row, measure, theirs[measure], theirs[measure + "_mcse"], errors=5)
 

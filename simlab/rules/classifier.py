@@ -89,7 +89,7 @@ class Classifier:
             return stops
         stops[:] = rows
         for row in reversed(range(rows)):
-            look, seen = first_look + row, x[:, row]
+            look, seen = first_look + row, x[..., row, :]
             verdict = self.verdicts(school, look, seen, self.score(look, seen))
             has_stopped = verdict == stops_on[0] if len(stops_on) == 1 else verdict != UNDECIDED
             stops += has_stopped * (row - stops)  # several times as fast as assigning through the mask
