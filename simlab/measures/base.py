@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Protocol
+from typing import Literal, Protocol, cast
 
 import numpy as np
 
@@ -57,6 +57,35 @@ class Studies(Protocol):
         """Whether the conflict p-value is at most alpha, for a measure that sets `checks_prior`."""
 
 
+class Law(Protocol):
+    """The exact law of a cell's studies under one truth, as classes of studies with their probabilities.
+
+    It has the members `rejected`, `rejected_upward`, `in_conflict`, `effect` and `estimate` of `Studies`,
+    with an entry for each class. Of the last two it holds only the signs. Each result is for each cell.
+    """
+
+    def chance(self, event: Mask) -> Floats:
+        """The probability of an event."""
+
+
+class SizeLaw(Law, Protocol):
+    """A law that also knows sizes. Its events must not depend on `effect`. An infinite mean is NaN."""
+
+    def mean_effect_size(self, event: Mask, upper: bool) -> Floats:
+        """The mean of |theta - theta0| where the event holds and theta is above theta0 (or below); else 0."""
+
+    def mean_estimate_size(self, event: Mask) -> Floats:
+        """The mean of |estimate - theta0| where the event holds and theta is not theta0; else 0."""
+
+    def chance_twice(self, event: Mask) -> Floats:
+        """The probability that an event holds in both of two studies with the same theta."""
+
+
+def as_studies(law: Law) -> Studies:
+    """A law's classes of studies, for the members of `Studies` that it has."""
+    return cast(Studies, law)
+
+
 class Measure(Part, abstract=True):
     """A ratio of two sums over a cell's studies, with its standard error.
 
@@ -79,7 +108,10 @@ class Measure(Part, abstract=True):
     sets_precision
         Whether a plain `precision` draws until its error is small enough.
     judges_each_study
-        Whether `accumulate` must see the studies one by one. It then has no exact value.
+        Whether `accumulate` must see the studies one by one.
+    exact_from
+        For such a measure, what its exact value follows from. ``signs``: `accumulate` gives masks, and reads
+        only what a `Law` has. ``sizes``: it defines `exact_sums`. None: it has no exact value.
     tells_acceptance
         Whether it tells "accept" from "undecided".
     needs_theta, needs_second_study, checks_prior
@@ -95,6 +127,7 @@ class Measure(Part, abstract=True):
     is_rate: bool = True
     sets_precision: bool = False
     judges_each_study: bool = False
+    exact_from: Literal["signs", "sizes"] | None = None
     tells_acceptance: bool = False
     needs_theta: bool = True
     needs_second_study: bool = False
@@ -103,6 +136,14 @@ class Measure(Part, abstract=True):
     def accumulate(self, studies: Studies) -> Sequence[Floats | Mask]:
         """For each of `accumulators`, what each study adds to it."""
         return []
+
+    def chances(self, law: Law) -> Sequence[Floats]:
+        """The mean of what `accumulate` gives, for a measure that is exact from ``signs``."""
+        return [law.chance(np.asarray(mask, bool)) for mask in self.accumulate(as_studies(law))]
+
+    def exact_sums(self, law: SizeLaw) -> Sequence[Floats]:
+        """The mean of what `accumulate` gives. What only the standard error reads may be left at 0."""
+        return self.chances(law)
 
     @abstractmethod
     def sums(self, sample: Sample) -> Sums:

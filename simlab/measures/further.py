@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simlab.measures.base import Measure, Studies, StudyRate
+from simlab.measures.base import Measure, SizeLaw, Studies, StudyRate, as_studies
 from simlab.measures.estimator import FEW_EVENTS, Rate, Sums, magnitude_error, sparse_mean_error
 from simlab.measures.tallies import Sample
 from simlab.numerics.arrays import Floats, Mask
@@ -18,6 +18,7 @@ class WrongSignRate(StudyRate):
     name = "wrong_sign_rate"
     label = "P(wrong sign | frequentist rejects)"
     meaning = "given a rejection, the estimate and the effect have opposite signs"
+    exact_from = "signs"
 
     def given(self, studies: Studies) -> Mask:
         return studies.rejected()
@@ -36,6 +37,7 @@ class FalseShipRate(StudyRate):
     name = "false_ship_rate"
     label = "P(no gain | frequentist ships)"
     meaning = "given an upward rejection, theta <= theta0"
+    exact_from = "signs"
     school: School = "frequentist"
 
     def given(self, studies: Studies) -> Mask:
@@ -63,6 +65,7 @@ class MissedWinRate(StudyRate):
     name = "missed_win_rate"
     label = "P(frequentist does not ship | a gain)"
     meaning = "given theta > theta0, no upward rejection"
+    exact_from = "signs"
     school: School = "frequentist"
 
     def given(self, studies: Studies) -> Mask:
@@ -93,6 +96,7 @@ class MeanGain(Measure):
     name = "mean_gain"
     label = "mean gain from what the frequentist ships"
     meaning = "the mean over all studies of theta - theta0 where the rejection was upward, and 0 elsewhere"
+    exact_from = "sizes"
     school: School = "frequentist"
     is_rate = False
     judges_each_study = True
@@ -105,6 +109,13 @@ class MeanGain(Measure):
         is_shipped = studies.rejected_upward(self.school) & (studies.effect != 0)
         gain = studies.effect * is_shipped
         return is_shipped, gain, gain * gain, studies.effect**2
+
+    def exact_sums(self, law: SizeLaw) -> Sequence[Floats]:
+        studies = as_studies(law)
+        is_upward = studies.rejected_upward(self.school)
+        shipped = law.chance(is_upward & (studies.effect != 0))
+        gain = law.mean_effect_size(is_upward, upper=True) - law.mean_effect_size(is_upward, upper=False)
+        return shipped, gain, *np.zeros((2, gain.size))
 
     def sums(self, sample: Sample) -> Sums:
         _, gain, squared_gain, _ = map(sample.total, self.accumulators)
@@ -144,6 +155,7 @@ class Exaggeration(Measure):
         "of the effect"
     )
     accumulators = tuple(f"exaggeration.{name}" for name in ("discoveries", "y", "d", "yy", "yd", "dd"))
+    exact_from = "sizes"
     is_rate = False
     judges_each_study = True
 
@@ -151,6 +163,13 @@ class Exaggeration(Measure):
         is_discovery = studies.rejected() & (studies.effect != 0)
         y, d = np.abs(studies.estimate) * is_discovery, np.abs(studies.effect) * is_discovery
         return is_discovery, y, d, y * y, y * d, d * d
+
+    def exact_sums(self, law: SizeLaw) -> Sequence[Floats]:
+        studies = as_studies(law)
+        rejected = studies.rejected()
+        d = law.mean_effect_size(rejected, upper=True) + law.mean_effect_size(rejected, upper=False)
+        discoveries = law.chance(rejected & (studies.effect != 0))
+        return discoveries, law.mean_estimate_size(rejected), d, *np.zeros((3, d.size))
 
     def sums(self, sample: Sample) -> Sums:
         return Sums(sample.drawn, *map(sample.total, self.accumulators[1:]))
@@ -171,6 +190,7 @@ class ReplicationRate(StudyRate):
     name = "replication_rate"
     label = "P(a second study agrees | frequentist rejects)"
     meaning = "given a rejection, an identical second study rejects in the same direction"
+    exact_from = "sizes"
     needs = frozenset({Capability.REPLICATION})
     needs_second_study = True
 
@@ -180,6 +200,12 @@ class ReplicationRate(StudyRate):
     def event(self, studies: Studies) -> Mask:
         return studies.second.rejected() & (studies.estimate * studies.second.estimate > 0)
 
+    def exact_sums(self, law: SizeLaw) -> Sequence[Floats]:
+        studies = as_studies(law)
+        rejected, estimate = studies.rejected(), studies.estimate
+        agreeing = law.chance_twice(rejected & (estimate > 0)) + law.chance_twice(rejected & (estimate < 0))
+        return agreeing, law.chance(rejected)
+
 
 class PriorConflictRate(StudyRate):
     """How often the data are unlike anything that the prior predicts (Cox 2006, 5.14)."""
@@ -187,6 +213,7 @@ class PriorConflictRate(StudyRate):
     name = "prior_conflict_rate"
     label = "P(the data conflict with the prior)"
     meaning = "the prior-data conflict p-value is at most `alpha`"
+    exact_from = "signs"
     needs = frozenset({Capability.PREDICTIONS})
     schools = frozenset()
     sets_precision = True

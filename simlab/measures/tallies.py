@@ -33,6 +33,9 @@ class Layout:
     def column(self, accumulator: str) -> int:
         return FAILURES + 1 + self.accumulators.index(accumulator)
 
+    def columns(self, accumulators: tuple[str, ...]) -> list[int]:
+        return [self.column(name) for name in accumulators]
+
     @property
     def stops(self) -> slice:
         """3 x the look + the verdict of the rule that stops the study."""

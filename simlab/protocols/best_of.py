@@ -12,11 +12,15 @@ from simlab import sampling
 from simlab.distributions.base import Distribution
 from simlab.keys.declaration import Choices, Key, whole
 from simlab.keys.reader import Reader
+from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import FAMILYWISE_ERROR, FAMILYWISE_ERROR_OF_ONE
-from simlab.numerics.arrays import Floats, Integers, Real, Whole
+from simlab.measures.tallies import STUDIES as STUDIES_COLUMN
+from simlab.numerics.arrays import Flags, Floats, Integers, Real, Whole
 from simlab.parts import Show
-from simlab.protocols.base import Protocol
+from simlab.protocols.base import ExactQuestion, Protocol, interval_masses
+from simlab.protocols.order_statistic import Component, MostExtreme
 from simlab.protocols.simulator import Endings, Outcomes, Simulator
+from simlab.protocols.study_law import SIGNS, Intervals, SignLaw, parts_by_sign
 from simlab.protocols.world import World
 from simlab.rules.analyst import CORRECTIONS, LAMBDA, Analyst
 from simlab.rules.choice import Rules
@@ -96,6 +100,73 @@ class BestOf(Protocol):
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
         return BestOfSimulator(self.inner.simulator(world, classifier, key), self)
+
+    # Exact values
+
+    def has_exact_values(self, world: World) -> Flags:
+        """Only studies of one size are ranked by their statistic alone."""
+        return self.inner.counts_intervals and world.has_exact_law
+
+    def why_not_exact(self, world: World) -> str:
+        if world.has_exact_law:
+            return f"there are none for `{self.name}` with `{self.inner.name}`"
+        return super().why_not_exact(world)
+
+    def gives_exactly(self, measure: Measure) -> bool:
+        return super().gives_exactly(measure) or measure is FAMILYWISE_ERROR or measure.exact_from == "signs"
+
+    def exact_tallies(self, question: ExactQuestion) -> Floats:
+        """Each truth's tallies add up to the probability that the reported study has that truth."""
+        world, cuts, layout = question.world, question.cuts, question.layout
+        winner = self._winner(question, self._truths(world))
+        for_verdicts, *for_bins = self.inner.edge_sets(cuts, len(question.looks))
+        masses = [
+            winner.masses(for_verdicts.T),
+            *(winner.masses(bins.T, each_relative=False) for bins in for_bins),
+        ]
+        tallies = self.inner.tallies_from_masses(cuts, [own.transpose(2, 0, 1) for own in masses], layout)
+
+        # Only the sums over the two truths are read, so the errors are shared in proportion.
+        events, given = layout.columns(FAMILYWISE_ERROR.accumulators)
+        tallies[..., given] = tallies[..., STUDIES_COLUMN]
+        tallies[..., events] = tallies[..., given] * self._familywise_error(question)[:, None]
+
+        if further := [measure for measure in question.measures if measure.exact_from == "signs"]:
+            for truth, law in enumerate(self._sign_laws(question, further)):
+                for measure in further:
+                    tallies[:, truth, layout.columns(measure.accumulators)] = np.transpose(
+                        measure.chances(law)
+                    )
+        return tallies
+
+    def _truths(self, world: World) -> list[Component]:
+        return [Component(self.lambda_, world.null), Component(1 - self.lambda_, world.effect)]
+
+    def _winner(self, question: ExactQuestion, parts: list[Component]) -> MostExtreme:
+        return MostExtreme(question.world.model, question.rules.analyst.alternative, parts, self.count)
+
+    def _familywise_error(self, question: ExactQuestion) -> Floats:
+        """1 - (1 - lambda P(reject given H0))^m."""
+        world, cuts = question.world, question.cuts.frequentist
+        assert cuts
+        edges = np.transpose([np.minimum(cuts.reject_below, cuts.reject_from), cuts.reject_from])
+        below, _, above = interval_masses(world.model, world.null, edges).T
+        return -np.expm1(self.count * np.log1p(-self.lambda_ * np.minimum(below + above, 1)))
+
+    def _sign_laws(self, question: ExactQuestion, measures: list[Measure]) -> list[SignLaw]:
+        """For each truth, the law of the reported study and of the sign of its effect."""
+        model = question.world.model
+        intervals = Intervals(model, question.cuts, measures, len(question.looks))
+        parts = {
+            (truth, sign): Component(whole.weight * part.weight, part.theta)
+            for truth, whole in enumerate(self._truths(question.world))
+            for sign, part in parts_by_sign(whole.theta, model.null).items()
+        }
+        masses = np.zeros((2, SIGNS.size, *intervals.lower_ends.shape))
+        found = self._winner(question, list(parts.values())).masses(intervals.edges)
+        for place, own in zip(parts, found, strict=True):
+            masses[place] = own
+        return [SignLaw(intervals, own) for own in masses]
 
 
 class BestOfSimulator(Simulator):

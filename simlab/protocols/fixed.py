@@ -13,8 +13,9 @@ from simlab.measures.base import Measure
 from simlab.measures.tallies import Layout
 from simlab.measures.verdict_rates import VERDICT_RATES
 from simlab.numerics.arrays import Floats
-from simlab.protocols.base import Protocol, interval_masses
+from simlab.protocols.base import ExactQuestion, Protocol, interval_masses
 from simlab.protocols.simulator import Endings, Simulator
+from simlab.protocols.study_law import Intervals, StudyLaw
 from simlab.protocols.world import World
 from simlab.rules.analyst import Analyst
 from simlab.rules.classifier import Classifier
@@ -42,6 +43,20 @@ class FixedSize(Protocol):
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
         return FixedSizeSimulator(world, classifier, key)
+
+    def gives_exactly(self, measure: Measure) -> bool:
+        return super().gives_exactly(measure) or measure.exact_from is not None
+
+    def exact_tallies(self, question: ExactQuestion) -> Floats:
+        tallies, world = super().exact_tallies(question), question.world
+        if further := [measure for measure in question.measures if measure.exact_from]:
+            intervals = Intervals(world.model, question.cuts, further, len(tallies))
+            for truth in (0, 1):
+                law = StudyLaw.of(intervals, world.theta(truth))
+                for measure in further:
+                    columns = question.layout.columns(measure.accumulators)
+                    tallies[:, truth, columns] = np.transpose(measure.exact_sums(law))
+        return tallies
 
     def edge_sets(self, cuts: Partition, size: int) -> list[Floats]:
         return [_verdict_edges(cuts)] if cuts.p_bins is None else [_verdict_edges(cuts), cuts.p_bins]
