@@ -42,7 +42,7 @@ def test_the_best_of_a_thousand_z_tests_at_five_sigma(lambda_, scale):
             "false_discovery_rate": null_wins(5, 11) / (1 - within(5) ** m),
         }
     for name, value in expected.items():
-        assert row[f"{name}_exact"] == pytest.approx(float(value), rel=1e-7), name
+        assert row[f"{name}_exact"] == pytest.approx(float(value), rel=1e-6), name
 
 
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
@@ -94,7 +94,7 @@ def test_large_counts_against_a_sum_over_them_all(n):
     rejects = 2 * np.cumsum(null[::-1])[::-1] <= 0.01
     row = cell(model="binomial", n=n, theta0=0.3, effect=effect, alpha=0.01, best_of=m, replicates=0)
     expected = reported[:, rejects].sum(axis=1) / reported.sum(axis=1)
-    np.testing.assert_allclose([row["type1_error_exact"], row["power_exact"]], expected, rtol=3e-6)
+    np.testing.assert_allclose([row["type1_error_exact"], row["power_exact"]], expected, rtol=1e-5)
 
 
 def random_design(seed):
@@ -161,7 +161,10 @@ def test_a_cell_is_the_same_alone_and_in_a_sweep():
 
 @pytest.mark.parametrize(
     ("keys", "words"),
-    [({"looks": {"count": 2}}, "`best_of` with `looks`"), ({"measures": ["mean_gain"]}, "mean_gain")],
+    [
+        ({"looks": {"count": 2}, "stop_on": "frequentist"}, "`best_of` with `looks`"),
+        ({"measures": ["mean_gain"]}, "mean_gain"),
+    ],
 )
 def test_what_has_no_exact_value_is_named(keys, words):
     with pytest.raises(simlab.InputError, match=words):

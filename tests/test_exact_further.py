@@ -20,7 +20,7 @@ LAMBDA = 0.3
 
 
 def expected_measures(at_effect, density, breaks):
-    """`at_effect` gives the chances of rejecting down and up, and the mean of |estimate| times a rejection."""
+    """`at_effect` gives the chances of rejecting down and up, and E[|estimate|; a rejection]."""
 
     def terms(effect):
         down, up, size = at_effect(effect)

@@ -15,7 +15,7 @@ from simlab.keys.reader import Reader
 from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import FAMILYWISE_ERROR, FAMILYWISE_ERROR_OF_ONE
 from simlab.measures.tallies import STUDIES as STUDIES_COLUMN
-from simlab.numerics.arrays import Flags, Floats, Integers, Real, Whole
+from simlab.numerics.arrays import Flags, Floats, Integers, Real, Whole, floats
 from simlab.parts import Show
 from simlab.protocols.base import ExactQuestion, Protocol, interval_masses
 from simlab.protocols.order_statistic import Component, MostExtreme
@@ -151,7 +151,7 @@ class BestOf(Protocol):
         assert cuts
         edges = np.transpose([np.minimum(cuts.reject_below, cuts.reject_from), cuts.reject_from])
         below, _, above = interval_masses(world.model, world.null, edges).T
-        return -np.expm1(self.count * np.log1p(-self.lambda_ * np.minimum(below + above, 1)))
+        return floats(-np.expm1(self.count * np.log1p(-self.lambda_ * np.minimum(below + above, 1))))
 
     def _sign_laws(self, question: ExactQuestion, measures: list[Measure]) -> list[SignLaw]:
         """For each truth, the law of the reported study and of the sign of its effect."""

@@ -21,6 +21,7 @@ import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.models.base import Model
+from simlab.models.observation import FARTHEST
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import NumericalError, no_nan, pick
 from simlab.numerics.roots import crossing
@@ -30,7 +31,8 @@ MAX_DOUBT = 1e3  # in tolerances: the most by which any sharing within one shell
 LOPSIDED = 0.05  # with a smaller share of the mass in one half, halving has not tested the shell
 NEGLIGIBLE = 1e-20  # a smaller share of a part's total needs no relative accuracy
 UNDERFLOW = 1e-280
-LAST_BORDER = 1e15  # of a continuous x; all that lies beyond belongs to the last shell
+LAST_BORDER = FARTHEST  # of a continuous x; all that lies beyond belongs to the last shell
+LONGEST_STRIDE = 1.5  # outwards, in the arcsinh of x
 NARROWEST = 1e-12  # of a shell, relative to its place
 MAX_ROUNDS, MAX_SHELLS = 200, 100_000  # the shells are for each cell
 CHUNK = 64  # cells that are refined together
@@ -73,16 +75,25 @@ class Halved(NamedTuple):
     doubt: Floats  # a bound on the error, however the mass lies in the shell
 
 
-Record = TypeVar("Record", Borders, Shells, Halved)
+Record = TypeVar("Record", bound=tuple[object, ...])
 
 
 def _take(record: Record, chosen: Integers | Mask) -> Record:
-    return record._make(_take(x, chosen) if isinstance(x, tuple) else x[..., chosen] for x in record)  # type: ignore[type-var]
+    """Some shells or borders, from one of the records above."""
+    fields = [
+        _take(own, chosen) if isinstance(own, tuple) else np.asarray(own)[..., chosen] for own in record
+    ]
+    return type(record)(*fields)
 
 
 def _join(first: Record, second: Record) -> Record:
+    """The shells or borders of two records together."""
     pairs = zip(first, second, strict=True)
-    return first._make(_join(a, b) if isinstance(a, tuple) else np.concatenate([a, b], -1) for a, b in pairs)  # type: ignore[type-var]
+    fields = [
+        _join(a, b) if isinstance(a, tuple) and isinstance(b, tuple) else np.concatenate([a, b], axis=-1)
+        for a, b in pairs
+    ]
+    return type(first)(*fields)
 
 
 @dataclass(frozen=True)
@@ -124,12 +135,12 @@ class MostExtreme:
     def _refine(self, cells: Integers, edges: Floats, each_relative: bool, wanted: Mask) -> Floats:
         """Halve the coarse shells until none is left. All are judged again, as the totals change."""
         shells = self._first_shells(cells, edges[:, cells])
-        known = self._halve(_take(shells, wanted[shells.interval, shells.cell].any(axis=0)))
+        known = self._halve(_take(shells, np.flatnonzero(wanted[shells.interval, shells.cell].any(axis=0))))
         shape = len(edges) + 1, cells.size
         for _ in range(MAX_ROUNDS):
             places = np.ravel_multi_index((known.shells.interval, known.shells.cell - cells[0]), shape)
             sums = [np.bincount(places.ravel(), part.ravel(), shape[0] * shape[1]) for part in known.value]
-            totals = np.reshape(sums, (-1, *shape))
+            totals = floats(np.reshape(sums, (-1, *shape)))
             least = totals.sum(axis=1, keepdims=True) * (NEGLIGIBLE if each_relative else 1) + UNDERFLOW
             allowed = TOLERANCE * np.maximum(totals, least).reshape(len(totals), -1)[:, places]
             is_coarse = ((known.error > allowed) | (known.doubt > MAX_DOUBT * allowed)).any(axis=(0, 1))
@@ -185,7 +196,7 @@ class MostExtreme:
         if self.alternative != "two-sided":
             return given
         if self.model.is_symmetric:
-            return np.where(counts.any(axis=0), np.where(counts, given, -np.inf).max(axis=0), high)
+            return floats(np.where(counts.any(axis=0), np.where(counts, given, -np.inf).max(axis=0), high))
         model, step = self.model.take(cells), self.model.step
         on_axis = np.where(counts, SIDES * given, model.axis.centre)
         level = np.where(counts, model.extremeness(on_axis, "two-sided"), -np.inf).max(axis=0)
@@ -194,7 +205,7 @@ class MostExtreme:
 
         def excess(i: Integers, position: Floats) -> Floats:
             own = members[i]
-            return model.take(own).extremeness(signs[i] * position, "two-sided") - level[own]
+            return floats(model.take(own).extremeness(signs[i] * position, "two-sided") - level[own])
 
         found = high.copy()
         if members.size:
@@ -203,11 +214,16 @@ class MostExtreme:
         return floats(np.clip(found, low, high))
 
     def _middle(self, shells: Shells) -> Floats:
-        """Halfway in the arcsinh of x, which is the plain middle of a narrow shell."""
+        """Halfway in the arcsinh of x, which is the plain middle of a narrow shell.
+
+        A wide one is split nearer to H0, so that no tail is sought far beyond all the mass.
+        """
         low, high, step = shells.inner.position, shells.outer.position, self.model.step
         axis = self.model.take(shells.cell).axis
         ends = np.arcsinh((np.array([low, high]) - SIDES * axis.centre) / axis.scale)
-        middle = SIDES * axis.centre + axis.scale * np.sinh(ends.mean(axis=0))
+        nearest = np.clip(0, *ends)
+        halfway = np.clip(ends.mean(axis=0), nearest - LONGEST_STRIDE, nearest + LONGEST_STRIDE)
+        middle = SIDES * axis.centre + axis.scale * np.sinh(halfway)
         if step:
             middle = np.clip(np.round(middle), low + step, high - step)
         return self._level_with(
@@ -221,12 +237,13 @@ class MostExtreme:
         model = self.model.take(cells)
         x = np.array([self.model.step - position[0], position[1]])
         x = np.where(position >= self._range_of(cells)[1], SIDES * np.inf, x)
-        x = np.where(position <= -LAST_BORDER, -SIDES * np.inf, x)
+        if not self.model.step:
+            x = np.where(position <= -LAST_BORDER, -SIDES * np.inf, x)
         if self.alternative != "two-sided":
             unused = 0 if self.alternative == "greater" else 1
             x[unused] = SIDES[unused] * np.inf
-        tails = np.array([model.tails(x, part.theta.take(cells)) for part in self.parts])
-        below, above = tails.swapaxes(0, 1)
+        tails: Floats = np.array([model.tails(x, part.theta.take(cells)) for part in self.parts])
+        below, above = tails[:, 0], tails[:, 1]
         return Borders(position, np.where(SIDES < 0, below, above), np.where(SIDES < 0, above, below))
 
     def _halve(self, shells: Shells) -> Halved:
@@ -253,14 +270,7 @@ class MostExtreme:
             axis=(0, 1)
         )
         error = np.where(is_lopsided, doubt, np.abs(halves - whole))
-        can_split = (middle.position > inner.position).any(axis=0) & (middle.position < outer.position).any(
-            axis=0
-        )
-        can_split &= width > (
-            0
-            if step
-            else NARROWEST * (1 + np.abs(middle.position * (inner.position < outer.position)).max(axis=0))
-        )
+        can_split = _is_wide(inner, middle, step) & _is_wide(middle, outer, step)
         return Halved(shells, middle, np.maximum(value, 0), error * can_split, doubt * can_split)
 
     def _shared(self, mass: Floats, log_within: Floats) -> Floats:
@@ -280,6 +290,12 @@ class MostExtreme:
         )
 
 
+def _is_wide(inner: Borders, outer: Borders, step: float) -> Mask:
+    """Whether there is a count between two borders, or for a continuous x more than rounding."""
+    least = 0.0 if step else NARROWEST * (1 + np.abs(inner.position))
+    return np.asarray((outer.position - inner.position > least).any(axis=0))
+
+
 def _between(inner: Borders, outer: Borders) -> Floats:
     """Each part's mass between two borders, as a difference of whichever tails are the smaller."""
     mass = np.where(inner.beyond <= 0.5, inner.beyond - outer.beyond, outer.rest - inner.rest)
@@ -290,4 +306,4 @@ def _log_within(border: Borders, weights: Floats) -> Floats:
     """log G, from the mass beyond the border where that is small, so that a high power keeps its digits."""
     beyond = (weights * border.beyond).sum(axis=(0, 1))
     within = np.maximum(border.rest.min(axis=1) - border.beyond.min(axis=1), 0)
-    return np.where(beyond < 0.5, np.log1p(-beyond), np.log((weights[:, 0] * within).sum(axis=0)))
+    return floats(np.where(beyond < 0.5, np.log1p(-beyond), np.log((weights[:, 0] * within).sum(axis=0))))

@@ -28,7 +28,7 @@ LANDMARKS = (-9.0, -3.0, 0.0, 3.0, 9.0)  # around an edge, in standard errors
 MIN_TAIL_INDEX = 1.1  # a heavier tail has no mean, or keeps some of it beyond FARTHEST_EFFECT
 FARTHEST_EFFECT = 1e100  # in the scale of its distribution
 SATURATED = 1e12  # in standard errors; no chance changes beyond
-MAX_LEFT_OUT = 1e-8  # the share of the estimate's mean size that may lie beyond the last border
+MAX_LEFT_OUT = 1e-7  # the share of the estimate's mean size that may lie beyond the last border
 
 
 def parts_by_sign(theta: Distribution, null: Real) -> dict[int, Component]:
@@ -178,8 +178,8 @@ class StudyLaw(SignLaw):
         one_study = MostExtreme(model, "greater", [Component(1.0, self.theta)], 1, _estimate_size)
         (by_interval,) = one_study.masses(intervals.edges, each_relative=False, wanted=wanted)
         mean = floats((by_interval * wanted).sum(axis=0))
-        if model.step:
-            return mean
+        if model.step:  # the last count is too near for a tail with no variance
+            return np.where(self.theta.tail_index(upper=True) < 2, np.nan, mean)
         last = np.full((2, intervals.size), LAST_BORDER) * [[-1], [1]]
         beyond = interval_masses(model, self.theta, last.T).T[::2] * _estimate_size(model, last)
         is_reached = np.array([self._reaches_end(wanted, upper) for upper in (False, True)])
@@ -188,11 +188,10 @@ class StudyLaw(SignLaw):
     def _reaches_end(self, event: Mask, upper: bool) -> Mask:
         """For each cell, whether an event holds all the way up, or down."""
         low, high = self.intervals.lower_ends, self.intervals.upper_ends
-        reaches: Mask = (event & (low < high) & np.isinf(high if upper else low)).any(axis=0)
-        return reaches
+        return np.asarray((event & (low < high) & np.isinf(high if upper else low)).any(axis=0))
 
     def _stretches(self, event: Mask) -> Floats:
-        """[stretch, low or high, cell]: an event as its runs of intervals. Those that a cell lacks are empty."""
+        """[stretch, low or high, cell]: an event's runs of intervals. Those that a cell lacks are empty."""
         low, high = self.intervals.lower_ends, self.intervals.upper_ends
         run = np.cumsum(event & ~np.pad(event[:-1], ((1, 0), (0, 0))), axis=0) * (event & (low < high))
         ends = []

@@ -94,7 +94,7 @@ class CautionCollector:
             name, events = measure.name, measure.events(sample)
             is_thin = (events < FEW_EVENTS) & has_results & measure.can_have_events(sample)
             if cells.design.is_exact(measure) and found.exact:
-                share = measure.events(found.exact) / 2  # each truth gets half the replicates
+                share = measure.events(found.exact) / found.exact.studies.sum(axis=1)
                 is_thin &= share > OUT_OF_REACH
             else:
                 share = np.maximum(events, 0.5) / drawn
