@@ -157,7 +157,12 @@ def test_stated_errors_match_the_spread_over_seeds(design, lambda_):
     seeds = 400
     effect = {"family": "normal", "scale": 0.2}
     results = run(
-        design, model="z", n=100, effect=effect, replicates=2e4, seed=range(seeds), **{"lambda": lambda_}
+        design | {"lambda": lambda_, "exact": False},
+        model="z",
+        n=100,
+        effect=effect,
+        replicates=2e4,
+        seed=range(seeds),
     )
     summary, checked = results.summary, 0
     # Where the Bayesian rejects only a few nulls, the errors that rest on them are wider by design.
