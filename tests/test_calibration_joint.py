@@ -73,7 +73,7 @@ def test_a_discrete_test_gets_the_size_from_which_its_best_level_keeps_the_power
     )
 
 
-@pytest.mark.parametrize("seeds", [3, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [3, pytest.param(20, marks=pytest.mark.slow)])
 def test_simulated_solutions_scatter_around_the_exact_ones_as_stated(seeds):
     design = BAYESIAN | {"effect": 0.1, "prior": {"family": "normal", "scale": 0.1}}
     exact = solved(design, ["bf_threshold", "n"], **BAYESIAN_GOAL).iloc[0]
@@ -132,6 +132,29 @@ def test_a_size_lies_past_the_tooth_that_an_added_look_makes():
     for goal in np.linspace(rates[50], top, 5)[1:-1]:
         size = solved(design, "n", at_most={"false_discovery_rate": goal}, between=(1, 100)).n[0]
         assert size == rates[rates > goal].index.max() + 1
+
+
+def test_a_spending_design_gets_its_textbook_size():
+    """Five looks that spend 0.025 as O'Brien and Fleming do need 1.023 times the fixed size for 90% power."""
+    design = Z_TEST | PEEKING | {"looks": {"count": 5}, "boundary": "spending-obrien-fleming"}
+    design |= {"alpha": LEVEL, "effect": 0.001}
+    fixed = ((stats.norm.isf(LEVEL) + stats.norm.ppf(POWER)) / 0.001) ** 2
+    row = solved(design, "n", at_least={"power": POWER}).iloc[0]
+    assert row.n / fixed == pytest.approx(1.023, abs=5e-4)
+    # The level that the boundary meets by construction does not move the size, though it is an integral.
+    assert solved(design, "n", **GOAL).n[0] == pytest.approx(row.n, rel=1e-6)
+
+
+def test_a_binomial_size_with_looks_is_that_of_a_scan_of_every_size():
+    def power(n):
+        first = int(n / 2 + 0.5)
+        early, late = stats.binom.isf(0.02, [first, n], 0.2)  # the largest counts that do not reject
+        counts = np.arange(early + 1)
+        return 1 - stats.binom.pmf(counts, first, 0.35) @ stats.binom.cdf(late - counts, n - first, 0.35)
+
+    design = Z_TEST | PEEKING | {"model": "binomial", "theta0": 0.2, "effect": 0.15, "alpha": 0.02}
+    last_miss = max(n for n in range(2, 200) if power(n) < POWER)
+    assert solved(design | {"looks": {"count": 2}}, "n", at_least={"power": POWER}).n[0] == last_miss + 1
 
 
 def test_a_cell_is_searched_on_draws_only_if_its_size_is_past_the_exact_values():

@@ -20,7 +20,8 @@ from simlab.numerics.roots import crossing
 SCAN_POINTS, DISCRETE_SCAN_POINTS = 25, 75
 MAX_SIZES, MAX_EXPOSURES = 20_000, 2_000  # tried in one span of teeth
 MAX_SIZES_OF_LOOKS = 32  # where the looks alone make teeth, which are shallow
-SCAN_BLOCK, MET_POINTS = 3, 2  # of costly sizes: read together; and in a row that meet the goal, to stop
+SCAN_BLOCK = 3  # costly sizes that are read together
+LASTING_RATIO = 3.0  # a scan of costly sizes ends once the goal stays met while the size grows so much
 TURN_ROUNDS, TOOTH_ROUNDS = 5, 8
 DIGITS, STEP_DIGITS = 9, 6  # of a solution; and of one at a step of the measure
 PAST_ROOT = 1e-6  # in the search's coordinate; the goal is missed that far past a root
@@ -37,7 +38,8 @@ class Boundary(NamedTuple):
 
 def scan(probe: Probe, scale: Scale) -> tuple[Floats, Floats]:
     """Coordinates across the whole range, and the slack there; both are [point, cell]."""
-    grid = np.linspace(scale.low, scale.high, DISCRETE_SCAN_POINTS if probe.is_discrete else SCAN_POINTS)
+    is_dense = probe.is_discrete and (probe.is_size or not probe.has_looks)  # looks blur a threshold's steps
+    grid = np.linspace(scale.low, scale.high, DISCRETE_SCAN_POINTS if is_dense else SCAN_POINTS)
     cells = np.arange(len(probe.cells))
     if probe.cost_grows and not probe.goal.minimize:
         return grid, _scan_upwards(probe, scale.value(grid))
@@ -45,15 +47,17 @@ def scan(probe: Probe, scale: Scale) -> tuple[Floats, Floats]:
 
 
 def _scan_upwards(probe: Probe, sizes: Floats) -> Floats:
-    """The slack at rising sizes. Once a few in a row meet a goal that was missed, the rest are taken to."""
+    """The slack at rising sizes. Once a goal that was missed stays met for a while, it is taken to last."""
     slack = np.empty(sizes.shape)
     cells = np.arange(sizes.shape[1])
     for start in range(0, len(sizes), SCAN_BLOCK):
         stop = start + SCAN_BLOCK
         latest = probe.read(cells, sizes[start:stop, cells]).slack
         slack[start:stop, cells], slack[stop:, cells] = latest, latest[-1]
-        is_met = slack[:stop, cells] >= 0
-        cells = cells[is_met.all(axis=0) | ~is_met[-MET_POINTS:].all(axis=0)]
+        seen, is_missed = sizes[:stop, cells], slack[:stop, cells] < 0
+        last_miss = np.where(is_missed, seen, 0).max(axis=0)
+        met_from = np.where(seen > last_miss, seen, np.inf).min(axis=0)
+        cells = cells[~is_missed.any(axis=0) | (seen[-1] < LASTING_RATIO * met_from)]
         if not cells.size:
             break
     return slack

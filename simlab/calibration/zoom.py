@@ -7,8 +7,9 @@ from simlab.calibration.probe import Probe
 from simlab.calibration.scale import Scale
 from simlab.numerics.arrays import Floats, Integers, Real
 
-PEAK_POINTS, STEP_POINTS = 9, 17
-STEP_ROUNDS = 6
+PEAK_POINTS = 9
+# The points in a round, and the rounds. Both narrow a step alike; with looks, each point costs more.
+STEP_ZOOM, STEP_ZOOM_WITH_LOOKS = (17, 6), (5, 12)
 
 
 def climb(
@@ -56,9 +57,12 @@ def narrow_step(
 ) -> tuple[Floats, Floats]:
     """A far narrower bracket of the change that counts, for a measure that does not move one way."""
     columns = np.arange(cells.size)
-    for _ in range(STEP_ROUNDS):
-        grid = np.linspace(low, high, STEP_POINTS)
-        met = probe.read(cells, scale.value(grid)).slack >= 0
+    points, rounds = STEP_ZOOM_WITH_LOOKS if probe.has_looks else STEP_ZOOM
+    at_low, at_high = probe.read(cells, scale.value(np.array([low, high]))).slack >= 0
+    for _ in range(rounds):
+        grid = np.linspace(low, high, points)
+        met = np.vstack([at_low, probe.read(cells, scale.value(grid[1:-1])).slack >= 0, at_high])
         before, _ = outcome.transition(met, probe.is_size)
         low, high = grid[before, columns], grid[before + 1, columns]
+        at_low, at_high = met[before, columns], met[before + 1, columns]
     return low, high
