@@ -127,7 +127,7 @@ def sequential_designs():
         **SPENDING,
         "alpha": 0.025,
         "looks": {"fractions": [0.2, 0.4, 0.6, 0.8]},
-        "calibrate": {"solve": "n", "target": {"power": 0.9}},
+        "calibrate": {"solve": "n", "at_least": {"power": 0.9}},
     }
     comparisons = {
         "the JZS design of 481 looks: exact, 1e7 studies": (
