@@ -110,7 +110,15 @@ def test_each_case_may_be_solved_for_the_same_error():
     assert list(table.type1_error) == pytest.approx([0.02, 0.02], rel=1e-4)
     assert table.power[0] == pytest.approx(table.power[1], rel=1e-4)  # both are cuts on the size of z
     assert {"alpha", "bf_threshold"} <= set(table)
-    assert max(map(len, str(results).split("\n\nEach row")[0].splitlines())) <= 100
+    assert max(map(len, str(results).partition("\n\nResting")[0].splitlines())) <= 100
+    assert str(results).split("\n\n")[2].split()[:6] == [
+        "name",
+        "alpha",
+        "bf_threshold",
+        "fixed",
+        "p",
+        "0.02",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -208,10 +216,18 @@ def test_the_trials_meet_their_goals_on_raw_data():
         assert 0.9 <= row["power"] < 0.903
         cuts = results.of_cell("boundaries", row["cell"])
         if cuts.empty:
-            cuts = pd.DataFrame({"n": [row["n"]], "reject_from": stats.t.isf(0.025, 2 * row["n"] - 2)})
-            cuts["accept_below"] = -np.inf
+            cuts = pd.DataFrame(
+                {"n": [row["n"]], "reject_from": stats.norm.isf(0.025), "accept_below": -np.inf}
+            )
+        sizes = cuts.n.to_numpy()
         control, treated = (rng.normal(mean[:, None], 1, (studies, row["n"])) for mean in (0 * theta, theta))
-        t = np.array([stats.ttest_ind(treated[:, :n], control[:, :n], axis=1).statistic for n in cuts.n]).T
-        rejects, accepts = t >= cuts.reject_from.to_numpy(), t < cuts.accept_below.to_numpy()
-        assert_measures(row, naive_measures(is_null, theta, cuts.n.to_numpy(), t, rejects, accepts), 3)
+        z = (treated - control).cumsum(axis=1)[:, sizes - 1] / np.sqrt(2 * sizes)
+        rejects, accepts = z >= cuts.reject_from.to_numpy(), z < cuts.accept_below.to_numpy()
+        assert_measures(row, naive_measures(is_null, theta, sizes, z, rejects, accepts), 3)
+    summary = results.summary[1:]
+    assert summary[["mean_n_h0_exact", "mean_n_h1_exact"]].round().to_numpy().tolist() == [
+        [148, 180],
+        [182, 162],
+    ]
+    assert (round(summary.alpha[1], 4), round(summary.bf_threshold[2], 1)) == (0.0274, 7.7)
     assert_in_manual(results, "Which design needs fewest patients")

@@ -57,13 +57,22 @@ def _comparison_views(manifest: Manifest, summary: pa.Table, max_rows: int) -> l
     shown, caption = _shown_cells(manifest, summary, max_rows)
     compared, table = comparison_manifest(manifest, summary), comparison_table(manifest, shown)
     labels = compared.swept
-    solved = [name for name in compared.columns_with("solved") if name not in labels]
-    view = _view(compared, table, [*labels, *compared.measures, *solved], f"{OWN_MEASURES} {caption}")
+    measures = _view(compared, table, [*labels, *compared.measures], f"{OWN_MEASURES} {caption}")
+    shown_views = within_width(measures, len(labels))
+    if set(compared.columns_with("solved")) - set(labels):
+        shown_views += within_width(_solutions_view(compared, table), len(labels))
+    return shown_views
+
+
+def _solutions_view(compared: Manifest, table: pa.Table) -> View:
+    """The keys of a comparison that were solved for, with a dash for those of the other school's rule."""
+    solved = [name for name in compared.columns_with("solved") if name not in compared.swept]
+    view = _view(compared, table, [*compared.swept, *solved], "")
     for row, school in zip(view.rows, table[DECISION].to_pylist(), strict=True):
         for name in solved:
             if (schools := compared.roles[name].schools) and school not in schools:
-                row[view.header.index(name)] = plain(None)  # it is a key of the other school's rule
-    return within_width(view, len(labels))
+                row[view.header.index(name)] = plain(None)
+    return view
 
 
 def _shown_cells(manifest: Manifest, summary: pa.Table, max_rows: int) -> tuple[pa.Table, str]:
