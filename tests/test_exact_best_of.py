@@ -97,10 +97,10 @@ def test_large_counts_against_a_sum_over_them_all(n):
     np.testing.assert_allclose([row["type1_error_exact"], row["power_exact"]], expected, rtol=1e-5)
 
 
-def random_design(seed):
+def random_design(seed, max_n=1e4):
     """A model with an exact law, a side, a rule and a world."""
     rng = np.random.default_rng(seed)
-    n = int(10 ** rng.uniform(0.8, 4))
+    n = int(10 ** rng.uniform(0.8, np.log10(max_n)))
     model, unit = [
         ({"model": "z", "theta0": 2}, 1),
         ({"model": "t"}, 1),

@@ -123,3 +123,35 @@ def test_a_cell_is_the_same_alone_and_in_a_sweep():
     for low, found in zip(lows, sweep[columns].to_numpy(), strict=True):
         alone = cell(design, effect={"family": "uniform", "low": low, "high": 0.4})
         np.testing.assert_allclose(found, [alone[name] for name in columns], rtol=1e-7)
+
+
+def test_two_looks_of_a_z_test():
+    """The second look's z is the first one's plus an independent half, over the root of 2."""
+    cut, (nodes, weights) = stats.norm.isf(0.025), np.polynomial.legendre.leggauss(60)
+    first, weights = cut * nodes, cut * weights
+
+    def at_effect(effect):
+        shift = 5 * effect
+        going_on = weights * stats.norm.pdf(first - shift)
+        down = stats.norm.cdf(-cut - shift) + going_on @ stats.norm.cdf(-cut * 2**0.5 - first - shift)
+        up = stats.norm.sf(cut - shift) + going_on @ stats.norm.sf(cut * 2**0.5 - first - shift)
+        return down, up, 0
+
+    expected = expected_measures(at_effect, stats.norm(0.1, 0.3).pdf, [-4, 0, 4])
+    del expected["exaggeration"]
+    design = {"model": "z", "n": 50, "looks": {"count": 2}, "stop_on": "frequentist", "lambda": LAMBDA}
+    row = cell(
+        design, effect={"family": "normal", "loc": 0.1, "scale": 0.3}, measures=list(expected), replicates=0
+    )
+    assert {name: row[f"{name}_exact"] for name in expected} == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 17) if seed % 6 < 5)]
+)
+def test_simulation_agrees_with_looks(seed):
+    design = random_design(300 + seed, max_n=1000) | {"looks": {"count": 3}, "stop_on": "frequentist"}
+    if design.get("bayesian"):
+        design["stop_on"] = "bayesian"
+    measures = [name for name in FURTHER_MEASURES if name != "exaggeration"]
+    assert_simulation_agrees(run(design, measures=measures, replicates=1e5))

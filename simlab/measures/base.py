@@ -111,7 +111,8 @@ class Measure(Part, abstract=True):
         Whether `accumulate` must see the studies one by one.
     exact_from
         For such a measure, what its exact value follows from. ``signs``: `accumulate` gives masks, and reads
-        only what a `Law` has. ``sizes``: it defines `exact_sums`. None: it has no exact value.
+        only what a `Law` has. ``effects``: it defines `exact_sums`. ``estimates``: that also reads
+        `mean_estimate_size`. None: it has no exact value.
     tells_acceptance
         Whether it tells "accept" from "undecided".
     needs_theta, needs_second_study, checks_prior
@@ -127,7 +128,7 @@ class Measure(Part, abstract=True):
     is_rate: bool = True
     sets_precision: bool = False
     judges_each_study: bool = False
-    exact_from: Literal["signs", "sizes"] | None = None
+    exact_from: Literal["signs", "effects", "estimates"] | None = None
     tells_acceptance: bool = False
     needs_theta: bool = True
     needs_second_study: bool = False

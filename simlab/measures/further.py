@@ -96,7 +96,7 @@ class MeanGain(Measure):
     name = "mean_gain"
     label = "mean gain from what the frequentist ships"
     meaning = "the mean over all studies of theta - theta0 where the rejection was upward, and 0 elsewhere"
-    exact_from = "sizes"
+    exact_from = "effects"
     school: School = "frequentist"
     is_rate = False
     judges_each_study = True
@@ -155,7 +155,7 @@ class Exaggeration(Measure):
         "of the effect"
     )
     accumulators = tuple(f"exaggeration.{name}" for name in ("discoveries", "y", "d", "yy", "yd", "dd"))
-    exact_from = "sizes"
+    exact_from = "estimates"
     is_rate = False
     judges_each_study = True
 
@@ -190,7 +190,7 @@ class ReplicationRate(StudyRate):
     name = "replication_rate"
     label = "P(a second study agrees | frequentist rejects)"
     meaning = "given a rejection, an identical second study rejects in the same direction"
-    exact_from = "sizes"
+    exact_from = "effects"
     needs = frozenset({Capability.REPLICATION})
     needs_second_study = True
 

@@ -18,9 +18,12 @@ from simlab.models.base import Model
 from simlab.numerics.arrays import Floats, Integers, Mask
 from simlab.numerics.batch import no_nan
 from simlab.protocols.base import ExactQuestion
+from simlab.protocols.stopping_law import StoppingLaw, Stops
+from simlab.protocols.study_law import Intervals
 from simlab.rules.partition import BIN_OF_INTERVAL, Partition, p_bin_edges
 from simlab.verdicts import SCHOOLS, VERDICTS, CutPoints, School
 
+EXACT_WITH_LOOKS = ("signs", "effects")  # see `Measure.exact_from`
 ROWS_AT_ONCE = 1024  # each has over 200 intervals
 
 
@@ -80,7 +83,18 @@ def sequential_tallies(question: ExactQuestion, school: School, stopping_cuts: C
             for columns in endings.columns:
                 np.add.at(tallies.reshape(-1), first_places + columns, masses)
     tallies[..., column.STUDIES] = tallies[..., column.VERDICT_PAIRS].sum(axis=2)
-    return np.where(is_known[:, None, None], no_nan(tallies, "an exact probability"), np.nan)
+    tallies = np.where(is_known[:, None, None], no_nan(tallies, "an exact probability"), np.nan)
+    if further := [measure for measure in question.measures if measure.exact_from in EXACT_WITH_LOOKS]:
+        stopping_edges = list(going_on.reshape(-1, 4).T)
+        intervals = Intervals(model, question.cuts, further, cell_of_row.size, stopping_edges)
+        stops = Stops(intervals, going_on, reach, own_rows, first_rows)
+        for truth in range(len(TRUTHS)):
+            law = StoppingLaw.of(stops, world.theta(truth), world.model.null + np.zeros(counts.size))
+            for measure in further:
+                tallies[:, truth, layout.columns(measure.accumulators)] = np.transpose(
+                    measure.exact_sums(law)
+                )
+    return tallies
 
 
 def _going_on(cuts: CutPoints) -> Floats:

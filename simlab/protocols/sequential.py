@@ -13,6 +13,7 @@ from simlab.distributions.base import Distribution
 from simlab.errors import InputError
 from simlab.keys.declaration import Choices, Domain, Key
 from simlab.keys.reader import Reader
+from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import MEAN_SIZES
 from simlab.models.base import Model
 from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
@@ -22,7 +23,7 @@ from simlab.protocols.base import ExactQuestion, Protocol
 from simlab.protocols.boundaries import BOUNDARY, Boundary, read_boundary
 from simlab.protocols.decision import read_decision
 from simlab.protocols.futility import FUTILITY, FUTILITY_KEYS, Futility, read_futility
-from simlab.protocols.recursion import sequential_tallies
+from simlab.protocols.recursion import EXACT_WITH_LOOKS, sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
 from simlab.protocols.simulator import Endings, Simulator
 from simlab.protocols.stopping_bounds import ZDesigns
@@ -155,6 +156,9 @@ class Sequential(Protocol):
         if world.has_exact_law and (limit := world.model.backward_kernel_limit):
             return f"with `{self.name}`, `{world.model.name}` has them only if {limit}"
         return super().why_not_exact(world)
+
+    def gives_exactly(self, measure: Measure) -> bool:
+        return super().gives_exactly(measure) or measure.exact_from in EXACT_WITH_LOOKS
 
     def exact_tallies(self, question: ExactQuestion) -> Floats:
         cuts = question.cuts.of(self.school)

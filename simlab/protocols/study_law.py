@@ -6,7 +6,7 @@ simulation have an entry for each study, here have one for each [sign of the eff
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,15 +19,12 @@ from simlab.models.base import Model
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.roots import crossing
 from simlab.protocols.base import interval_masses
+from simlab.protocols.effect_integrals import EffectIntegrals, Frame, frame_of
 from simlab.protocols.order_statistic import LAST_BORDER, Component, MostExtreme
 from simlab.rules.partition import Partition
 from simlab.verdicts import REJECT, SCHOOLS, CutPoints, School
 
 SIGNS = np.array([-1.0, 0.0, 1.0])  # of theta - theta0
-LANDMARKS = (-9.0, -3.0, 0.0, 3.0, 9.0)  # around an edge, in standard errors
-MIN_TAIL_INDEX = 1.1  # a heavier tail has no mean, or keeps some of it beyond FARTHEST_EFFECT
-FARTHEST_EFFECT = 1e100  # in the scale of its distribution
-SATURATED = 1e12  # in standard errors; no chance changes beyond
 MAX_LEFT_OUT = 1e-7  # the share of the estimate's mean size that may lie beyond the last border
 
 
@@ -59,6 +56,7 @@ class Intervals:
     cuts: Partition
     measures: Sequence[Measure]
     size: int
+    further_edges: Sequence[Floats] = ()
 
     @cached_property
     def null_crossing(self) -> tuple[Floats, Floats]:
@@ -81,7 +79,7 @@ class Intervals:
         """Rising, [edge, cell]."""
         rules = [self.cuts.of(s) for s in SCHOOLS if any(s in measure.schools for measure in self.measures)]
         rejections = [cut for cuts in (*rules, self.cuts.conflict) if cuts for cut in cuts[:2]]
-        return np.sort([*rejections, *self.null_crossing], axis=0)
+        return np.sort([*rejections, *self.null_crossing, *self.further_edges], axis=0)
 
     @cached_property
     def lower_ends(self) -> Floats:
@@ -133,11 +131,9 @@ class SignLaw:
         return floats((self.masses * event).sum(axis=(0, 1)))
 
 
-@dataclass(frozen=True)
-class StudyLaw(SignLaw):
+@dataclass(frozen=True, kw_only=True)
+class StudyLaw(SignLaw, EffectIntegrals):
     """The `SizeLaw` of `simlab.measures.base`, for one study whose theta has this distribution."""
-
-    theta: Distribution
 
     @classmethod
     def of(cls, intervals: Intervals, theta: Distribution) -> StudyLaw:
@@ -148,27 +144,7 @@ class StudyLaw(SignLaw):
         for place, part in parts.items():
             own = interval_masses(model, part.theta, edges.T) if whole is None else whole
             masses[place] = part.weight * own.T
-        return cls(intervals, masses, theta)
-
-    def mean_effect_size(self, event: Mask, upper: bool) -> Floats:
-        null, theta = self.intervals.model.null, self.theta
-        if not theta.has_spread:
-            return np.abs(theta.loc - null) * self.chance(event & (self.effect == (1 if upper else -1)))
-        index = theta.tail_index(upper)
-        reaches_end = self._reaches_end(event, upper)
-        far = [(1 if upper else -1) * FARTHEST_EFFECT * theta.scale] if np.any(np.isfinite(index)) else []
-        mean = self._over_effects(
-            event,
-            lambda effect, chance: np.log(np.abs(effect)) + np.log(chance),
-            (null, np.inf) if upper else (-np.inf, null),
-            far,
-        )
-        return np.where(reaches_end & (index < MIN_TAIL_INDEX), np.nan, mean)
-
-    def chance_twice(self, event: Mask) -> Floats:
-        if not self.theta.has_spread:
-            return self.chance(event) ** 2
-        return self._over_effects(event, lambda effect, chance: 2 * np.log(chance), (-np.inf, np.inf), [])
+        return cls(intervals=intervals, masses=masses, theta=theta, null=model.null)
 
     def mean_estimate_size(self, event: Mask) -> Floats:
         model, intervals = self.intervals.model, self.intervals
@@ -182,10 +158,10 @@ class StudyLaw(SignLaw):
             return np.where(self.theta.tail_index(upper=True) < 2, np.nan, mean)
         last = np.full((2, intervals.size), LAST_BORDER) * [[-1], [1]]
         beyond = interval_masses(model, self.theta, last.T).T[::2] * _estimate_size(model, last)
-        is_reached = np.array([self._reaches_end(wanted, upper) for upper in (False, True)])
+        is_reached = np.array([self.reaches_end(wanted, upper) for upper in (False, True)])
         return np.where((beyond * is_reached).sum(axis=0) > MAX_LEFT_OUT * mean, np.nan, mean)
 
-    def _reaches_end(self, event: Mask, upper: bool) -> Mask:
+    def reaches_end(self, event: Mask, upper: bool) -> Mask:
         """For each cell, whether an event holds all the way up, or down."""
         low, high = self.intervals.lower_ends, self.intervals.upper_ends
         return np.asarray((event & (low < high) & np.isinf(high if upper else low)).any(axis=0))
@@ -200,35 +176,14 @@ class StudyLaw(SignLaw):
             ends.append([first, np.where(run == number, high, first).max(axis=0)])
         return np.reshape(ends, (-1, 2, self.intervals.size))
 
-    def _over_effects(
-        self,
-        event: Mask,
-        log_f: Callable[[Floats, Floats], Floats],
-        limits: tuple[Real, Real],
-        landmarks: list[Real],
-    ) -> Floats:
-        """The mean, between two limits on theta, of f(theta - theta0, the event's chance at that theta)."""
-        model, stretches = self.intervals.model, self._stretches(event)
-        axis, error = model.axis, model.typical_error()
+    def chance_at(self, event: Mask, cells: Integers, theta: Point) -> Floats:
+        model, chance = self.intervals.model.take(cells), np.zeros(cells.size)
+        for ends in self._stretches(event):
+            chance += interval_masses(model, theta, ends[:, cells].T)[:, 1]
+        return chance
 
-        def integrand(members: Integers, theta: Floats) -> Floats:
-            cells = np.broadcast_to(members, theta.shape).ravel()
-            own, flat = model.take(cells), theta.ravel()
-            reach = SATURATED * own.typical_error()
-            point = Point(loc=np.clip(flat, own.null - reach, own.null + reach))
-            chance = np.zeros(flat.size)
-            for ends in stretches:
-                chance += interval_masses(own, point, ends[:, cells].T)[:, 1]
-            return log_f(flat - own.null, chance).reshape(theta.shape)
-
-        for edge in stretches.reshape(-1, self.intervals.size):
-            if np.isfinite(edge).any():
-                estimate = model.estimate(
-                    np.where(np.isfinite(edge), np.clip(edge, axis.low, axis.high), axis.centre)
-                )
-                landmarks = [*landmarks, *(estimate + errors * error for errors in LANDMARKS)]
-        at_null = model.null + np.zeros(self.intervals.size)
-        return np.exp(self.theta.log_expectation(integrand, [at_null, *landmarks], *limits))
+    def frame(self, event: Mask) -> Frame:
+        return frame_of(self.intervals.model, self._stretches(event).reshape(-1, self.intervals.size))
 
 
 def _estimate_size(model: Model, x: Floats) -> Floats:
