@@ -169,3 +169,10 @@ def test_a_cell_is_the_same_alone_and_in_a_sweep():
 def test_what_has_no_exact_value_is_named(keys, words):
     with pytest.raises(simlab.InputError, match=words):
         run({"model": "z", "n": 10, "effect": 0.3, "best_of": 3, "replicates": 0} | keys)
+
+
+@pytest.mark.parametrize("measure", ["familywise_error", "type1_error"])
+def test_calibration_finds_sidaks_level(measure):
+    design = {"model": "z", "n": 10, "effect": 0.3, "lambda": 1, "best_of": 20, "replicates": 0}
+    summary = simlab.calibrate(design, "alpha", at_most={measure: 0.05}).summary
+    assert summary.alpha[0] == pytest.approx(1 - 0.95 ** (1 / 20), rel=1e-6)

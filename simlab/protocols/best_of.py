@@ -113,7 +113,8 @@ class BestOf(Protocol):
         return super().why_not_exact(world)
 
     def gives_exactly(self, measure: Measure) -> bool:
-        return super().gives_exactly(measure) or measure is FAMILYWISE_ERROR or measure.exact_from == "signs"
+        is_own = measure.name == FAMILYWISE_ERROR.name
+        return super().gives_exactly(measure) or is_own or measure.exact_from == "signs"
 
     def exact_tallies(self, question: ExactQuestion) -> Floats:
         """Each truth's tallies add up to the probability that the reported study has that truth."""
@@ -126,10 +127,11 @@ class BestOf(Protocol):
         ]
         tallies = self.inner.tallies_from_masses(cuts, [own.transpose(2, 0, 1) for own in masses], layout)
 
-        # Only the sums over the two truths are read, so the errors are shared in proportion.
-        events, given = layout.columns(FAMILYWISE_ERROR.accumulators)
-        tallies[..., given] = tallies[..., STUDIES_COLUMN]
-        tallies[..., events] = tallies[..., given] * self._familywise_error(question)[:, None]
+        if any(measure.name == FAMILYWISE_ERROR.name for measure in question.measures):
+            # Only the sums over the two truths are read, so the errors are shared in proportion.
+            events, given = layout.columns(FAMILYWISE_ERROR.accumulators)
+            tallies[..., given] = tallies[..., STUDIES_COLUMN]
+            tallies[..., events] = tallies[..., given] * self._familywise_error(question)[:, None]
 
         if further := [measure for measure in question.measures if measure.exact_from == "signs"]:
             for truth, law in enumerate(self._sign_laws(question, further)):
