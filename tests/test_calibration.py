@@ -184,6 +184,15 @@ def test_the_search_sees_each_measure_as_a_run_does(measure):
     assert row["calibration_best"] == pytest.approx(in_a_run, rel=1e-9)
 
 
+@pytest.mark.parametrize("protocol", [{"best_of": 3}, {"looks": {"count": 3}, "stop_on": "bayesian"}])
+@pytest.mark.parametrize("measure", ["power", "bayes_power", "false_discovery_rate", "mismatch_rate"])
+def test_a_goal_is_met_exactly_under_each_protocol(protocol, measure):
+    design = EXACT | {"model": "z", "n": 50, "bayesian": "bayes-factor", "alpha": 0.1} | protocol
+    target = cell(design, effect=0.02)[measure + "_exact"]
+    row = solved(design, "effect", at_least={measure: target}, between=(0.01, 0.04))
+    assert (row["effect"], row["effect_mcse"]) == (pytest.approx(0.02, rel=1e-4), 0)
+
+
 def test_a_poisson_exposure_is_not_rounded():
     design = EXACT | {"model": "poisson", "theta0": 1000, "effect": 500}
     design |= {"prior": {"family": "gamma", "a": 2, "b": 0.002}}
