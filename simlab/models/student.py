@@ -95,6 +95,11 @@ class NoncentralityPivot(Distribution):
         return (-13.0, -6.5, -3.0, 0.0, *cliff, 3.0, 6.5, 13.0)
 
 
+def log_central_density(t: Floats, df: Real) -> Floats:
+    """The log of (1 + t^2 / df)^(-(df + 1) / 2) / (sqrt(df) B(1 / 2, df / 2))."""
+    return floats(-(df + 1) / 2 * np.log1p(t * t / df) - np.log(df) / 2 - special.betaln(0.5, df / 2))
+
+
 def noncentral_tail(t: Real, df: Real, shift: Real, upper: Mask) -> Real:
     """P(T >= t) = E Phi(shift - t S), or its complement, where that is smooth in S; else NaN.
 

@@ -17,12 +17,13 @@ from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import REAL, Key
 from simlab.keys.reader import Reader
 from simlab.models import student
+from simlab.models.backward import Looks, Reach
 from simlab.models.base import Model, sample_size
 from simlab.models.generator import Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, SD, DataUnits, Observation
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Mask, Real
+from simlab.numerics.arrays import Flags, Floats, Mask, Real, floats
 from simlab.numerics.batch import masked
 from simlab.numerics.special import log_chi_tilt
 
@@ -123,6 +124,25 @@ class TTest(student.StudentNull, MeanModel):
         with m the noncentrality and R chi-distributed on df + 1 degrees of freedom."""
         shift, total = theta * self.precision, self.df + x * x
         return log_chi_tilt(shift * (x / np.sqrt(total)), self.df + 1) - shift * shift * (self.df / total / 2)
+
+    def log_density(self, x: Floats, theta: Distribution) -> Floats:
+        """The log density of t when theta is drawn from a distribution.
+
+        Under a point or a whole normal theta, x is a multiple of a noncentral t.
+        """
+        if not isinstance(theta, Point | Normal) or np.any(theta.is_truncated):
+            return student.log_central_density(x, self.df) + self.log_marginal(x, theta)
+        spread = 1.0 if isinstance(theta, Point) else np.hypot(1, theta.scale * self.precision)
+        ratio = self.log_likelihood_ratio(x / spread, theta.loc / spread)
+        return floats(student.log_central_density(x / spread, self.df) + ratio - np.log(spread))
+
+    def has_backward_kernel(self) -> Flags:
+        return self.draws_as_assumed
+
+    def reach(self, looks: Looks) -> Reach:
+        from simlab.models.t_reach.reach import StudentReach  # it loads Numba
+
+        return StudentReach(self, looks)
 
     def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
         """A whole Cauchy prior centred on 0 has a quicker integral of its own."""

@@ -88,17 +88,31 @@ class SmoothReach(Reach):
         breaks = np.column_stack([first, last, self.density_breaks(rows, theta)])
         density = fit_curves(log_density, np.clip(breaks, first[:, None], last[:, None]), DENSITY_ACCURACY)
         masses = reach.product_areas(density, np.clip(edges, first[:, None], last[:, None]), wanted)
-        below, above = reach.limits()
-        for level, outer_edges in (
-            (below, np.minimum(edges, first[:, None])),
-            (above, np.maximum(edges, last[:, None])),
-        ):
-            cases, places = np.nonzero(wanted & (level[:, None] > 0) & (np.diff(outer_edges) > 0))
-            if cases.size:
-                ends = np.array([outer_edges[cases, places], outer_edges[cases, places + 1]])
-                tails = self.model.take(rows[cases]).tails(ends, theta.take(cases))
-                masses[cases, places] += level[cases] * _mass_between(*tails)
-        return masses
+        model = self.model.take(rows)
+        return masses + outer_masses(model, theta, edges, wanted, (first, last), reach.limits())
+
+
+def outer_masses(
+    model: Model,
+    theta: Distribution,
+    edges: Floats,
+    wanted: Mask,
+    span: tuple[Floats, Floats],
+    limits: tuple[Floats, Floats],
+) -> Floats:
+    """The part of `Reach.masses` that lies below and above the span of each h, where h is at its limits."""
+    (first, last), (below, above) = span, limits
+    masses = np.zeros(wanted.shape)
+    for level, outer_edges in (
+        (below, np.minimum(edges, first[:, None])),
+        (above, np.maximum(edges, last[:, None])),
+    ):
+        cases, places = np.nonzero(wanted & (level[:, None] > 0) & (np.diff(outer_edges) > 0))
+        if cases.size:
+            ends = np.array([outer_edges[cases, places], outer_edges[cases, places + 1]])
+            tails = model.take(cases).tails(ends, theta.take(cases))
+            masses[cases, places] += level[cases] * _mass_between(*tails)
+    return masses
 
 
 def _mass_between(below: Floats, above: Floats) -> Floats:
