@@ -69,8 +69,7 @@ def _features(table: Floats, angle: Angle) -> Floats:
                 features[count, WIDTH] = (stop - start) / 2 if _is_jump(table, panel, side) else math.inf
                 count += 1
         if math.isfinite(table[panel, RADIUS]):
-            start, stop = _source(low, angle.lean, angle.mode), _source(high, angle.lean, angle.mode)
-            features[count, START], features[count, STOP] = start, stop
+            features[count, START], features[count, STOP] = _sources(low, angle)[0], _sources(high, angle)[1]
             features[count, WIDTH] = max(2 * GROWTH * table[panel, RADIUS], blur)
             count += 1
     return features[:count]
@@ -128,7 +127,7 @@ def _next_end(features: Floats, r: float, last: float) -> float:
     for i in range(features.shape[0]):
         if features[i, STOP] > r:
             width = min(width, max(features[i, WIDTH], features[i, START] - r))
-    return last if r + 1.1 * width >= last else r + width
+    return min(r + width, last)
 
 
 @kernel

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # The log density is a difference of terms as large as t^2, so at a large t it has few digits to spare.
 DENSITY_ACCURACY = Accuracy(relative=1e-6, negligible=1e-280)
 MAX_CHANGE = 24.0  # of the log density's slope times the length of a piece that gets one Gauss rule
+FARTHEST_CUT = 1e15  # even with one degree of freedom, too few studies pass it to change h
 EVEN_CUTS = 1e-10  # cuts that mirror each other to this relative error count as symmetric
 
 
@@ -87,6 +88,7 @@ class StudentReach(Reach):
 
 def _recursion(df: Floats, information: Floats, going_on: Floats) -> list[Floats]:
     """The table of h in r = t / sqrt(df) at each look of one design."""
+    going_on = np.where(np.abs(going_on) > FARTHEST_CUT, np.copysign(np.inf, going_on), going_on)
     going_on = going_on / np.sqrt(df)[:, None, None]
     stays_even = np.logical_and.accumulate(_is_even(going_on)).tolist()
     steps = np.column_stack([df[:-1], df[1:], information[:-1] / information[1:]]).tolist()
