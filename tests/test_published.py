@@ -42,14 +42,18 @@ SEQUENTIAL = published("Schonbrodt") + published("BFDA", table="sequential")
 def test_sequential_bayes_factors(rows):
     given = rows[0]["inputs"]
     looks = {"first": given["n_min"], "every": given["step"]}
-    found = cell(
-        bayes_factor_design(given), n=given["n_max"], looks=looks, stop_on="bayesian", replicates=4e4
-    )
+    design = {**bayes_factor_design(given), "n": given["n_max"], "looks": looks, "stop_on": "bayesian"}
+    found = cell(design, replicates=4e4)
     for row in rows:
         measure = {"rate_h1": "bayes_power", "rate_h0": "bayes_accept_h1", "asn_per_group": "mean_n_h1"}[
             row["quantity"]
         ]
         assert_near(found, measure, row["value"], row["inputs"]["mcse"])
+        if "BFDA" not in row["source"]:  # the others have 50,000 looks, and take half a minute each
+            continue
+        # A published rate of 0 or 1 has no standard error, but one study is its least count.
+        error = max(row["inputs"]["mcse"], 1 / row["inputs"]["reps"])
+        assert found[measure + "_exact"] == pytest.approx(row["value"], abs=4 * error)
 
 
 def repeated_z(looks, **keys):

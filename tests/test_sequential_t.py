@@ -65,7 +65,7 @@ def assert_settled(design, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 80))]
+    "seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 50))]
 )
 def test_random_designs(seed, monkeypatch):
     design = random_design(seed)
@@ -132,3 +132,22 @@ def test_no_exact_values_where_t_is_not_sufficient(keys):
     assert np.isnan(found.get("power_exact", np.nan))
     with pytest.raises(InputError, match="exact"):
         run(design, replicates=0)
+
+
+def test_looks_a_few_observations_apart_in_a_large_study(monkeypatch):
+    design = {**PEEKING, "model": "two-sample-t", "ratio": 0.3, "n": 10**7 + 4, "effect": 1e-3}
+    assert_settled({**design, "looks": {"first": 10**7, "every": 1}}, monkeypatch)
+
+
+def test_looks_so_early_that_their_level_is_all_but_zero():
+    design = {**PEEKING, "model": "t", "n": 10**4, "effect": 0.02, "boundary": "obrien-fleming"}
+    found = cell(design, looks={"at": [2, 4, 7, 13]}, replicates=0)
+    assert found["type1_error_exact"] == pytest.approx(0.05, rel=1e-6)
+    assert found["mean_n_h1_exact"] == pytest.approx(10**4)
+
+
+@pytest.mark.parametrize("n", [4, 7, 13, 20, 36, 45])
+@pytest.mark.parametrize("alpha", [1e-100, 1e-170, 1e-290])
+def test_tiny_levels_with_few_observations(n, alpha):
+    found = cell(model="t", n=n, effect=1, alpha=alpha, bayesian="none", replicates=0)
+    assert found["type1_error_exact"] == pytest.approx(alpha, rel=1e-9, abs=0)

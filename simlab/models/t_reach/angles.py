@@ -25,6 +25,8 @@ from simlab.sampling.jit import inline, kernel
 
 SPAN = 6.7  # the angle is within SPAN / sqrt(p + q) of its mode, but for a chance of 2e-11
 WIDEST = math.pi / 2 - 1e-12  # at a right angle the argument of f is infinite
+NEAREST_POLE = math.tan(WIDEST / 2)
+POLE_RATIO = 6.0  # the most by which the distance to a pole may fall within one Gauss rule
 LEAST_CHANGE = -1 + 1e-15  # keeps the logarithm of a vanishing sine or cosine finite
 LOG_NO_DENSITY = -600.0
 
@@ -95,23 +97,50 @@ def density(angle: Angle, s: float) -> float:
     return exp(max(log_density, LOG_NO_DENSITY)) * inverse
 
 
+@inline
+def _turn(r: float, angle: Angle) -> float:
+    """The s at which the argument turns, kept within the angle's range; its lower end if there is none."""
+    lean = angle.lean
+    if not abs(r) > lean > 0:
+        return angle.low
+    turn = -lean / (r + math.copysign(math.sqrt((r - lean) * (r + lean)), r))
+    return min(max(turn, angle.low), angle.high)
+
+
+@inline
+def _add_piece(
+    table: Floats, panel: int, angle: Angle, r: float, first: float, last: float, sums: Floats
+) -> None:
+    """Add the terms of Gauss's rule between two values of s of one sign, which lead to one panel.
+
+    The argument has poles at s = -1 and 1, so a piece that comes close to one is cut geometrically.
+    """
+    sign = math.copysign(1.0, first + last)
+    inner, outer = min(sign * first, sign * last), min(max(sign * first, sign * last), NEAREST_POLE)
+    while inner < outer:
+        end = min(outer, 1 - (1 - inner) / POLE_RATIO) if math.isfinite(table[panel, RADIUS]) else outer
+        middle, radius = sign * (inner + end) / 2, (end - inner) / 2
+        for j in range(ORDER):
+            s = middle + radius * NODES[j]
+            value = polynomial(table, panel, argument(r, angle.lean, s))
+            sums[j] += value * density(angle, s) * (radius * WEIGHTS[j])
+        inner = end
+
+
 @kernel
 def fill_integrals(table: Floats, angle: Angle, points: Floats, out: Floats) -> None:
     """At each point r, integrate f(argument) times `density` over s, for the function f in `table`.
 
     The range of s is cut at the mode, where the argument turns, and where it passes from panel to panel.
-    Each piece then has a smooth integrand, and gets one Gauss rule.
+    Each piece then has a smooth integrand.
     """
-    sums, lean = np.empty(ORDER), angle.lean
+    sums, lean = np.empty(ORDER), angle.lean  # a sum for each node, so that their loop is vectorised
     for i in range(points.size):
-        r, turn = points[i], angle.low
-        if abs(r) > lean > 0:
-            turn = -lean / (r + math.copysign(math.sqrt((r - lean) * (r + lean)), r))
-            turn = min(max(turn, angle.low), angle.high)
+        r = points[i]
+        turn = _turn(r, angle)
         ends = (angle.low, min(turn, angle.mode), max(turn, angle.mode), angle.high)
-        for j in range(ORDER):
-            sums[j] = 0.0
-        for branch in range(3):
+        sums.fill(0.0)
+        for branch in range(len(ends) - 1):
             start, stop = ends[branch], ends[branch + 1]
             if start >= stop:
                 continue
@@ -121,18 +150,8 @@ def fill_integrals(table: Floats, angle: Angle, points: Floats, out: Floats) -> 
                 start, stop, least, most = stop, start, most, least
             for panel in range(table.shape[0]):
                 low, high = table[panel, LOW], table[panel, HIGH]
-                if high <= least:
-                    continue
-                if low > most:
-                    break
-                first = start if low <= least else _solution(r, lean, low, is_rising)
-                last = stop if high > most else _solution(r, lean, high, is_rising)
-                middle, radius = (first + last) / 2, abs(last - first) / 2
-                for j in range(ORDER):
-                    s = middle + radius * NODES[j]
-                    value = polynomial(table, panel, argument(r, lean, s))
-                    sums[j] += value * density(angle, s) * (radius * WEIGHTS[j])
-        total = 0.0
-        for j in range(ORDER):
-            total += sums[j]
-        out[i] = total
+                if high > least and low <= most:
+                    first = start if low <= least else _solution(r, lean, low, is_rising)
+                    last = stop if high > most else _solution(r, lean, high, is_rising)
+                    _add_piece(table, panel, angle, r, first, last, sums)
+        out[i] = sums.sum()

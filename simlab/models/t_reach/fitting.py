@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from simlab.models.t_reach.angles import Angle, density, fill_integrals, polynomial
+from simlab.models.t_reach.angles import NEAREST_POLE, Angle, density, fill_integrals, polynomial
 from simlab.models.t_reach.panels import (
     CENTRE,
-    COLUMNS,
     CONSTANT,
     HIGH,
     LOW,
@@ -97,6 +96,10 @@ def _next_fold(table: Floats, angle: Angle, r: float, spread: float, tolerance: 
     Panels close in on it geometrically, until what is left of it is below the tolerance.
     """
     nearest = math.inf
+    if angle.high == NEAREST_POLE:  # with few df, a turn also comes in from a right angle, at |r| = lean
+        for end in (angle.lean, -angle.lean):
+            if end > r:
+                nearest = end
     for panel in range(table.shape[0]):
         for side in (LOW, HIGH):
             jump = table[panel, side]
