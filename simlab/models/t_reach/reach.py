@@ -104,7 +104,8 @@ def _is_even(going_on: Floats) -> Mask:
     is_single = inner_high == high
     mirror_low = np.where(is_single, inner_low, high)
     outer_match = np.isclose(-low, mirror_low, rtol=EVEN_CUTS, atol=0)
-    return outer_match & (is_single | np.isclose(-inner_low, inner_high, rtol=EVEN_CUTS, atol=0))
+    inner_match: Mask = is_single | np.isclose(-inner_low, inner_high, rtol=EVEN_CUTS, atol=0)
+    return outer_match & inner_match
 
 
 def _fitted_density(model: TTest, theta: Distribution, first: Floats, last: Floats) -> Curves:
