@@ -37,6 +37,7 @@ NULL_MEAN = Key(
     "the mean, or the difference, under H0; in the units of an observed `mean`",
     role="analyst",
 )
+LARGEST_SQUARED = 1e150  # a t past this would overflow in an integral, and the tail beyond it counts as 0
 DEFAULT_PRIOR = Defaults("cauchy", 0.0, np.sqrt(0.5))
 
 
@@ -113,11 +114,12 @@ class TTest(student.StudentNull, MeanModel):
 
     def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
         """Under a point or a whole normal theta, x is a multiple of a noncentral t."""
+        otherwise = np.where(np.abs(x) > LARGEST_SQUARED, 0.0, np.nan)
         if not isinstance(theta, Point | Normal):
-            return np.nan
+            return otherwise
         spread = 1.0 if isinstance(theta, Point) else np.hypot(1, theta.scale * self.precision)
         tail = student.noncentral_tail(x / spread, self.df, theta.loc * self.precision / spread, upper)
-        return np.where(theta.is_truncated, np.nan, tail)
+        return np.where(theta.is_truncated | np.isnan(tail), otherwise, tail)
 
     def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         """The noncentral t density over the central: exp(-m^2 / 2) E exp(m R t / sqrt(df + t^2)),
