@@ -122,8 +122,10 @@ def calibration():
         (peeking, "alpha", "type1_error"),
         (sequential, "bf_threshold", "bayes_type1_error"),
     ):
-        search = running(design, calibrate={"solve": key, "at_most": {measure: 0.05}})
-        compare(f"{key} with looks, one plain run", search, running(design | {key: search()[0][key][0]}), 2)
+        drawn = design | {"exact": False}
+        search = running(drawn, calibrate={"solve": key, "at_most": {measure: 0.05}})
+        plain = running(drawn | {key: search()[0][key][0]})
+        compare(f"{key} with looks, simulated; one plain run", search, plain, 2)
 
 
 def commands():

@@ -9,6 +9,7 @@ import simlab
 from simlab.errors import SimlabError
 from simlab.numerics import quadrature, roots, special
 from simlab.numerics.batch import ignore_fp_errors, no_nan
+from simlab.numerics.t_tails import upper_quantile
 from tests.support import cell
 
 FAMILIES = ("normal", "cauchy", "student-t", "moment", "uniform", "beta", "gamma", "point")
@@ -138,3 +139,11 @@ def test_an_integrand_as_coarse_as_the_doubles_of_theta_is_still_integrated():
         return simlab.evidence("z", n=1e12, theta0=null, statistic=-3e5, prior=prior).log_bf10
 
     assert log_bf10(100) == pytest.approx(log_bf10(0), rel=1e-7)
+
+
+@pytest.mark.parametrize("df", [3, 7, 40])
+@pytest.mark.parametrize("tail", [1e-60, 1e-170, 1e-280])
+def test_a_far_quantile_of_t_has_its_tail(df, tail):
+    quantile = mp.mpf(float(upper_quantile(tail, df)))
+    true_tail = mp.betainc(df / 2, 0.5, 0, df / (df + quantile**2), regularized=True) / 2
+    assert quantile > 0 and float(true_tail / tail) == pytest.approx(1, rel=1e-9)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import special
 
 from simlab.models.test import Test
-from simlab.numerics.arrays import Flags, Floats, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Real
+from simlab.numerics.t_tails import upper_quantile
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class TwoMeans(Arms):
     why_no_lift = "the control's mean is not clearly above 0"
 
     def _critical_t(self, alpha: Real) -> Floats:
-        return floats(-special.stdtrit(self.df, alpha / 2))
+        return upper_quantile(alpha / 2, self.df)
 
     def has_lift(self, test: Test, alpha: Real) -> Flags:
         """Where the interval of the control's mean is above 0, which is where Fieller's is bounded."""

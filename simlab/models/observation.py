@@ -5,11 +5,11 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from simlab.keys.declaration import REAL, Domain, Key
 from simlab.models.arms import Arms
 from simlab.numerics.arrays import Floats, Mask, Real, floats
+from simlab.numerics.t_tails import upper_quantile
 
 FARTHEST = 1e9  # the largest statistic at which a cut point is sought
 WINDOW_ERRORS = 0.02  # the default window, in standard errors
@@ -44,7 +44,7 @@ class DataUnits(NamedTuple):
 
     def half_width(self, alpha: Real) -> Floats:
         """That of the two-sided 1 - alpha confidence interval of the difference."""
-        return floats(-special.stdtrit(self.df, alpha / 2) * self.standard_error)
+        return upper_quantile(alpha / 2, self.df) * self.standard_error
 
 
 class OpenChoice(NamedTuple):

@@ -12,13 +12,12 @@ from simlab.distributions.base import Distribution
 from simlab.models.scalar import ScalarModel
 from simlab.models.test import FARTHEST_Z
 from simlab.numerics.arrays import Floats, Mask, Real, floats
-from simlab.numerics.batch import masked
-from simlab.numerics.special import LOG_ROOT_TWO_PI, hypergeometric, log_chi_tilt
+from simlab.numerics.special import LOG_ROOT_TWO_PI, log_chi_tilt
+from simlab.numerics.t_tails import log_far_quantile, upper_quantile
 
 _NODES, _WEIGHTS = hermegauss(12)
 # Where that rule holds: the least df, the steepest integrand, and the z beyond which a tail is 0.
 HERMITE_MIN_DF, HERMITE_MAX_SLOPE, UNDERFLOW_Z = 30, 0.4, 40
-FAR_TAIL = 1e-80  # further out, SciPy's quantile of t can be wrong, even in its sign
 
 _JZS_STEP = 0.35  # of the trapezoid rule, in log g
 _JZS_FIRST = -4.2  # the log g below which the prior has no mass to speak of
@@ -42,33 +41,12 @@ class StudentNull(ScalarModel, abstract=True):
         return floats(special.stdtr(self.df, -x))
 
     def null_quantile(self, tail: Real) -> Floats:
-        quantile = np.where(tail > 0, -special.stdtrit(self.df, tail), np.inf)
-        is_far = np.broadcast_to((tail > 0) & (tail < FAR_TAIL), quantile.shape)
-        if is_far.any():
-            z = -special.ndtri(masked(tail, is_far))
-            quantile[is_far] = np.exp(_log_far_quantile(z, masked(self.df, is_far)))
-        return quantile
+        return upper_quantile(tail, self.df)
 
     def far_stretch(self, z: Real) -> Real:
         if np.all(z == FARTHEST_Z):
             return 1.0
-        return floats(np.exp(_log_far_quantile(z, self.df) - _log_far_quantile(FARTHEST_Z, self.df)))
-
-
-def log_tail_factor(odds: Floats, df: Real) -> Floats:
-    """log P(T >= t) + df / 2 log(1 + odds), where odds = t^2 / df; for far tails (DLMF 8.17.9)."""
-    series = hypergeometric(0.5, 1.0, df / 2 + 1, -1 / odds)
-    return floats(np.log1p(1 / odds) / 2 + np.log(series / df) - special.betaln(df / 2, 0.5))
-
-
-def _log_far_quantile(z: Real, df: Real) -> Floats:
-    """The log of the t with the tail of a large normal z. Each round divides the error by about z^2."""
-    z, df = np.broadcast_arrays(np.atleast_1d(z), df)
-    log_tail = special.log_ndtr(-z)
-    spread = -2 * log_tail / df  # log(1 + t^2 / df)
-    for _ in range(5):
-        spread = 2 * (log_tail_factor(np.expm1(spread), df) - log_tail) / df
-    return floats((np.log(df) + spread + np.log(-np.expm1(-spread))) / 2)
+        return floats(np.exp(log_far_quantile(z, self.df) - log_far_quantile(FARTHEST_Z, self.df)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from simlab.measures.tallies import TRUTHS, Layout
 from simlab.models.backward import Looks, Reach
 from simlab.models.base import Model
 from simlab.numerics.arrays import Floats, Integers, Mask
-from simlab.numerics.batch import no_nan
+from simlab.numerics.batch import NumericalError, no_nan
 from simlab.protocols.base import ExactQuestion
 from simlab.protocols.stopping_law import StoppingLaw, Stops
 from simlab.protocols.study_law import Intervals
@@ -25,6 +25,7 @@ from simlab.verdicts import SCHOOLS, VERDICTS, CutPoints, School
 
 EXACT_WITH_LOOKS = ("signs", "effects")  # see `Measure.exact_from`
 ROWS_AT_ONCE = 1024  # each has over 200 intervals
+MAX_LOST_MASS = 1e-5
 
 
 class Endings(NamedTuple):
@@ -84,6 +85,7 @@ def sequential_tallies(question: ExactQuestion, school: School, stopping_cuts: C
                 np.add.at(tallies.reshape(-1), first_places + columns, masses)
     tallies[..., column.STUDIES] = tallies[..., column.VERDICT_PAIRS].sum(axis=2)
     tallies = np.where(is_known[:, None, None], no_nan(tallies, "an exact probability"), np.nan)
+    _require_whole_mass(tallies[..., column.STUDIES])
     if further := [measure for measure in question.measures if measure.exact_from in EXACT_WITH_LOOKS]:
         stopping_edges = list(going_on.reshape(-1, 4).T)
         intervals = Intervals(model, question.cuts, further, cell_of_row.size, stopping_edges)
@@ -95,6 +97,12 @@ def sequential_tallies(question: ExactQuestion, school: School, stopping_cuts: C
                     measure.exact_sums(law)
                 )
     return tallies
+
+
+def _require_whole_mass(totals: Floats) -> None:
+    """Every study ends somewhere. The measures are shares of these totals, which would hide any loss."""
+    if np.any(np.abs(totals - 1) > MAX_LOST_MASS):
+        raise NumericalError("the chances of stopping do not add up to 1; `exact: false` simulates them")
 
 
 def _going_on(cuts: CutPoints) -> Floats:

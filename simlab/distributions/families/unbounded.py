@@ -12,6 +12,7 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.numerics.arrays import Floats, Mask, Real, floats
 from simlab.numerics.special import LOG_ROOT_TWO_PI
+from simlab.numerics.t_tails import upper_quantile
 
 if TYPE_CHECKING:
     from simlab.distributions.reading import Defaults, DistributionKeys
@@ -102,7 +103,7 @@ class StudentT(Distribution):
         return floats(special.stdtr(self.df, -np.abs(z)))
 
     def _outer_quantile(self, mass: Floats, upper: bool) -> Floats:
-        return floats(special.stdtrit(self.df, mass) * (-1 if upper else 1))
+        return upper_quantile(mass, self.df) * (1 if upper else -1)
 
     def _draw(self, stream: Stream) -> Floats:
         return floats(stream.normal() * np.sqrt(self.df / 2 / stream.gamma(self.df / 2)[0]))

@@ -10,6 +10,7 @@ from simlab.distributions.families import Gamma
 from simlab.models import student
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import fill_gaps, masked
+from simlab.numerics.t_tails import log_tail_factor
 
 SMALLEST_TAIL = 1e-280
 # The polynomial for the normal score holds from these degrees of freedom, up to this log(1 + t^2 / df).
@@ -22,7 +23,7 @@ def normal_score(t: Floats, df: Floats) -> Floats:
 
     def far_out(_: Integers, gaps: Mask) -> Floats:
         odds, own_df = masked(t * t / df, gaps), masked(df, gaps)
-        return floats(student.log_tail_factor(odds, own_df) - own_df / 2 * np.log1p(odds))
+        return floats(log_tail_factor(odds, own_df) - own_df / 2 * np.log1p(odds))
 
     log_tail = fill_gaps(np.where(tail > SMALLEST_TAIL, np.log(tail), np.nan), far_out)
     return floats(np.copysign(special.ndtri_exp(log_tail), t))
