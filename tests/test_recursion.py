@@ -199,3 +199,13 @@ def test_cells_give_the_same_values_together_and_alone():
         alone = cell(design, n=row.n, alpha=row.alpha, effect=row.effect)
         assert row.power_exact == pytest.approx(alone["power_exact"], rel=1e-12)
         assert row.mean_n_h0_exact == pytest.approx(alone["mean_n_h0_exact"], rel=1e-12)
+
+
+@pytest.mark.parametrize("sweep", [{"sigma": [1, 2]}, {"theta0": [0, 0.5]}, {"n": [60, 100]}], ids=str)
+def test_cells_with_the_same_cuts_keep_their_own_scale(sweep):
+    design = PEEKING | {"n": 100, "looks": {"count": 2}, "effect": 0.3, "alternative": "greater"}
+    cut = stats.norm.isf(0.05)
+    for row in run(design | sweep).summary.itertuples():
+        for effect, found in ((0, row.type1_error_exact), (0.3 / row.sigma, row.power_exact)):
+            missed = second_look(row.n / 2, row.n, cut, effect, 0, rejects=False)
+            assert found == pytest.approx(1 - missed, rel=1e-6)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -64,6 +64,15 @@ class Batch:
         """How many members it has; 1 if every number is shared."""
         values = [getattr(self, name) for name in self._varying]
         return max((v.batch_size() if isinstance(v, Batch) else v.shape[-1] for v in values), default=1)
+
+    def varying_numbers(self) -> Iterator[Floats]:
+        """Its arrays with a value for each member, and those of the batches in it."""
+        for name in self._varying:
+            value = getattr(self, name)
+            if isinstance(value, Batch):
+                yield from value.varying_numbers()
+            elif value.size > 1:
+                yield value
 
 
 def _varies(value: object) -> bool:

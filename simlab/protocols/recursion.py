@@ -116,10 +116,12 @@ def _going_on(cuts: CutPoints) -> Floats:
 
 
 def _shared_reach(model: Model, looks: Looks) -> tuple[Reach, Integers]:
-    """One recursion for all cells with the same sizes and cuts, and the place in it of each of their rows."""
+    """One recursion for all cells with the same model and cuts, and the place in it of each of their rows.
+
+    Equal sizes are not enough, as a `Reach` also takes the law of x under theta from its model.
+    """
     size = len(looks.going_on)
-    sizes = [np.broadcast_to(group, size) for group in model.sizes]
-    description = np.column_stack([*sizes, looks.going_on.reshape(size, -1)])
+    description = np.column_stack([*model.varying_numbers(), looks.going_on.reshape(size, -1)])
     first_seen: dict[bytes, int] = {}
     shifts = [
         first_seen.setdefault(description[start:stop].tobytes(), start) - start

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -128,18 +127,8 @@ class ZDesigns(Batch):
         """A design for each run of equal members, and each member's row among all the looks of those."""
         is_new = np.zeros(self.batch_size(), bool)
         is_new[0] = True
-        for values in _varying_numbers(self):
+        for values in self.varying_numbers():
             is_new[1:] |= values[1:] != values[:-1]
         designs = self.take(np.flatnonzero(is_new)).each(int(is_new.sum()))
         starts = np.cumsum([0, *(design.fractions.size for design in designs)])
         return designs, starts[np.cumsum(is_new) - 1] + look
-
-
-def _varying_numbers(batch: Batch) -> Iterator[Floats]:
-    """Its arrays with a value for each member, and those of the batches in it."""
-    for field in fields(batch):
-        value = getattr(batch, field.name)
-        if isinstance(value, Batch):
-            yield from _varying_numbers(value)
-        elif isinstance(value, np.ndarray) and value.size > 1:
-            yield value
