@@ -228,6 +228,27 @@ def test_stop_when_accept_stops_for_futility_alone(model):
     assert set(stops.query("n < 120 and count > 0").verdict) == {"accept"}
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_stopping_for_futility_alone_leaves_all_of_alpha_to_the_last_look(side):
+    design = SPENDING | {"looks": {"count": 2}, "futility": {"beta": 0.1}, "stop_when": "accept"}
+    table = bounds(design, alternative="greater" if side > 0 else "less")
+    critical, futile = ("reject_from", "accept_below") if side > 0 else ("reject_below", "accept_from")
+    assert (side * table[critical]).tolist() == pytest.approx([np.inf, stats.norm.isf(0.025)])
+    # The first bound gives the drift at which beta is spent, and there the power must be 1 - beta.
+    first_beta = 2 * stats.norm.cdf(stats.norm.ppf(0.05) * np.sqrt(2))
+    drift = (side * table[futile][0] - stats.norm.ppf(first_beta)) * np.sqrt(2)
+    assert cell(design, effect=drift / np.sqrt(120))["power_exact"] == pytest.approx(0.9, abs=1e-6)
+
+
+def test_futility_is_checked_against_the_corrected_boundary():
+    design = TRIAL | {"best_of": 100, "correction": "bonferroni", "replicates": 2}
+    table = bounds(design, futility={"z": 2.5})
+    assert table.accept_below[0] == pytest.approx(2.5)
+    assert table.reject_from[0] == pytest.approx(stats.norm.isf(0.025 / 100))
+    with pytest.raises(simlab.InputError, match=r"rejects from 3\.481"):
+        bounds(design, futility={"z": 3.5})
+
+
 def test_fractions_follow_n():
     table = run(SPENDING, n=[90, 1001], looks={"fractions": [0.35, 0.5, 1]}).boundaries
     assert table.n.tolist() == [32, 45, 90, 350, 501, 1001]
@@ -248,8 +269,14 @@ def test_a_sweep_has_the_bounds_of_its_designs_and_solves_each_once():
     assert first.reject_from.tolist() == pytest.approx(stats.norm.isf(due))
 
 
-def test_a_model_with_no_exact_values_shows_what_z_would_spend():
-    design = SPENDING | {"futility": {"z": 0}}
+@pytest.mark.parametrize("model", ["z", "t"])
+def test_a_futility_bound_of_zero_is_shown_as_zero(model):
+    assert bounds(SPENDING, model=model, futility={"z": 0}).accept_below.tolist() == [0, 0, np.inf]
+
+
+@pytest.mark.parametrize("keys", [{"futility": {"z": 0}}, {"futility": {"beta": 0.1}, "stop_when": "accept"}])
+def test_a_model_with_no_exact_values_shows_what_z_would_spend(keys):
+    design = SPENDING | keys
     proportions = bounds(design, model="two-proportions", baseline=0.3, replicates=2)
     assert proportions.spent.tolist() == pytest.approx(bounds(design).spent.tolist())
 
@@ -273,6 +300,7 @@ def test_a_model_with_no_exact_values_shows_what_z_would_spend():
         ({"boundary_shape": 2}, "`boundary_shape`.*spending-power"),
         ({"boundary": "spending-power"}, "`boundary_shape` is missing"),
         ({"boundary": "spending-power", "boundary_shape": -1}, "`boundary_shape` must be from"),
+        ({"stop_when": "accept", "futility": {"z": 0}}, "`boundary: .*` has nothing to share out"),
         ({"stop_when": "accept"}, "never accepts: give `futility`"),
         ({"looks": {"fractions": [0.5, 0.4]}}, "`looks.fractions` must list rising"),
         ({"looks": {"fractions": [50, 100]}}, "`looks.fractions` must list rising"),

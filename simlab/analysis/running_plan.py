@@ -134,7 +134,7 @@ class StudyPlan:
         if boundary.spends and reader.has(futilities.CONDITIONAL_POWER):  # it needs the last look's bound
             key, remedy = futilities.CONDITIONAL_POWER, f"`{futilities.Z.name}`"
             reader.fail(key, f"under a spending boundary `{key.name}` {_needs_schedule(remedy)}")
-        stops_on = read_endings(reader, rule, futility)
+        stops_on = read_endings(reader, rule, boundary, futility)
         for name in unused_keys(settings, reader.parameters, reader.ignored):
             raise unused_key_error(name, settings, judgement.parameters | reader.parameters, reader.ignored)
         values = {key.column: judgement.value_for(rule, key) for key in rule.keys}

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from simlab.distributions.base import Distribution
+from simlab.keys.reader import Reader
 from simlab.measures.base import Measure
 from simlab.measures.tallies import Layout, Sample
 from simlab.models.base import Model
@@ -89,6 +90,9 @@ class Protocol(Part, Batch, abstract=True):
     def size_at(self, look: Whole, n: Real) -> Real:
         """The size at each look, counted from 0."""
         return n
+
+    def check_rules(self, reader: Reader, rules: Rules) -> None:
+        """Refuse what conflicts with the rules, once every protocol that changes them has been read."""
 
     def rules_at(self, look: Whole, rules: Rules) -> Rules:
         """The rules as they are applied at each look."""

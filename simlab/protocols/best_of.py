@@ -87,9 +87,14 @@ class BestOf(Protocol):
     def looks_grow_with_n(self) -> bool:
         return self.inner.looks_grow_with_n
 
+    def check_rules(self, reader: Reader, rules: Rules) -> None:
+        self.inner.check_rules(reader, self._corrected(rules))
+
     def rules_at(self, look: Whole, rules: Rules) -> Rules:
-        corrected = rules.analyst.replace(correction=self.correction, tests=self.count)
-        return self.inner.rules_at(look, rules.with_analyst(corrected))
+        return self.inner.rules_at(look, self._corrected(rules))
+
+    def _corrected(self, rules: Rules) -> Rules:
+        return rules.with_analyst(rules.analyst.replace(correction=self.correction, tests=self.count))
 
     @property
     def studies(self) -> int:

@@ -39,9 +39,13 @@ BETA = Key(
 
 @dataclass(frozen=True, kw_only=True)
 class Futility(Batch, ABC):
-    """One way to set the futility bounds. It is chosen by its `key`."""
+    """One way to set the futility bounds. It is chosen by its `key`.
+
+    If it `spends`, it uses the boundary's spending function.
+    """
 
     key: ClassVar[Key]
+    spends: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -124,6 +128,7 @@ class BetaSpending(Futility):
     beta: Real
 
     key = BETA
+    spends = True
 
     @classmethod
     def read(cls, reader: Reader, rule: Rule, boundary: Boundary, looks: Whole) -> Self:

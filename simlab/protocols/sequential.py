@@ -72,17 +72,23 @@ class Sequential(Protocol):
         if boundary.moves_level:
             reader.require(schedule.counts(model.n) <= walk.MAX_LOOKS, cls.name, walk.TOO_MUCH_WORK)
         futility = read_futility(reader, rule, boundary, schedule.counts(model.n))
-        protocol = cls(
+        return cls(
             measures=(*inner.measures, *MEAN_SIZES),
             schedule=schedule,
             boundary=boundary,
             futility=futility,
             school=school,
-            stops_on=read_endings(reader, rule, futility),
+            stops_on=read_endings(reader, rule, boundary, futility),
         )
-        if futility:
-            protocol._z_designs(rule).require_room_to_go_on(reader, futility.key)
-        return protocol
+
+    def check_rules(self, reader: Reader, rules: Rules) -> None:
+        if self.futility:
+            self._z_designs(rules.of(self.school)).require_room_to_go_on(reader, self.futility.key)
+
+    @property
+    def _saves_alpha(self) -> bool:
+        """A study that stops for futility alone spends nothing early, and its boundary spends only beta."""
+        return self.futility is not None and self.boundary.moves_level and REJECT not in self.stops_on
 
     def describe(self, show: Show) -> list[str]:
         ending = "decides" if len(self.stops_on) > 1 else f"{VERDICTS[self.stops_on[0]]}s"
@@ -90,7 +96,9 @@ class Sequential(Protocol):
             f"A study has looks {show(self.name)} and stops once the {self.school} rule {ending}; the "
             f"boundary is {show(BOUNDARY.name)}."
         ]
-        if self.boundary.moves_level:
+        if self._saves_alpha:
+            sentences.append("The last look has all of that rule's alpha, and the boundary spends beta.")
+        elif self.boundary.moves_level:
             sentences.append("That rule's alpha is the whole study's, and the boundary sets each look's.")
         if self.futility:
             sentences.append(f"At an interim look it accepts for futility {show(FUTILITY)}.")
@@ -128,9 +136,9 @@ class Sequential(Protocol):
         return self.boundary.moves_level
 
     def spent_at(self, look: Whole, rules: Rules) -> Real:
-        """It is known for a test of the null value that stops when it rejects."""
+        """It is known for a test of the null value that stops when it rejects, or cannot reject early."""
         rule = rules.of(self.school)
-        if rule.level() and rule.tests_sharp_null and REJECT in self.stops_on:
+        if rule.level() and rule.tests_sharp_null and (REJECT in self.stops_on or self._saves_alpha):
             return self._z_designs(rule).spent_at(look)
         return np.nan
 
@@ -143,6 +151,7 @@ class Sequential(Protocol):
             n=rule.analyst.model.n,
             alpha=level.alpha,
             tails=level.tails,
+            rejects_early=not self._saves_alpha,
         )
 
     def stopping_cuts(self, cuts: CutPoints) -> CutPoints:
@@ -178,7 +187,9 @@ def read_stopping_school(reader: Reader, rules: Rules, default: School | None) -
     return school
 
 
-def read_endings(reader: Reader, rule: Rule, futility: Futility | None) -> tuple[int, ...]:
+def read_endings(
+    reader: Reader, rule: Rule, boundary: Boundary, futility: Futility | None
+) -> tuple[int, ...]:
     """The verdicts that end a study. A choice is refused if all would stop at once, or none early."""
     word = reader.word(STOP_WHEN)
     if word == "decided" and not rule.gives(UNDECIDED):
@@ -193,6 +204,12 @@ def read_endings(reader: Reader, rule: Rule, futility: Futility | None) -> tuple
             STOP_WHEN,
             f"`stop_when: accept` does not combine with the rule `{rule.name}`, which never accepts: "
             f"{remedy} another rule",
+        )
+    if word == "accept" and futility and boundary.moves_level and not futility.spends:
+        reader.fail(
+            BOUNDARY,
+            f"`boundary: {boundary.name}` has nothing to share out under `stop_when: accept`, as only the "
+            "last look can reject: remove one of them",
         )
     if word == "reject" and futility:
         reader.fail(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from simlab.keys.declaration import Key
 from simlab.keys.reader import AtCell, Reader
@@ -18,6 +19,7 @@ from simlab.protocols.futility import Futility
 from simlab.protocols.schedules import Schedule
 
 REMEMBERED_DESIGNS = 4096
+NEVER_CROSSED = 40.0  # stands in for an infinite z, which the walk cannot take; its tail underflows to 0
 
 
 class ZBounds(NamedTuple):
@@ -35,6 +37,7 @@ class ZDesign(NamedTuple):
     alpha: float
     tails: int
     packed_fractions: bytes  # an array cannot be the key of a cache
+    rejects_early: bool = True  # if not, the last look has all of alpha
 
     @property
     def fractions(self) -> Floats:
@@ -46,6 +49,10 @@ def solve(design: ZDesign) -> ZBounds:
     """The bounds at each look. They are shared between callers, who must not change them."""
     boundary, fractions = design.boundary, design.fractions
     futility = np.full(fractions.size, -np.inf)
+    if design.futility is None and not design.rejects_early:
+        critical = np.full(fractions.size, np.inf)
+        critical[-1] = -special.ndtri(design.alpha / design.tails)
+        return ZBounds(critical, futility)
     if design.futility is None:
         return ZBounds(boundary.critical_z(design.alpha, design.tails, fractions), futility)
     critical = solve(design._replace(futility=None)).critical
@@ -59,7 +66,8 @@ def spent(design: ZDesign) -> Floats:
     if not walk.is_within_reach(fractions):
         return np.full(fractions.size, np.nan)
     bounds = solve(design)
-    log_chances = walk.log_crossing_chances(fractions, bounds.critical, design.tails, bounds.futility)
+    critical = np.where(bounds.critical < np.inf, bounds.critical, NEVER_CROSSED)
+    log_chances = walk.log_crossing_chances(fractions, critical, design.tails, bounds.futility)
     return floats(design.tails * np.cumsum(np.exp(log_chances)))
 
 
@@ -73,6 +81,7 @@ class ZDesigns(Batch):
     n: Real
     alpha: Real
     tails: int
+    rejects_early: bool
 
     def bounds_at(self, look: Whole) -> ZBounds:
         """The bounds of each member at its look."""
@@ -119,6 +128,7 @@ class ZDesigns(Batch):
                 alpha,
                 self.tails,
                 fractions[starts[member] : ends[member]].tobytes(),
+                self.rejects_early,
             )
             for member, alpha in enumerate(np.broadcast_to(self.alpha, size).tolist())
         ]

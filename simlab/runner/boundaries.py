@@ -12,6 +12,7 @@ from simlab.rules.analyst import Analyst
 from simlab.verdicts import REJECT, VERDICTS, CutPoints
 
 H0 = 0  # its place among the truths
+NEAR_ZERO = 1e-10  # a cut on 0 is moved by less than this, so that a tie falls on the right side
 
 
 @ignore_fp_errors
@@ -25,7 +26,8 @@ def boundary_columns(found: Evaluation) -> dict[str, Floats]:
     if cuts is None:
         return columns
     for name, cut in cuts._asdict().items():
-        columns[name] = _as_statistic(analyst.model, cut)
+        statistic = _as_statistic(analyst.model, cut)
+        columns[name] = np.where(np.abs(statistic) < NEAR_ZERO, 0.0, statistic)
     # A test of `less` rejects downwards alone, so its evidence is that of the highest value that does.
     edge = cuts.reject_below - analyst.model.step if analyst.alternative == "less" else cuts.reject_from
     return columns | _evidence_at(analyst, edge)

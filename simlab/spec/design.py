@@ -158,6 +158,7 @@ def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
         if reader.has(wrapper.name):
             model.require(reader, wrapper.needs, wrapper.name, f"`{wrapper.name}`")
             protocol = wrapper.read(reader, protocol, rules, lambda_)
+    protocol.check_rules(reader, rules)
     if rules.frequentist.uses_prior:  # its level may hold only from some size on
         first_look = rules.analyst.replace(model=model.at(protocol.size_at(0, model.n)))
         reader.require(rules.frequentist.replace(analyst=first_look).applies(), *rules.frequentist.why_not())
