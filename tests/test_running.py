@@ -246,3 +246,18 @@ def test_the_command_ends_with_the_decision(capsys):
     for sizes in ("10", "[10,20]"):
         with pytest.raises(simlab.InputError, match="needs --table"):
             status(f"evidence z --n {sizes} --statistic 2 --planned-n 100")
+
+
+def test_rows_before_an_always_valid_level_holds_are_no_looks():
+    header, keys = "n,mean,sd,n2,mean2,sd2\n", {"test": "welch", "frequentist": "always-valid"}
+    early, later = "1,3,,1,0,\n12,3,1,9,0,1\n", "20,0.2,1,18,0,2\n90,1.5,1,95,0,2\n"
+    study = from_text(header + early + later, "two-sample-t", **keys)
+    assert decisions(study) == [None, None, "go on", "stop"]
+    assert "at least 10 observations in each group" in study.columns["status"][1]
+    without = from_text(header + later, "two-sample-t", **keys)
+    assert study.columns["always_valid_p"][2:] == pytest.approx(without.columns["always_valid_p"])
+    for rows in (early, "1,3,,1,0,\n"):
+        with pytest.raises(simlab.InputError, match="no row has enough observations"):
+            from_text(header + rows, "two-sample-t", **keys)
+    with pytest.raises(simlab.InputError, match="holds its level only if"):  # the Bayesian could stop there
+        from_text(header + early + later, "two-sample-t", stop_on="bayesian", bf_threshold=3, **keys)

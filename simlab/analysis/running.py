@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,11 @@ from simlab.analysis.wording import prior_in_words, rule_in_words
 from simlab.errors import InputError
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings
+from simlab.models.base import Model
 from simlab.numerics.arrays import Integers
+from simlab.parts import Capability
+from simlab.protocols.sequential import STOP_ON
+from simlab.rules.choice import choose_frequentist
 from simlab.spec.design import MODEL, choose_model
 from simlab.verdicts import VERDICTS
 
@@ -56,7 +61,7 @@ def judge_looks(
         Where each row is in its file.
     """
     _require_sound_rows(outcomes, np.arange(outcomes.size), place)
-    rows = _find_looks(columns, shared, outcomes, place)
+    rows = _find_looks(columns, shared, of_plan, outcomes, place)
     of_looks = {key: column.take(rows) for key, column in columns.items()}
     batch, *others = table_reading.batches(of_looks, shared, rows.size)
     for part in (batch, *others):
@@ -76,7 +81,11 @@ def judge_looks(
 
 
 def _find_looks(
-    columns: Mapping[str, table_reading.KeyColumn], shared: Settings, outcomes: Outcomes, place: Place
+    columns: Mapping[str, table_reading.KeyColumn],
+    shared: Settings,
+    of_plan: Settings,
+    outcomes: Outcomes,
+    place: Place,
 ) -> Integers:
     """The rows that are looks, once the table is known to be one study's. Other rows get their reason."""
     of_model = {MODEL.name: columns[MODEL.name]} if MODEL.name in columns else {}
@@ -88,9 +97,28 @@ def _find_looks(
     for reason, holds in running_rows.rows_that_are_no_looks(totals).items():
         outcomes.refuse(np.flatnonzero(holds), reason)
     running_rows.require_cumulative(totals, outcomes.is_ok, place)
+    if outcomes.is_ok.any() and Reader(of_plan).word(STOP_ON, "frequentist") == "frequentist":
+        _pass_over_early_rows(model, columns, shared, outcomes)
     if not outcomes.is_ok.any():
         raise InputError("no row has enough observations for the test yet: go on", "n")
     return np.flatnonzero(outcomes.is_ok)
+
+
+def _pass_over_early_rows(
+    model: type[Model], columns: Mapping[str, table_reading.KeyColumn], shared: Settings, outcomes: Outcomes
+) -> None:
+    """A rule that rests on a martingale starts to look at the sizes from which its level holds."""
+    rows = np.flatnonzero(outcomes.is_ok)
+    of_rows = {key: column.take(rows) for key, column in columns.items()}
+    for batch in table_reading.batches(of_rows, shared, rows.size):
+        assert batch.rows is not None
+        reader = Reader(batch)
+        with suppress(InputError):  # it is raised again, with its line, when the rows are judged
+            test = model.read(reader)
+            if Capability.MARTINGALE in choose_frequentist(reader, test).needs:
+                is_early = ~np.broadcast_to(test.has_martingale_sizes(), batch.size)
+                reason = f"{running_rows.TOO_EARLY}, which needs {test.martingale_sizes}"
+                outcomes.refuse(rows[batch.rows[is_early]], reason)
 
 
 def _require_sound_rows(outcomes: Outcomes, rows: Integers, place: Place) -> None:
