@@ -138,6 +138,17 @@ def test_figures_follow_what_was_swept_and_keep_their_text_inside(name):
         assert (box.max < figure.get_size_inches() + 0.01).all()
 
 
+def test_each_solved_key_has_a_figure():
+    goal = {"solve": ["alpha", "n"], "at_most": {"type1_error": 0.02}, "at_least": {"power": 0.8}}
+    results = run({"model": "z", "effect": [0.3, 0.5], "replicates": 0, "calibrate": goal})
+    chosen = [figure for figure in figures(results) if "meets the goal" in figure.caption]
+    assert len({figure.name for figure in chosen}) == 2
+    drawn = [figure.draw(ax=new_figure().subplots()).lines[0].get_ydata().tolist() for figure in chosen]
+    assert drawn == [results.summary.n.tolist(), results.summary.alpha.tolist()]
+    with pytest.raises(simlab.InputError, match="`power` was not solved for"):
+        simlab.plot.thresholds(results, key="power")
+
+
 def test_plots_draw_the_numbers_in_the_tables():
     results = run(SWEEP)
     rows = results.summary.query("`lambda` == 0.8 and effect == 0.2")

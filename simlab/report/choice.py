@@ -49,9 +49,11 @@ def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
     known = {
         name for name in manifest.measures if not np.isnan(sweep.estimates(sweep.table, name).best).all()
     }
-    if manifest.solved and sweep.table[manifest.solved].notna().any():
-        caption = f"The {manifest.solved} that meets the goal."
-        yield Chosen("thresholds", caption, partial(sweep_plots.thresholds, results))
+    for key in manifest.solved_columns():
+        if sweep.table[key].notna().any():
+            name = "thresholds" if key == manifest.solved else f"solved_{key}"
+            draw = partial(sweep_plots.thresholds, results, key=key)
+            yield Chosen(name, f"The {key} that meets the goal.", draw)
     # The paradox leads if it ever happened.
     usual = [PARADOX, *USUAL_RATES] if WHO_WAS_RIGHT in known else [*USUAL_RATES, PARADOX]
     if manifest.stopping_schools == ["bayesian"]:  # the p-value's rates would pass for the rule's own

@@ -68,8 +68,9 @@ def methods(results: Results) -> str:
     text += "Monte Carlo standard errors are by the delta method for stratified ratios."
     if summary[details.columns_with("exact")].notna().any(axis=None):
         text += " Exact values are the probabilities of the same decision regions."
-    if details.solved:
-        text += f" {details.solved} was solved on exact values, or else on draws apart from those reported."
+    if solved := details.solved_columns():
+        text += f" {' and '.join(solved)} {'were' if len(solved) > 1 else 'was'}"
+        text += " solved on exact values, or else on draws apart from those reported."
     return text
 
 

@@ -89,7 +89,12 @@ def who_was_right(
 
 
 def thresholds(
-    results: Results, x: str | None = None, *, where: Where = None, ax: Axes | None = None
+    results: Results,
+    x: str | None = None,
+    *,
+    key: str | None = None,
+    where: Where = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The solved value of a calibration against a swept key. Unreachable cells leave a gap.
 
@@ -97,10 +102,15 @@ def thresholds(
     ----------
     results, x, where, ax
         As for `rates`.
+    key
+        The column to draw, where several keys were solved for; by default, the first.
     """
     if not results.details.solved:
         raise InputError("these results have no `calibrate` block")
-    return rates(results, results.details.solved, x, where=where, ax=ax)
+    solved = results.details.columns_with("solved")
+    if key and key not in solved:
+        raise InputError(f"`{key}` was not solved for: choose from {', '.join(solved)}", "key")
+    return rates(results, key or results.details.solved, x, where=where, ax=ax)
 
 
 def heatmap(

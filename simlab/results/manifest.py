@@ -66,6 +66,11 @@ class Manifest:
         """The summary's columns that have this role, in order."""
         return [name for name, own in self.roles.items() if own.role == role]
 
+    def solved_columns(self) -> list[str]:
+        """Those of the solved keys, without one that is another in other units, as `effect.lift` is."""
+        keys = {name: str(self.roles[name].key) for name in self.columns_with("solved")}
+        return [name for name, key in keys.items() if key.rpartition(".")[0] not in keys.values()]
+
     def companion(self, role: RoleName, of: str) -> str | None:
         """The column that holds the `error` or the `exact` value of another, if there is one."""
         return next((name for name, own in self.roles.items() if own.of == of and own.role == role), None)
