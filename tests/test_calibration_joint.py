@@ -83,6 +83,11 @@ def test_simulated_solutions_scatter_around_the_exact_ones_as_stated(seeds):
         distances = (summary[key] - exact[key]) / summary[key + "_mcse"]
         assert (distances.abs() < errors_allowed(2 * seeds)).all()
         assert distances.std() == pytest.approx(1, abs=4 / np.sqrt(2 * seeds))
+    # n goes as (z_level + z_power)^2, and each z has the error of a quantile of half the draws.
+    rates = np.array([LEVEL, 1 - POWER])
+    z = stats.norm.isf(rates)
+    errors = np.sqrt(rates * (1 - rates) / 2.5e4) / stats.norm.pdf(z)
+    assert summary.n_mcse.mean() == pytest.approx(2 * exact.n * np.hypot(*errors) / z.sum(), rel=0.25)
 
 
 @pytest.mark.parametrize("way", [{}, {"exact": "no", "replicates": 2e4}], ids=["exact", "simulated"])
@@ -164,3 +169,9 @@ def test_a_cell_is_searched_on_draws_only_if_its_size_is_past_the_exact_values()
     assert summary.n_mcse[0] == 0 < summary.n_mcse[1]
     assert summary.power_exact[0] >= 0.8
     assert summary.power[1] == pytest.approx(0.8, abs=4 * np.sqrt(2) * summary.power_mcse[1])
+
+
+def test_a_size_at_which_no_threshold_meets_its_goal_does_not_count():
+    """The least mean of the two error rates is Phi(-effect sqrt(n) / 2); the power is there far sooner."""
+    row = solved(Z_TEST, ["alpha", "n"], at_most={"expected_loss": 0.05}, at_least={"power": 0.6}).iloc[0]
+    assert row.n == np.ceil((2 * stats.norm.isf(0.05) / EFFECT) ** 2)

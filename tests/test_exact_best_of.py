@@ -176,3 +176,14 @@ def test_calibration_finds_sidaks_level(measure):
     design = {"model": "z", "n": 10, "effect": 0.3, "lambda": 1, "best_of": 20, "replicates": 0}
     summary = simlab.calibrate(design, "alpha", at_most={measure: 0.05}).summary
     assert summary.alpha[0] == pytest.approx(1 - 0.95 ** (1 / 20), rel=1e-6)
+
+
+def test_many_counts_against_a_sum_over_each():
+    n, m = 400, 20
+    counts = np.arange(n + 1)
+    null, other = (0.5 * stats.binom.pmf(counts, n, theta) for theta in (0.3, 0.32))
+    null_wins = np.diff(np.cumsum(null + other) ** m, prepend=0) * null / (null + other + 1e-300)
+    rejects = stats.binom.sf(counts - 1, n, 0.3) <= 0.05
+    design = {"model": "binomial", "n": n, "theta0": 0.3, "effect": 0.02, "alternative": "greater"}
+    row = cell(design, best_of=m, replicates=0)
+    assert row["type1_error_exact"] == pytest.approx(null_wins[rejects].sum() / null_wins.sum(), rel=2e-8)

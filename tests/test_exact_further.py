@@ -155,3 +155,15 @@ def test_simulation_agrees_with_looks(seed):
         design["stop_on"] = "bayesian"
     measures = [name for name in FURTHER_MEASURES if name != "exaggeration"]
     assert_simulation_agrees(run(design, measures=measures, replicates=1e5))
+
+
+def test_cells_with_looks_each_have_their_own_share_of_gains():
+    """Effects this wide are all but always found, so wins are missed only within a few errors of 0."""
+    design = {"model": "z", "n": 1e6, "looks": {"count": 2}, "stop_on": "frequentist", "lambda": 0}
+    lows = np.array([-3.0, -0.5])
+    effect = {"family": "uniform", "low": lows, "high": 1}
+    sweep = run(design, effect=effect, measures=["mean_gain", "wrong_sign_rate"], replicates=0).summary
+    assert list(sweep.mean_gain_exact) == pytest.approx(0.5 / (1 - lows), rel=1e-4)
+    # Near 0 the density is 1 / (1 - low), and only there can the sign be wrong.
+    wrong = sweep.wrong_sign_rate_exact * sweep.power_exact * (1 - lows)
+    assert wrong[0] == pytest.approx(wrong[1], rel=1e-6)

@@ -209,3 +209,15 @@ def test_cells_with_the_same_cuts_keep_their_own_scale(sweep):
         for effect, found in ((0, row.type1_error_exact), (0.3 / row.sigma, row.power_exact)):
             missed = second_look(row.n / 2, row.n, cut, effect, 0, rejects=False)
             assert found == pytest.approx(1 - missed, rel=1e-6)
+
+
+def test_a_sweep_in_which_only_some_cells_have_exact_values():
+    """By default, a cell with over 200 looks is only simulated."""
+    design = PEEKING | {"looks": {"every": 10}, "effect": 0.3, "alternative": "greater", "bayesian": "none"}
+    results = run(design, n=[10, 2010, 20], replicates=100)
+    summary, cut = results.summary.set_index("n"), stats.norm.isf(0.05)
+    assert summary.power_exact[10] == pytest.approx(stats.norm.sf(cut - 0.3 * 10**0.5))
+    assert summary.power_exact[20] == pytest.approx(1 - second_look(10, 20, cut, 0.3, 0, rejects=False))
+    assert summary.filter(like="_exact").loc[2010].isna().all()
+    for table in (results.verdicts, results.pvalues, results.stopping):
+        assert table.probability_exact.isna().equals(table.cell == summary.cell[2010])

@@ -261,3 +261,11 @@ def test_rows_before_an_always_valid_level_holds_are_no_looks():
             from_text(header + rows, "two-sample-t", **keys)
     with pytest.raises(simlab.InputError, match="holds its level only if"):  # the Bayesian could stop there
         from_text(header + early + later, "two-sample-t", stop_on="bayesian", bf_threshold=3, **keys)
+
+
+def test_the_planned_information_ends_a_study_whose_first_group_is_short():
+    study = from_text(
+        COUNTS + "500,50,500,50\n990,99,1030,103\n1100,110,1100,110\n", "two-proportions", **POCOCK
+    )
+    assert study.columns["information"][1] == pytest.approx(2 / (1 / 990 + 1 / 1030) / 1000)
+    assert (study.stopped_at, study.verdict) == (2, "undecided")

@@ -188,3 +188,29 @@ def test_a_cell_whose_counts_run_too_far_has_no_exact_values():
     assert simlab.run(keys | far_margin).summary.power_exact.isna().tolist() == [False, True]
     with pytest.raises(simlab.InputError, match="too large for exact values"):
         simlab.run(keys | far_margin | {"replicates": 0})
+
+
+def test_an_effect_far_past_the_counts_that_h0_can_reach():
+    sizes = [5, 10]
+    rule = {"frequentist": "overlap", "margin": 300, "stop_when": "reject", "effect": 310}
+    results = exact(POISSON | UP | rule | {"n": 10, "looks": {"at": sizes}})
+    cuts = results.boundaries.set_index("n")
+
+    def verdicts(x, n):
+        return x >= cuts.reject_from[n], (cuts.accept_from[n] <= x) & (x < cuts.accept_below[n])
+
+    expected = forward(sizes, poisson_masses(311), verdicts)
+    assert 0.1 < expected[0, 0] < 0.9
+    assert_matches(results, "H1", expected, sizes)
+
+
+def test_long_runs_of_counts_on_both_sides_of_an_interim_look():
+    def verdicts(x, n):
+        log_bf10 = uniform_log_bf10(x, n)
+        return log_bf10 >= np.log(7), (log_bf10 <= -np.log(7)) & (n == 670)
+
+    case = Case(BINOMIAL | BAYES | {"stop_when": "reject"}, [600, 660, 670], verdicts)
+    results = exact(with_looks(case) | {"effect": {"family": "uniform", "low": -0.1, "high": 0.1}})
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    each = [forward(case.sizes, binomial_masses(0.3 + 0.1 * node), verdicts) for node in nodes]
+    assert_matches(results, "H1", np.tensordot(weights / 2, each, 1), case.sizes)

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from simlab.distributions.families import Point
 from simlab.errors import InputError
+from simlab.models.backward import Looks
+from simlab.models.t import TTest
 from simlab.models.t_reach import step
 from tests import naive
 from tests.support import assert_counts_fit, assert_matches_exact, cell, run
@@ -151,3 +154,17 @@ def test_looks_so_early_that_their_level_is_all_but_zero():
 def test_tiny_levels_with_few_observations(n, alpha):
     found = cell(model="t", n=n, effect=1, alpha=alpha, bayesian="none", replicates=0)
     assert found["type1_error_exact"] == pytest.approx(alpha, rel=1e-9, abs=0)
+
+
+def test_a_symmetric_look_after_a_one_sided_one():
+    """No rule has such cuts, so they are given to the model directly."""
+    sizes, going_on = np.array([4, 8, 12]), np.array([[-np.inf, 0.5], [-2, 2], [0, 0]])
+    looks = Looks(np.array([0, 3]), going_on[:, [0, 1, 1, 1]].reshape(3, 2, 2))
+    reach = TTest(n=sizes.astype(float)).reach(looks)
+    edges = np.array([[-np.inf, 0, np.inf]])
+    (found,) = reach.masses(np.array([2]), edges, np.ones((1, 2), bool), Point(loc=0.0))
+    data = np.random.default_rng(0).standard_normal((40_000, 12))
+    first, second, last = (stats.ttest_1samp(data[:, :n], 0, axis=1).statistic for n in sizes)
+    arrives = (first < 0.5) & (np.abs(second) < 2)
+    counts = [(arrives & (last < 0)).sum(), (arrives & (last >= 0)).sum(), (~arrives).sum()]
+    assert_counts_fit(counts, [*found, 1 - found.sum()])
