@@ -31,9 +31,9 @@ def test_every_number_is_tied_to_the_reference():
         assert np.isfinite([value, exact]).any()
         if np.isfinite(exact):
             window_for_a_point = number["quantity"] == "false_positive_risk"
-            assert exact == pytest.approx(row["value"], rel=1e-3 if window_for_a_point else 1e-6, abs=0), (
-                number
-            )
+            allowed = 4 * row["inputs"].get("mcse", 0)  # some references are simulations
+            relative = 1e-3 if window_for_a_point else 1e-6
+            assert exact == pytest.approx(row["value"], rel=relative, abs=allowed), number
         if np.isfinite(value):
             allowed = errors_allowed(len(NUMBERS)) * np.hypot(error, row["inputs"].get("mcse", 0))
             assert value == pytest.approx(row["value"], abs=allowed), number

@@ -156,7 +156,15 @@ def test_a_test_that_fails_on_small_statistics_keeps_its_false_discovery_rate():
     assert row["false_discovery_rate_mcse"] < 0.001
 
 
-NEVER_REJECTS = {"model": "z", "n": 100, "effect": 0.3, "alpha": 1e-15, "best_of": 2, "replicates": 1000}
+NEVER_REJECTS = {
+    "exact": False,
+    "model": "z",
+    "n": 100,
+    "effect": 0.3,
+    "alpha": 1e-15,
+    "best_of": 2,
+    "replicates": 1000,
+}
 
 
 def test_a_rate_with_no_events_and_no_exact_value_is_named_and_printed_as_a_bound():
@@ -196,7 +204,8 @@ def test_a_rate_with_no_events_is_named_after_any_number_of_replicates(monkeypat
     ],
 )
 def test_cautions_name_only_measures_that_can_occur(keys, named, impossible):
-    (note,) = run({"model": "z", "n": 100, "effect": 2, "best_of": 2, "replicates": 100} | keys).notes
+    study = {"model": "z", "n": 100, "effect": 2, "best_of": 2, "replicates": 100, "exact": False}
+    (note,) = run(study | keys).notes
     assert set(named) <= set(note.split())
     assert not set(impossible) & set(note.split())
 
