@@ -18,12 +18,15 @@ from simlab.analysis.rows import as_rows
 from simlab.analysis.running_plan import PLAN_KEYS, refuse_plan
 from simlab.data.layout import Layout
 from simlab.data.options import FileOptions
+from simlab.data.record import Summary
+from simlab.data.supplied import Supplied
 from simlab.distributions.reading import PRIOR
 from simlab.errors import Caution, InputError, suggestion
 from simlab.keys.declaration import Key
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
 from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
+from simlab.models.base import Model
 from simlab.models.observation import WINDOW
 from simlab.protocols.rejection import RejectionSampling
 from simlab.rules.analyst import LAMBDA
@@ -34,8 +37,6 @@ from simlab.spec.document import normal_key, scalar
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from simlab.data.summary import Summary
 
 # For data in hand, `replicates` has a meaning of its own, and no default.
 POSTERIOR_DRAWS = replace(
@@ -165,21 +166,32 @@ def _texts(labels: object) -> list[str]:
     return [] if labels is None else [str(labels)]
 
 
-def _summarise_data(
-    values: Mapping[str, Value],
-    data: Sequence[object],
-    sheets: list[str],
-    options: FileOptions,
-    layout: Layout,
-) -> Summary:
-    """Raw data as the keys of the model in `values`."""
-    from simlab.data.raw_data import read_samples  # it imports pandas
-    from simlab.data.summary import summarise
+def split_column_keys(model: str, given: Mapping[str, object]) -> tuple[dict[str, object], dict[str, object]]:
+    """Of the keywords beside raw data: those by which the model names columns, and the others."""
+    names = _model_class(model).column_keys
+    of_columns = {name: value for name, value in given.items() if name in names}
+    return of_columns, {name: value for name, value in given.items() if name not in names}
 
-    request = choose_model(Reader(Settings(dict(values)))).data_request()
-    for key in values.keys() & {"n", "n2", *_data_names()}:
-        raise InputError(f"`{key}` comes from the data: give summaries or `data`, not both", key)
-    return summarise(read_samples(data, sheets, options, layout, request), request, layout.paired, values)
+
+def _model_class(model: str) -> type[Model]:
+    return choose_model(Reader(Settings({MODEL.name: str(model)})))
+
+
+def _summarise_data(model: str, supplied: Supplied) -> Summary:
+    """Raw data as the keys of a model, or of the one that it restates them for."""
+    _refuse_summaries(supplied.keys.keys() & {"n", "n2", *_data_names()})
+    summary = _model_class(model).read_data(supplied)
+    _refuse_summaries(supplied.keys.keys() & summary.keys.keys() & _model_key_names(model))
+    return summary
+
+
+def _model_key_names(model: str) -> set[str]:
+    return {key.name for key in _model_class(model).keys}
+
+
+def _refuse_summaries(names: Iterable[str]) -> None:
+    for name in sorted(names):
+        raise InputError(f"`{name}` comes from the data: give summaries or `data`, not both", name)
 
 
 def evidence(
@@ -253,7 +265,8 @@ def evidence(
     Evidence
         The p-value, the Bayes factor, the verdicts and more.
     """
-    values, percentages = read_keywords(model, given)
+    of_columns, others = ({}, given) if data is None else split_column_keys(model, given)
+    values, percentages = read_keywords(model, others)
     refuse_plan(values)
     notes: list[str] = []
     options = {key.name: values.pop(key.name) for key in SAMPLING_KEYS if key.name in values}
@@ -272,7 +285,9 @@ def evidence(
     data_read = None
     if data is not None:
         tables = [data] if data2 is None else [data, data2]
-        keys, data_read, notes = _summarise_data(values, tables, _texts(sheet), file_options, layout)
+        named = {name: _texts(value) for name, value in of_columns.items()}
+        supplied = Supplied(tables, _texts(sheet), file_options, layout, named, values, f"model `{model}`")
+        keys, data_read, notes = _summarise_data(model, supplied)
         values |= keys
     elif layout.given or _texts(sheet) or file_options != FileOptions(missing=[]) or data2 is not None:
         raise InputError("columns, groups, pairs and sheets describe `data`, which is missing", "data")

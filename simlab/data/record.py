@@ -1,10 +1,15 @@
 """The record of what was read from raw data."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from simlab.numerics.arrays import Floats
+
+SummaryKeys = Mapping[str, float | str | Floats]
 
 
 class ColumnRead(NamedTuple):
-    """A column of a table. Its `role` is values, groups, pairs, successes, trials or frequencies; or None."""
+    """A column of a table. Its `role` is a word such as values, groups or frequencies; None if unused."""
 
     source: str
     name: str
@@ -38,3 +43,11 @@ class DataRead(NamedTuple):
             "columns": [column._asdict() for column in self.columns],
             "samples": [sample._asdict() for sample in self.samples],
         }
+
+
+class Summary(NamedTuple):
+    """The keys that stand for the data, the record of what was read, and that record in words."""
+
+    keys: SummaryKeys
+    read: DataRead
+    notes: list[str]

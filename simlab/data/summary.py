@@ -1,45 +1,35 @@
 """Samples, checked against what a model takes, as its keys and as an account of what was read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from simlab.data.groups import listed, quoted
-from simlab.data.raw_data import RawData
-from simlab.data.record import ColumnRead, DataRead, SampleRead
+from simlab.data.groups import quoted
+from simlab.data.raw_data import RawData, read_samples
+from simlab.data.record import DataRead, SampleRead, Summary
 from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest
-from simlab.data.sheet import printable
+from simlab.data.supplied import Supplied
+from simlab.data.table import describe_columns
 from simlab.errors import InputError
 from simlab.formatting import counted, number
 
 ROUNDING = 1e-14  # values that differ by this share of their size count as the same
 
 
-class Summary(NamedTuple):
-    """The keys that stand for the data, the record of what was read, and that record in words."""
-
-    keys: Mapping[str, float | str]
-    read: DataRead
-    notes: list[str]
-
-
-def summarise(data: RawData, request: DataRequest, paired: bool, given: Mapping[str, object]) -> Summary:
-    """Check the samples against the model's shape, leave out missing values, and summarise the rest.
+def summarise(supplied: Supplied, request: DataRequest) -> Summary:
+    """Read the samples, check them against the model's shape, and summarise all but the missing values.
 
     Parameters
     ----------
-    data
-        As they were read.
+    supplied
+        The data, and what the user said of them.
     request
         What the model takes, and how it summarises that.
-    paired
-        Whether the two samples are pairs.
-    given
-        The user's other keys, by dotted name.
     """
+    data = read_samples(supplied.tables, supplied.sheets, supplied.options, supplied.layout, request)
+    paired, given = supplied.layout.paired, supplied.keys
     shape = request.shape
     in_pairs = paired or shape.in_pairs
     _check_number_of_samples(data.samples, request, in_pairs)
@@ -52,9 +42,9 @@ def summarise(data: RawData, request: DataRequest, paired: bool, given: Mapping[
     _check_control(data, request, paired, given)
 
     has_control = data.has_control or shape.control_first
-    records = [_record(sample, gaps) for sample, gaps in zip(samples, missing, strict=True)]
+    records = [record_sample(sample, gaps) for sample, gaps in zip(samples, missing, strict=True)]
     read = DataRead(data.columns, records, samples[0].label if has_control else None, paired)
-    notes = [*data.notes, *_describe_columns(data.columns), *map(_describe_sample, records)]
+    notes = [*data.notes, *describe_columns(data.columns), *map(describe_sample, records)]
     if sum(missing):
         notes.append(f"Left out {counted(sum(missing), 'missing value')}{', each with its pair' * in_pairs}.")
     if has_control:
@@ -152,22 +142,15 @@ def _check_variance(samples: Sequence[Sample], magnitudes: Sequence[float], requ
         )
 
 
-def _record(sample: Sample, missing: int) -> SampleRead:
+def record_sample(sample: Sample, missing: int) -> SampleRead:
+    """The record of a sample, from which so many missing values were left out."""
     sd = sample.std(ddof=1) if sample.size > 1 else None
     low, high = float(sample.values.min()), float(sample.values.max())
     return SampleRead(sample.label, sample.size, sample.mean(), sd, low, high, sample.unit, missing)
 
 
-def _describe_columns(columns: Sequence[ColumnRead]) -> Iterator[str]:
-    """A sentence for each table."""
-    for source in dict.fromkeys(column.source for column in columns):
-        own = list(dict.fromkeys(column for column in columns if column.source == source))
-        used = ", ".join(f"{column.role} in {quoted(column.name)}" for column in own if column.role)
-        unused = [column.name for column in own if not column.role]
-        yield f"Read from {printable(source)}: {used}." + (f" Not used: {listed(unused)}." if unused else "")
-
-
-def _describe_sample(sample: SampleRead) -> str:
+def describe_sample(sample: SampleRead) -> str:
+    """That record as a sentence."""
     sd = "" if sample.sd is None else f", sd {number(sample.sd)}"
     unit = {"": "", "%": " (percentages, divided by 100)"}.get(sample.unit, f" (in {sample.unit})")
     return (

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from simlab.data.record import Summary
 from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest, DataShape, Summaries
+from simlab.data.supplied import Supplied
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, Defaults, fit_to_support, read_distribution
@@ -115,7 +117,10 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     data_keys
         The keys that `observe` may read.
     data_shape
-        The raw data that `summarise` takes. A model that declares none refuses raw data.
+        The raw data that `summarise` takes. A model that declares none refuses raw data, unless it
+        has a `read_data` of its own.
+    column_keys
+        The names of those of its keys that name columns, in place of a number, where there are raw data.
     past_studies
         The summaries of past studies from which `fit` can estimate its theta, if there are any.
     capabilities
@@ -141,6 +146,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     size_key: ClassVar[Key] = sample_size()
     data_keys: ClassVar[tuple[Key, ...]] = ()
     data_shape: ClassVar[DataShape | None] = None
+    column_keys: ClassVar[tuple[str, ...]] = ()
     past_studies: ClassVar[PastStudies | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
     backward_kernel_limit: ClassVar[str] = ""
@@ -223,6 +229,19 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         raise NotImplementedError
 
     # Raw data
+
+    @classmethod
+    def read_data(cls, supplied: Supplied) -> Summary:
+        """Raw data as its keys. By default they are one or two samples of its `data_shape`.
+
+        Parameters
+        ----------
+        supplied
+            The files, DataFrames or arrays, and what the user said of them.
+        """
+        from simlab.data.summary import summarise  # it imports pandas
+
+        return summarise(supplied, cls.data_request())
 
     @classmethod
     def summarise(cls, samples: Sequence[Sample]) -> Summaries:
