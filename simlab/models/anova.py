@@ -1,0 +1,36 @@
+"""The one-way analysis of variance; theta is Cohen's f and x is F."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from simlab.keys.declaration import Key, whole
+from simlab.models.base import sample_size
+from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.numerics.arrays import Real
+
+GROUPS = Key("groups", whole(2, MAX_DF), help="how many groups are compared", role="world")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Anova(OmnibusModel):
+    """Groups of `n` each, with one sd."""
+
+    groups: Real
+
+    name = "anova"
+    theta_name = "Cohen's f"
+    size_key = sample_size(2)
+    keys = (GROUPS,)
+
+    @property
+    def tested_df(self) -> Real:
+        return self.groups - 1
+
+    @property
+    def residual_df(self) -> Real:
+        return self.rows - self.groups
+
+    @property
+    def rows(self) -> Real:
+        return self.groups * self.n

@@ -1,0 +1,1 @@
+"""What the F tests and the chi-square test share."""

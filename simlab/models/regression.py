@@ -1,0 +1,36 @@
+"""The F test of some predictors in a linear regression; theta is Cohen's f and x is F."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from simlab.keys.declaration import MAX_N, Key, whole
+from simlab.models.base import sample_size
+from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.numerics.arrays import Real
+
+TESTED = Key("tested", whole(1, MAX_DF), help="how many predictors are tested", role="world")
+KEPT = Key(
+    "kept", whole(0, MAX_N), 0.0, "how many others are in both models, besides the intercept", role="world"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regression(OmnibusModel):
+    """Fixed predictors and an intercept. `n` counts the rows."""
+
+    tested: Real
+    kept: Real
+
+    name = "regression"
+    theta_name = "Cohen's f"
+    size_key = sample_size(3)
+    keys = (TESTED, KEPT)
+
+    @property
+    def tested_df(self) -> Real:
+        return self.tested
+
+    @property
+    def residual_df(self) -> Real:
+        return self.n - 1 - self.kept - self.tested
