@@ -19,7 +19,7 @@ import numpy as np
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Point
 from simlab.models.generator import THETA, Draws, running_totals
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -61,17 +61,12 @@ class Sampler:
         """A noncentral chi-square; for an F, over an independent chi-square."""
         from simlab.models.omnibus import kernels  # it loads Numba
 
-        is_fixed = isinstance(theta, Point) and np.ndim(theta.loc) == 0
-        drawn = theta.draw(stream) if with_theta or not is_fixed else None
-        if is_fixed and theta.loc == 0:
-            x = _half_chi_squares(stream, self.tested_df)[0]
+        drawn: Floats | None
+        if isinstance(theta, Point):
+            effect, drawn = theta.loc, theta.draw(stream) if with_theta else None
         else:
-            if is_fixed:
-                signal = stream.normal(float(theta.loc * np.sqrt(self.rows)))
-            else:
-                signal = stream.normal() + drawn * np.sqrt(self.rows)
-            x = _half_chi_squares(stream, self.tested_df - 1)[0]
-            kernels.add_half_squares(signal, x)
+            effect = drawn = theta.draw(stream)
+        x = _half_wald(stream, self.tested_df, effect * np.sqrt(self.rows))
         if self.is_studentised:
             df = float(self.residual_df)
             kernels.scale_ratio(x, stream.gamma(df / 2)[0], df / self.wald_per_unit)
@@ -101,6 +96,18 @@ class Sampler:
         else:
             wald /= self.wald_per_unit
         return wald
+
+
+def _half_wald(stream: Stream, df: int, shift: Real) -> Floats:
+    """Half of a chi-square of noncentrality shift^2, for one shift or one for each replicate."""
+    from simlab.models.omnibus import kernels  # it loads Numba
+
+    if np.ndim(shift) == 0 and shift == 0:
+        return floats(_half_chi_squares(stream, df)[0])
+    signal = stream.normal() + shift if np.ndim(shift) else stream.normal(float(shift))
+    halves = floats(_half_chi_squares(stream, df - 1)[0])
+    kernels.add_half_squares(signal, halves)
+    return halves
 
 
 def _half_chi_squares(stream: Stream, df: int, rows: int = 1) -> Floats:

@@ -11,7 +11,7 @@ TILE = 1024
 
 @kernel
 def fill_erlang(key: int, ids: Integers, shape: int, out: Floats) -> None:
-    """Fill `out[row, replicate]` with gamma variates of a small whole shape: -log of a product of uniforms."""
+    """Fill `out[row, replicate]` with gamma variates of a whole shape: -log of a product of uniforms."""
     for row in range(out.shape[0]):
         for start in range(0, ids.size, TILE):
             tile, tile_ids = out[row, start : start + TILE], ids[start : start + TILE]

@@ -11,6 +11,8 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
+from simlab.models.generator import Draws
+from simlab.models.omnibus.drawing import STATE_ROWS, Sampler
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Floats, Real, floats
 from simlab.numerics.roots import TIE, Axis
@@ -32,6 +34,8 @@ class OmnibusModel(ScalarModel, abstract=True):
     """
 
     percentages = "refused"
+    state_rows = STATE_ROWS
+    nanoseconds = 4.5
     capabilities = frozenset(
         {
             Capability.EXACT_LAW,
@@ -105,5 +109,12 @@ class OmnibusModel(ScalarModel, abstract=True):
     def confidence(self, x: Floats) -> Distribution:
         raise NotImplementedError
 
+    @property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.rows, int(self.tested_df), self.residual_df, float(self.wald_per_unit))
+
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        return self._sampler.draw(stream, theta, with_theta)
+
     def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
-        raise NotImplementedError
+        return self._sampler.advance(stream, state, steps[0] * (self.rows / self.n))
