@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from simlab.analysis.evidence import Evidence
 from simlab.analysis.judgement import SELECTION_KEYS, Judgement
+from simlab.analysis.published import published_keys
 from simlab.analysis.quantities import SampledPosterior
 from simlab.analysis.rows import as_rows
 from simlab.analysis.running_plan import PLAN_KEYS, refuse_plan
@@ -70,6 +71,7 @@ def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
             of_data.append(replace(key, name=key.name.removeprefix(RejectionSampling.name + ".")))
         elif section in ("analyst", "rule") or key.parent == PRIOR.parent or key == LAMBDA:
             of_analyst.append(key)
+    of_data += published_keys()
     keys: dict[str, list[Key]] = {}
     for key in (*of_models, *of_data, *of_analyst, *SELECTION_KEYS, *PLAN_KEYS, *SAMPLING_KEYS):
         keys.setdefault(key.name, []).append(key)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from simlab.analysis.published import in_own_keys
 from simlab.analysis.rows import Rows
 from simlab.errors import Caution
 from simlab.keys.declaration import Choices, Key
@@ -57,6 +58,8 @@ class Judgement:
         The chance that the confidence interval of any of the `best_of` tests misses.
     observation, x
         The data as they were given, and as the model's statistic.
+    assumptions
+        What was taken for granted in reading a published result.
     """
 
     settings: Settings
@@ -66,11 +69,13 @@ class Judgement:
     alpha: Real
     observation: Observation
     x: Floats
+    assumptions: tuple[str, ...]
 
     @classmethod
     @ignore_fp_errors
     def read(cls, settings: Settings) -> Self:
         """Check every key, and refuse any that has no effect."""
+        settings, published, assumptions = in_own_keys(settings)
         reader = Reader(settings)
         chosen = _read_chosen_rules(reader, choose_model(reader).read(reader))
         of_chosen_rules = dict(reader.parameters)  # other rules may have other defaults for the same names
@@ -82,7 +87,8 @@ class Judgement:
         reader.require(np.all(np.abs(np.atleast_2d(x)) < MAX_STATISTIC, axis=0), observation.key, message)
         for name in unused_keys(settings, reader.parameters, reader.ignored):
             raise unused_key_error(name, settings, reader.parameters, reader.ignored)
-        return cls(settings, reader.parameters | of_chosen_rules, chosen, rules, alpha, observation, x)
+        parameters = reader.parameters | of_chosen_rules | published
+        return cls(settings, parameters, chosen, rules, alpha, observation, x, assumptions)
 
     @property
     def interval_alpha(self) -> Real:
@@ -109,7 +115,8 @@ class Judgement:
 
     def cautions(self, rows: Rows) -> list[Caution]:
         """Those of the model and the rules, and one for each rule that has no meaning in some of the rows."""
-        cautions = [Caution(text, MODEL.name) for text in self.chosen.analyst.model.cautions()]
+        of_model = (*self.assumptions, *self.chosen.analyst.model.cautions())
+        cautions = [Caution(text, MODEL.name) for text in of_model]
         cautions += self._open_choices(rows)
         for name, rule in self.rules.items():
             cautions += [Caution(text, rule.school) for text in rule.cautions()]

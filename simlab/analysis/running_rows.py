@@ -36,10 +36,11 @@ def read_totals(model: type[Model], columns: Mapping[str, KeyColumn], shared: Se
     if model.size_key.name not in columns:
         raise InputError(f"{TOTALS_SO_FAR}, so the table needs a column `n`, or --map n=COLUMN", "n")
     sizes = [model.size_key, *(key for key in model.keys if key.kind == "size")]
-    for key in (*sizes, *model.data_keys):
+    data = [*model.data_keys, *(model.published.growing if model.published else ())]
+    for key in (*sizes, *data):
         if key.name in shared.values:
             raise InputError(f"{TOTALS_SO_FAR}, so `{key.name}` needs a column: remove the option", key.name)
-    return Totals(numbers(sizes), numbers(model.data_keys))
+    return Totals(numbers(sizes), numbers(data))
 
 
 def require_one_design(columns: Mapping[str, KeyColumn], place: Place) -> None:

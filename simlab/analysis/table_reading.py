@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,9 +15,13 @@ from simlab.analysis.table_columns import Column
 from simlab.distributions.reading import PRIOR
 from simlab.errors import InputError, suggestion
 from simlab.keys.declaration import Choices
-from simlab.keys.settings import Settings, Value
+from simlab.keys.settings import Settings, Value, normal_word
+from simlab.models import MODELS
+from simlab.models.base import Model
+from simlab.models.observation import STATISTIC
 from simlab.numerics.arrays import Floats, Integers, Mask
 from simlab.spec.catalogue import catalogue
+from simlab.spec.design import MODEL
 from simlab.spec.document import normal_key
 
 if TYPE_CHECKING:
@@ -56,7 +60,7 @@ def _spelling(typed: str) -> str:
 
 
 def choose_columns(
-    sheet: Sheet, mapped: Mapping[str, str], carried: Sequence[str], given: Collection[str]
+    sheet: Sheet, mapped: Mapping[str, str], carried: Sequence[str], given: Mapping[str, Value]
 ) -> dict[str, str]:
     """The column of each key: the one that is `mapped` to it, or else the one that is named as it is.
 
@@ -90,9 +94,33 @@ def choose_columns(
     for name in undecided:
         if (key := keys.get(_spelling(name))) and key not in by_map:
             add(key, name)
-    lacking = {spelling: key for spelling, key in keys.items() if key not in columns and key not in given}
-    _refuse_near_misses([name for name in undecided if _spelling(name) not in keys], lacking)
+    models = _models_named(sheet, columns, given)
+    forms = [model.published for model in models if model.published]
+    headings = {heading: form.statistic.name for form in forms for heading in form.headings}
+    for name in undecided:
+        if (key := headings.get(name.strip())) and not by_map.keys() & {key, STATISTIC.name}:
+            add(key, name)
+    not_meant = {*columns, *given} | (_own_keys(MODELS.values()) - _own_keys(models))
+    lacking = {spelling: key for spelling, key in keys.items() if key not in not_meant}
+    unused = [name for name in undecided if _spelling(name) not in keys and name not in columns.values()]
+    _refuse_near_misses(unused, lacking)
     return columns
+
+
+def _models_named(sheet: Sheet, columns: Mapping[str, str], given: Mapping[str, Value]) -> list[type[Model]]:
+    """The models that the rows name; or all there are, if the rows name none."""
+    words = sheet.labels(columns[MODEL.name])[1] if MODEL.name in columns else [given.get(MODEL.name)]
+    names = {normal_word(str(word)) for word in words}
+    return [model for name, model in MODELS.items() if normal_word(name) in names] or list(MODELS.values())
+
+
+def _own_keys(models: Iterable[type[Model]]) -> set[str]:
+    """The names of the keys that some models add."""
+    return {
+        key.name
+        for model in models
+        for key in (*model.keys, *model.data_keys, *(model.published.keys if model.published else ()))
+    }
 
 
 def refuse_columns_of_plan(names: Collection[str]) -> None:

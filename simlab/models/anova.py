@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from simlab.keys.declaration import Key, whole
 from simlab.models.base import sample_size
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.models.omnibus.published import ONE_WAY_F
 from simlab.numerics.arrays import Real
 
 GROUPS = Key("groups", whole(2, MAX_DF), help="how many groups are compared", role="world")
@@ -21,6 +22,7 @@ class Anova(OmnibusModel):
     name = "anova"
     theta_name = "Cohen's f"
     size_key = sample_size(2)
+    published = ONE_WAY_F
     keys = (GROUPS,)
 
     @property

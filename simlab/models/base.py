@@ -23,6 +23,7 @@ from simlab.models.backward import Looks, Reach
 from simlab.models.generator import THETA, Draws, Generator
 from simlab.models.observation import Observation
 from simlab.models.past_studies import PastStudies
+from simlab.models.published import Published
 from simlab.models.test import Test
 from simlab.numerics.arrays import Flags, Floats, Real
 from simlab.numerics.batch import Batch
@@ -123,6 +124,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         The names of those of its keys that name columns, in place of a number, where there are raw data.
     past_studies
         The summaries of past studies from which `fit` can estimate its theta, if there are any.
+    published
+        The keys in which papers print its result, if those are not its own.
     capabilities
         What it can do. A rule, protocol or measure that needs more is refused by name.
     backward_kernel_limit
@@ -148,6 +151,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     data_shape: ClassVar[DataShape | None] = None
     column_keys: ClassVar[tuple[str, ...]] = ()
     past_studies: ClassVar[PastStudies | None] = None
+    published: ClassVar[Published | None] = None
     capabilities: ClassVar[frozenset[Capability]] = frozenset({Capability.PRIOR, Capability.REPLICATION})
     backward_kernel_limit: ClassVar[str] = ""
     martingale_sizes: ClassVar[str] = "any size"

@@ -8,6 +8,7 @@ import numpy as np
 
 from simlab.keys.declaration import Key, whole
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.models.omnibus.published import PEARSON
 from simlab.numerics.arrays import Real
 
 DF = Key(
@@ -26,6 +27,7 @@ class ChiSquare(OmnibusModel):
 
     name = "chi-square"
     theta_name = "Cohen's w"
+    published = PEARSON
     keys = (DF,)
 
     @property

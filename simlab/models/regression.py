@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.models.base import sample_size
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.models.omnibus.published import REGRESSION_F
 from simlab.numerics.arrays import Real
 
 TESTED = Key("tested", whole(1, MAX_DF), help="how many predictors are tested", role="world")
@@ -25,6 +26,7 @@ class Regression(OmnibusModel):
     name = "regression"
     theta_name = "Cohen's f"
     size_key = sample_size(3)
+    published = REGRESSION_F
     keys = (TESTED, KEPT)
 
     @property
