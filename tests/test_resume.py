@@ -78,7 +78,8 @@ def wait_until_working(process, marker):
 
 
 def assert_no_mixed_tables(folder):
-    cells = [set(pd.read_parquet(path).cell) for path in folder.glob("*.parquet") if path.stem != "stopping"]
+    tables = [path for path in folder.glob("*.parquet") if path.stem not in ("stopping", "boundaries")]
+    cells = [set(pd.read_parquet(path).cell) for path in tables]
     assert all(found == cells[0] for found in cells)
 
 

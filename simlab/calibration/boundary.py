@@ -22,6 +22,7 @@ REACH_ERRORS, MAX_REACH_SLACK = 4.0, 0.6  # how far the curve is traced on each 
 STRAIGHT_REACH = 0.15  # within it, a curve is taken as a line
 MAX_BEND = 0.3  # of a parabola's square term over its linear one
 WIDENING = 1.5  # of the reach, when the curve's rise is lost in noise
+LEAST_SLOPE_SHARE = 0.7  # a chord that is flatter than this share of the slope spans a bend
 MAX_SLACK = 50.0  # stands for an infinite slack in a chord
 MAX_FINAL_ERROR = 0.5  # of the slack: about 4 events
 DIP_Z, MIN_DIP_STEP = 2.0, 1e-3  # a miss by this many errors is a dip; the least step out of it
@@ -95,7 +96,7 @@ def _chord(trials: Trials, bracket: Bracket) -> Chord:
 
 def _follow_curve(trials: Trials, bracket: Bracket) -> Found:
     """Fit the slack within some reach of its root, and adapt the reach and the replicates until it fits."""
-    u, slope, error = _chord(trials, bracket)
+    u, slope, error = chord = _chord(trials, bracket)
     low, high = np.sort(trials.u[list(bracket)])
     widest = (high - low) / 2
     room = min(widest / 2, STRAIGHT_REACH)  # in case an end of the bracket was a fluke
@@ -124,7 +125,7 @@ def _follow_curve(trials: Trials, bracket: Bracket) -> Found:
             if final.error < MAX_FINAL_ERROR:
                 u, slope = _root(curve + (final.slack.item() - curve(u)))
                 if points[0] <= u <= points[-1]:
-                    return _solution(trials, u, slope, final.error.item())
+                    return _solution(trials, u, _cautious_slope(slope, chord), final.error.item())
             if share == FINAL_SHARE:
                 break
             share = FINAL_SHARE
@@ -139,6 +140,11 @@ def _suitable_reach(error: float, slope: float) -> float:
 
 def _is_bent(curve: Polynomial) -> bool:
     return curve.degree() == 2 and bool(abs(curve.coef[2]) > MAX_BEND * abs(curve.coef[1]))
+
+
+def _cautious_slope(slope: float, chord: Chord) -> float:
+    """A fitted slope that is too steep by chance understates the error, so a flatter chord lowers it."""
+    return slope * float(np.clip(chord.slope / slope, LEAST_SLOPE_SHARE, 1))
 
 
 def _solution(trials: Trials, root: float, slope: float, slack_error: float) -> Found:
