@@ -142,6 +142,10 @@ class Distribution(Batch):
         """The same distribution about `factor` times as wide, around the same centre."""
         return self.replace(scale=self.scale * factor)
 
+    def for_rows(self, rows: Real) -> Self:
+        """The prior that the same keys give in a study of so many observations."""
+        return self
+
     def is_symmetric_about(self, theta: Real) -> Flags:
         """Whether the density is the same on both sides of `theta`."""
         balanced = ~np.asarray(self.is_truncated) | (self.high - theta == theta - self.low)

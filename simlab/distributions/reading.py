@@ -18,6 +18,15 @@ Family = TypeVar("Family", bound=Distribution)
 Span = tuple[float | None, float | None]  # the defaults of `low` and `high`
 
 
+class TestedTerms(NamedTuple):
+    """What the g-priors need to know of an F or chi-square test."""
+
+    df: Real  # how many coefficients are tested
+    rows: Real  # the noncentrality is this times theta^2
+    jzs_scale: float | None = None  # the default of that family's `scale`
+    jzs_unit: Real = 1.0  # the scale of theta when its `scale` is 1
+
+
 class Defaults(NamedTuple):
     """What a distribution's keys mean when they are left out; None makes a key required."""
 
@@ -27,6 +36,7 @@ class Defaults(NamedTuple):
     span: Span = (None, None)  # of a uniform
     example: str = "{family: normal, scale: 0.1}"  # for the error when `family` is missing
     beta_span: Span = (0.0, 1.0)
+    terms: TestedTerms | None = None  # without them the g-priors are refused
 
 
 class DistributionKeys(NamedTuple):
@@ -40,6 +50,7 @@ class DistributionKeys(NamedTuple):
     high: Key
     a: Key
     b: Key
+    g: Key
 
     @classmethod
     def of(cls, parent: str, role: Role, what: str) -> "DistributionKeys":
@@ -51,8 +62,11 @@ class DistributionKeys(NamedTuple):
             Key("df", DF, help="its degrees of freedom", role=role),
             Key("low", REAL, help="its lower end", role=role, kind="theta"),
             Key("high", REAL, help="its upper end", role=role, kind="theta"),
-            Key("a", SHAPE, help="the first shape of a beta, or the shape of a gamma", role=role),
+            Key("a", SHAPE, help="the first shape of a beta; the shape of a gamma or a hyper-g", role=role),
             Key("b", SHAPE, help="the second shape of a beta, or the rate of a gamma", role=role),
+            Key(
+                "g", POSITIVE, help="the g of family `g`; if left out, the number of observations", role=role
+            ),
         )
         return cls(*(key.under(parent) for key in keys))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.keys.declaration import Key, whole
 from simlab.models.base import sample_size
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
@@ -24,6 +25,11 @@ class Anova(OmnibusModel):
     size_key = sample_size(2)
     published = ONE_WAY_F
     keys = (GROUPS,)
+
+    def prior_defaults(self) -> Defaults:
+        """BayesFactor's "medium" scale, which is that of one group's effect (Rouder and others 2012)."""
+        terms = TestedTerms(self.tested_df, self.rows, jzs_scale=0.5, jzs_unit=self.groups**-0.5)
+        return Defaults("jzs", terms=terms)
 
     @property
     def tested_df(self) -> Real:

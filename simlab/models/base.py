@@ -200,6 +200,16 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         prior = read_distribution(reader, PRIOR, self.prior_defaults())
         return fit_to_support(reader, PRIOR.parent, prior, self.support, self.bounded_name)
 
+    def resize_prior(self, prior: Distribution) -> Distribution:
+        """What `read_prior` would give at this size. Most priors are the same at every size.
+
+        Parameters
+        ----------
+        prior
+            What it gave for the same study at another size.
+        """
+        return prior
+
     def check_alternative(self, reader: Reader, alternative: str) -> None:
         """Refuse a side that the test does not have."""
 

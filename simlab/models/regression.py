@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.models.base import sample_size
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
@@ -28,6 +29,10 @@ class Regression(OmnibusModel):
     size_key = sample_size(3)
     published = REGRESSION_F
     keys = (TESTED, KEPT)
+
+    def prior_defaults(self) -> Defaults:
+        """BayesFactor's "medium" scale for continuous predictors (Rouder and Morey 2012)."""
+        return Defaults("jzs", terms=TestedTerms(self.tested_df, self.rows, jzs_scale=2**0.5 / 4))
 
     @property
     def tested_df(self) -> Real:

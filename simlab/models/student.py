@@ -19,12 +19,6 @@ _NODES, _WEIGHTS = hermegauss(12)
 # Where that rule holds: the least df, the steepest integrand, and the z beyond which a tail is 0.
 HERMITE_MIN_DF, HERMITE_MAX_SLOPE, UNDERFLOW_Z = 30, 0.4, 40
 
-_JZS_STEP = 0.35  # of the trapezoid rule, in log g
-_JZS_FIRST = -4.2  # the log g below which the prior has no mass to speak of
-_JZS_SETTLING = 14  # how far in log g the integrand takes to reach its limiting slope
-_JZS_CHUNK = 512  # values of t at a time
-_LOG_NEGLIGIBLE = -600.0  # smaller terms are raised to this, since underflow is slow
-
 
 @dataclass(frozen=True, kw_only=True)
 class StudentNull(ScalarModel, abstract=True):
@@ -101,28 +95,3 @@ def noncentral_tail(t: Real, df: Real, shift: Real, upper: Mask) -> Real:
         tail = tail + weight * special.ndtr(shift - t * np.sqrt(2 * d * (1 + y) ** 3 / df))
         total = total + weight
     return np.where(smooth, tail / total, np.nan)
-
-
-def log_jzs(t: Floats, df: Floats, spread: Floats) -> Floats:
-    """log BF10 for a Cauchy prior centred on 0, whose squared scale of noncentrality is `spread`.
-
-    The Cauchy is a normal whose variance g is inverse chi-square (Rouder et al. 2009, eq. 1):
-    BF10 = E (1 + g spread)^(-1/2) ((df + t^2) / (df + t^2 / (1 + g spread)))^((df + 1) / 2).
-    In log g the integrand is analytic, so the trapezoid rule converges geometrically.
-    """
-    result = np.empty(t.size)
-    for start in range(0, t.size, _JZS_CHUNK):
-        part = slice(start, start + _JZS_CHUNK)
-        square, own_df, own_spread = t[part] ** 2, df[part], spread[part]
-        # From this log g on the integrand falls as 1 / g, so the rest of the sum is geometric.
-        settled = np.log1p((1 + square) / own_spread).max() + _JZS_SETTLING
-        log_g = np.arange(_JZS_FIRST, settled + _JZS_STEP, _JZS_STEP)[:, None]
-        added = np.exp(log_g) * own_spread
-        logs = np.log1p(square * added / (own_df * added + (own_df + square)))
-        logs *= (own_df + 1) / 2
-        logs -= 0.5 * (log_g + np.exp(-log_g))
-        peak = logs.max(axis=0)
-        heights = np.exp(np.maximum(logs - peak, _LOG_NEGLIGIBLE)) / np.sqrt(1 + added)
-        total = heights.sum(axis=0) + heights[-1] / np.expm1(_JZS_STEP)
-        result[part] = peak + np.log(total * _JZS_STEP) - LOG_ROOT_TWO_PI
-    return result

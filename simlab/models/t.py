@@ -26,6 +26,7 @@ from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Flags, Floats, Mask, Real, floats
 from simlab.numerics.batch import masked
 from simlab.numerics.special import log_chi_tilt
+from simlab.numerics.zellner import log_jzs
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -154,7 +155,9 @@ class TTest(student.StudentNull, MeanModel):
         is_centred = (prior.loc == 0) & (low == -np.inf) & (high == np.inf)
         centred = np.broadcast_to(is_centred, np.broadcast(np.atleast_1d(x), spread, is_centred).shape)
         known = np.full(centred.shape, np.nan)
-        known[centred] = student.log_jzs(*(masked(value, centred) for value in (x, self.df, spread)))
+        known[centred] = log_jzs(
+            masked(x, centred) ** 2, 1.0, masked(self.df, centred), masked(spread, centred)
+        )
         return known
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:

@@ -121,7 +121,7 @@ class Sequential(Protocol):
     def rules_at(self, look: Whole, rules: Rules) -> Rules:
         """The boundary moves the rule that stops the study, and no other."""
         full, planned = rules.analyst.model, rules.of(self.school)
-        rules = rules.with_analyst(rules.analyst.replace(model=full.at(self.size_at(look, full.n))))
+        rules = rules.with_analyst(rules.analyst.at(self.size_at(look, full.n)))
         if not self.boundary.moves_level and not self.futility:
             return rules
         rule, bounds = rules.of(self.school), self._z_designs(planned).bounds_at(look)

@@ -76,6 +76,15 @@ class Analyst(Batch):
         """How many tails the p-value has."""
         return 2 if self.alternative == "two-sided" else 1
 
+    def at(self, n: Real) -> Analyst:
+        """The same analyst at an interim look, with the prior for that size."""
+        model = self.model.at(n)
+        return self.replace(
+            model=model,
+            prior=model.resize_prior(self.prior),
+            whole_prior=model.resize_prior(self.whole_prior),
+        )
+
     def raw_p_value(self, x: Floats) -> Floats:
         """The model's p-value."""
         return no_nan(self.model.p_value(x, self.alternative), "a p-value")

@@ -160,7 +160,7 @@ def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
             protocol = wrapper.read(reader, protocol, rules, lambda_)
     protocol.check_rules(reader, rules)
     if rules.frequentist.uses_prior:  # its level may hold only from some size on
-        first_look = rules.analyst.replace(model=model.at(protocol.size_at(0, model.n)))
+        first_look = rules.analyst.at(protocol.size_at(0, model.n))
         reader.require(rules.frequentist.replace(analyst=first_look).applies(), *rules.frequentist.why_not())
     further = with_own_measures(further, read_decision(reader, rules), protocol.stop_on)
     measures = [
@@ -248,7 +248,8 @@ def _read_theta(reader: Reader, key: Key, nested: DistributionKeys, model: Model
     """The true theta, from an effect that is a number or a distribution."""
     if any(map(reader.has, nested)) and key.name not in reader.settings.values:
         reader.show(key, np.nan)
-        theta = read_distribution(reader, nested, Defaults()).shift(model.null)
+        defaults = Defaults(terms=model.prior_defaults().terms)
+        theta = read_distribution(reader, nested, defaults).shift(model.null)
     else:
         theta = Point(loc=model.null + reader.number(key))
     return fit_to_support(reader, key.name, theta, model.support, model.bounded_name, model.null)

@@ -11,10 +11,12 @@ from scipy import special
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
+from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.models.generator import Draws
 from simlab.models.omnibus.drawing import STATE_ROWS, Sampler
+from simlab.models.omnibus.mixtures import WaldData
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Real, floats
+from simlab.numerics.arrays import Floats, Mask, Real, floats
 from simlab.numerics.roots import TIE, Axis
 from simlab.parts import Capability
 
@@ -99,6 +101,23 @@ class OmnibusModel(ScalarModel, abstract=True):
 
     def standard_error(self, x: Floats) -> Real:
         return np.sqrt((1 + x * self.wald_per_unit / (2 * self.residual_df)) / self.rows)
+
+    def prior_defaults(self) -> Defaults:
+        """Unit information: the g-prior whose g is the number of observations."""
+        return Defaults("g", terms=TestedTerms(self.tested_df, self.rows))
+
+    def resize_prior(self, prior: Distribution) -> Distribution:
+        return prior.for_rows(self.rows)
+
+    def _wald_data(self, x: Floats) -> WaldData:
+        wald = np.atleast_1d(x * self.wald_per_unit)
+        return WaldData(wald=wald, q=self.tested_df, df=self.residual_df, rows=self.rows)
+
+    def _known_marginal(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Real:
+        return self._wald_data(x).known_marginal(prior, low, high)
+
+    def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
+        return self._wald_data(x).known_tail(theta, upper)
 
     def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         wald, q, nu = x * self.wald_per_unit, self.tested_df, self.residual_df

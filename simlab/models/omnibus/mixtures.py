@@ -1,0 +1,103 @@
+"""Shortcuts for the g-priors. Given g, Wald's statistic is 1 + g times what it is under H0."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from simlab.distributions.base import Distribution
+from simlab.distributions.families.g_priors import GMixture, Jzs
+from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
+from simlab.numerics.batch import Batch, fill_gaps, masked, pick
+from simlab.numerics.zellner import log_g_factor, log_jzs
+
+TRAPEZOID_MAX_DF = 500  # with more tested, the adaptive integrator needs fewer nodes
+LARGEST_LOG_G = 600.0  # a larger g would overflow, and no statistic tells it from this one
+LANDMARKS = (-8.0, -3.0, 0.0, 3.0, 8.0)  # in standard deviations of log F
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaldData(Batch):
+    """Wald's statistic, q F or a chi-square, with the sizes of its study.
+
+    Parameters
+    ----------
+    wald
+        The statistic.
+    q, df
+        The tested and the residual degrees of freedom; the second are infinite for a chi-square.
+    rows
+        The noncentrality is this times theta^2.
+    """
+
+    wald: Floats
+    q: Real
+    df: Real
+    rows: Real
+
+    def known_marginal(self, prior: Distribution, low: Real, high: Real) -> Real:
+        """log BF10 where a g-prior is integrated over all its range, and NaN elsewhere."""
+        if not isinstance(prior, GMixture):
+            return np.nan
+        is_whole = self._for_each((low <= 0) & (high == np.inf), prior)
+        known = np.full(is_whole.shape, np.nan)
+        if isinstance(prior, Jzs):
+            quick = is_whole & (self.q <= TRAPEZOID_MAX_DF)
+            spread = self.rows * prior.scale**2
+            known[quick] = log_jzs(*(masked(v, quick) for v in (self.wald, self.q, self.df, spread)))
+
+        def integrate(members: Integers, gaps: Mask) -> Floats:
+            data = self.take(members).replace(wald=masked(self.wald, gaps))
+            return data._log_mean_over_g(prior.take(members), WaldData._log_factor)
+
+        return np.where(is_whole, fill_gaps(np.where(is_whole, known, 0.0), integrate), np.nan)
+
+    def known_tail(self, theta: Distribution, upper: Mask) -> Real:
+        """The chance of a statistic at least this high where `upper`, or else lower, under a whole g-prior.
+
+        It is NaN for other distributions.
+        """
+        if not isinstance(theta, GMixture):
+            return np.nan
+        is_whole = (theta.low <= 0) & (theta.high == np.inf)
+        is_known = self._for_each(is_whole & (self.wald > 0) & (self.wald < np.inf), theta)
+        tail = np.full(is_known.shape, np.nan)
+        for side, log_tail in ((upper, WaldData._log_above), (~upper, WaldData._log_below)):
+            if (members := np.flatnonzero(chosen := is_known & side)).size:
+                data = self.take(members).replace(wald=masked(self.wald, chosen))
+                tail[members] = np.exp(data._log_mean_over_g(theta.take(members), log_tail))
+        return floats(np.minimum(tail, 1))
+
+    def _for_each(self, holds: Flags, prior: Distribution) -> Mask:
+        return np.broadcast_to(holds, max(np.size(holds), self.batch_size(), prior.batch_size()))
+
+    def _log_factor(self, g: Floats) -> Floats:
+        return log_g_factor(self.wald, self.q, self.df, g)
+
+    def _log_above(self, g: Floats) -> Floats:
+        wald = self.wald / (1 + g)
+        if np.all(np.isinf(self.df)):
+            return floats(np.log(special.chdtrc(self.q, wald)))
+        return floats(np.log(special.fdtrc(self.q, self.df, wald / self.q)))
+
+    def _log_below(self, g: Floats) -> Floats:
+        wald = self.wald / (1 + g)
+        if np.all(np.isinf(self.df)):
+            return floats(np.log(special.chdtr(self.q, wald)))
+        return floats(np.log(special.fdtr(self.q, self.df, wald / self.q)))
+
+    def _log_mean_over_g(self, prior: GMixture, log_f: Callable[[WaldData, Floats], Floats]) -> Floats:
+        """The log of the mean of f(g), which changes where 1 + g is near F."""
+        log_spread = np.log(self.rows * prior.scale**2)
+
+        def at_log_v(i: Integers, log_v: Floats) -> Floats:
+            return log_f(self.take(i), np.exp(np.minimum(pick(log_spread, i) + log_v, LARGEST_LOG_G)))
+
+        sd = np.sqrt(2 / self.q + 2 / self.df)
+        # Where F is below 1, f falls from about this g on.
+        least_g = 1 / (self.q + self.wald)
+        marks = [np.maximum(self.wald / self.q * np.exp(k * sd) - 1, least_g) for k in LANDMARKS]
+        return prior.log_mean_over_v(at_log_v, [np.log(g) - log_spread for g in marks])
