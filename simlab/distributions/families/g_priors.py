@@ -75,7 +75,7 @@ class GMixture(Distribution):
         return floats(np.sqrt(self.tested_df) * np.exp(u / 2))
 
     def _unwarp(self, z: Real) -> Real:
-        return 2 * np.log(z) - np.log(self.tested_df)
+        return floats(2 * np.log(z) - np.log(self.tested_df))
 
     @property
     def _half_chi_square(self) -> Gamma:
