@@ -11,8 +11,10 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.families.g_priors import GMixture, Jzs
 from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
-from simlab.numerics.batch import Batch, fill_gaps, masked, pick
+from simlab.numerics.batch import Batch, masked, pick
 from simlab.numerics.zellner import log_g_factor, log_jzs
+
+LogGivenG = Callable[["WaldData", Floats], Floats]  # (the data, g) -> log f
 
 TRAPEZOID_MAX_DF = 500  # with more tested, the adaptive integrator needs fewer nodes
 LARGEST_LOG_G = 600.0  # a larger g would overflow, and no statistic tells it from this one
@@ -48,12 +50,10 @@ class WaldData(Batch):
             quick = is_whole & (self.q <= TRAPEZOID_MAX_DF)
             spread = self.rows * prior.scale**2
             known[quick] = log_jzs(*(masked(v, quick) for v in (self.wald, self.q, self.df, spread)))
-
-        def integrate(members: Integers, gaps: Mask) -> Floats:
-            data = self.take(members).replace(wald=masked(self.wald, gaps))
-            return data._log_mean_over_g(prior.take(members), WaldData._log_factor)
-
-        return np.where(is_whole, fill_gaps(np.where(is_whole, known, 0.0), integrate), np.nan)
+        rest = is_whole & np.isnan(known)
+        if rest.any():
+            known[rest] = self._log_means_where(rest, prior, WaldData._log_factor)
+        return known
 
     def known_tail(self, theta: Distribution, upper: Mask) -> Real:
         """The chance of a statistic at least this high where `upper`, or else lower, under a whole g-prior.
@@ -66,13 +66,21 @@ class WaldData(Batch):
         is_known = self._for_each(is_whole & (self.wald > 0) & (self.wald < np.inf), theta)
         tail = np.full(is_known.shape, np.nan)
         for side, log_tail in ((upper, WaldData._log_above), (~upper, WaldData._log_below)):
-            if (members := np.flatnonzero(chosen := is_known & side)).size:
-                data = self.take(members).replace(wald=masked(self.wald, chosen))
-                tail[members] = np.exp(data._log_mean_over_g(theta.take(members), log_tail))
+            chosen = is_known & side
+            if chosen.any():
+                tail[chosen] = np.exp(self._log_means_where(chosen, theta, log_tail))
         return floats(np.minimum(tail, 1))
 
     def _for_each(self, holds: Flags, prior: Distribution) -> Mask:
-        return np.broadcast_to(holds, max(np.size(holds), self.batch_size(), prior.batch_size()))
+        """A mask [..., member] with a place for each statistic."""
+        shape = np.broadcast_shapes(np.shape(holds), self.wald.shape, self.batch_size(), prior.batch_size())
+        return np.broadcast_to(holds, shape)
+
+    def _log_means_where(self, chosen: Mask, prior: GMixture, log_f: LogGivenG) -> Floats:
+        members = np.nonzero(chosen)[-1]
+        q, df, rows = (pick(size, members) for size in (self.q, self.df, self.rows))
+        data = WaldData(wald=masked(self.wald, chosen), q=q, df=df, rows=rows)
+        return data._log_mean_over_g(prior.take(members), log_f)
 
     def _log_factor(self, g: Floats) -> Floats:
         return log_g_factor(self.wald, self.q, self.df, g)
@@ -89,7 +97,7 @@ class WaldData(Batch):
             return floats(np.log(special.chdtr(self.q, wald)))
         return floats(np.log(special.fdtr(self.q, self.df, wald / self.q)))
 
-    def _log_mean_over_g(self, prior: GMixture, log_f: Callable[[WaldData, Floats], Floats]) -> Floats:
+    def _log_mean_over_g(self, prior: GMixture, log_f: LogGivenG) -> Floats:
         """The log of the mean of f(g), which changes where 1 + g is near F."""
         log_spread = np.log(self.rows * prior.scale**2)
 
