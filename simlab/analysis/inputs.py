@@ -210,6 +210,8 @@ def evidence(
     trials: str | None = None,
     frequency: str | None = None,
     paired: bool = False,
+    categorical: Sequence[str] | str = (),
+    numeric: Sequence[str] | str = (),
     sheet: Sequence[str] | str | None = None,
     header: int | None = None,
     encoding: str | None = None,
@@ -224,13 +226,13 @@ def evidence(
     model
         The test, such as ``t`` or ``two-proportions``, or a `simlab.Model` that you have registered.
     data
-        A file, a DataFrame or a sample, in place of summaries.
+        A file, a DataFrame or a sample, in place of summaries. Many groups may be a list of samples.
     data2
         The second group's file, DataFrame or sample, where `data` is the first.
     columns
         The columns of the file to use.
     group
-        The column that names the two groups.
+        The column that names the groups.
     control
         The control group. theta is the other group against it.
     compare
@@ -246,6 +248,9 @@ def evidence(
     paired
         Whether the two samples are pairs. Their differences are tested; or for 0/1 outcomes, by McNemar's
         exact test, the pairs that disagree.
+    categorical, numeric
+        Of a regression's predictors that are numbers: those that are codes of categories, and those that
+        are amounts. With `data`, its keys `tested` and `kept` name columns too: ``["a", "a:b"]``.
     sheet
         The sheet of a workbook; or two, if each group has its own.
     header
@@ -282,6 +287,8 @@ def evidence(
         trials=_text(trials),
         frequency=_text(frequency),
         paired=paired,
+        categorical=_texts(categorical),
+        numeric=_texts(numeric),
     )
     file_options = FileOptions(header=header, encoding=encoding, missing=_texts(missing), decimal=decimal)
     data_read = None

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simlab.analysis import table_reading
-from simlab.analysis.inputs import SAMPLING_KEYS, evidence, evidence_keys, read_keywords, typed_values
+from simlab.analysis.inputs import (
+    SAMPLING_KEYS,
+    evidence,
+    evidence_keys,
+    read_keywords,
+    split_column_keys,
+    typed_values,
+)
 from simlab.analysis.running import ALWAYS_VALID_P, judge_looks
 from simlab.analysis.running_plan import refuse_plan, refuse_scheduled_futility, split_plan
 from simlab.analysis.running_table import RunningStudy
@@ -222,6 +229,9 @@ def evidence_grid(
         The keys of `simlab.evidence`. Each may be a list, a range such as
         ``{"from": 10, "to": 50, "step": 10}``, or either as the text of an experiment file.
     """
+    if raw_data:
+        of_columns, given = split_column_keys(model, given)
+        raw_data = {**raw_data, **of_columns}
     keywords = dict(typed_values({name: _as_node(value) for name, value in given.items()}, evidence_keys()))
     if PRIOR.parent in keywords and PRIOR.family.name in keywords:
         raise InputError(f"`{PRIOR.family.name}` is given twice: keep one", PRIOR.family.name)

@@ -67,6 +67,12 @@ def evidence(
     frequency: Annotated[
         Text, Option(metavar="NAME", help="The column that says how many observations each row stands for.")
     ] = None,
+    categorical: Annotated[
+        Texts, Option(metavar="A,B", help="Predictors whose numbers are codes of categories.")
+    ] = None,
+    numeric: Annotated[
+        Texts, Option(metavar="A,B", help="Predictors whose few values are amounts, with a slope.")
+    ] = None,
     table: Annotated[
         Path | None,
         Option(
@@ -129,6 +135,8 @@ def evidence(
         success=success,
         trials=trials,
         frequency=frequency,
+        categorical=categorical,
+        numeric=numeric,
     )
     sheet = sheets[0] if sheets and len(sheets) == 1 else sheets
     of_file = _given(sheet=sheet, header=header, encoding=encoding, missing=missing, decimal=decimal)

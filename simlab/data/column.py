@@ -101,10 +101,13 @@ class Column:
         return self.is_whole and self.top.size >= MIN_RISING and bool(np.all(np.diff(self.top) > 0))
 
     @property
+    def has_group_header(self) -> bool:
+        return label_key(self.name) in GROUP_NAMES
+
+    @property
     def has_group_name(self) -> bool:
         """Whether its header says that it names groups, and its values could."""
-        is_named = label_key(self.name) in GROUP_NAMES
-        return is_named and (not self.is_numeric or self.top_counts.size <= MAX_NAMED_GROUPS)
+        return self.has_group_header and (not self.is_numeric or self.top_counts.size <= MAX_NAMED_GROUPS)
 
     @property
     def repeats_labels(self) -> bool:

@@ -1,6 +1,5 @@
 """The role of each column of a sheet: taken from the options or from the table's shape, or else asked for."""
 
-from dataclasses import dataclass, field
 from itertools import permutations
 from typing import NoReturn
 
@@ -15,31 +14,10 @@ from simlab.data.groups import (
     quoted,
 )
 from simlab.data.layout import Layout
+from simlab.data.roles import Roles
 from simlab.data.shape import DataRequest
 from simlab.data.sheet import Sheet
 from simlab.errors import InputError
-
-
-@dataclass
-class Roles:
-    """The columns that are used. With a `group` there is one of `values`; otherwise one for each sample."""
-
-    values: list[Column] = field(default_factory=list)
-    group: Column | None = None
-    id: Column | None = None
-    trials: Column | None = None
-    frequency: Column | None = None
-
-    def assigned(self) -> list[tuple[Column, str]]:
-        """Each used column with its role."""
-        others = {
-            "groups": self.group,
-            "pairs": self.id,
-            "trials": self.trials,
-            "frequencies": self.frequency,
-        }
-        of_values = [(column, "successes" if self.trials else "values") for column in self.values]
-        return of_values + [(column, role) for role, column in others.items() if column]
 
 
 class RoleFinder:
@@ -82,7 +60,7 @@ class RoleFinder:
             roles.values = self._find_values(needed)
         if len(roles.values) != needed:
             self._ask_for_columns()
-        self._check_each_has_one_role()
+        roles.check_each_has_one()
         if self.is_binary and not self.layout.columns:
             self._check_no_frequencies()
         if self.wanted == 2 and not roles.group and (roles.id or roles.trials):
@@ -105,8 +83,7 @@ class RoleFinder:
 
     def unused(self) -> list[Column]:
         """The columns that have no role yet."""
-        used = [column for column, _ in self.roles.assigned()]
-        return [column for column in self.columns.values() if column not in used]
+        return self.roles.unused(self.columns)
 
     def _candidates(self) -> list[Column]:
         """The unused columns that are no identifiers. A sheet's only column is always its data."""
@@ -273,12 +250,6 @@ class RoleFinder:
 
     def _and_id(self) -> str:
         return " and --id" if self.layout.paired else ""
-
-    def _check_each_has_one_role(self) -> None:
-        used = [column for column, _ in self.roles.assigned()]
-        for column in used:
-            if used.count(column) > 1:
-                self._refuse(f"column {quoted(column.name)} is named twice: give each column one role")
 
     def _ask_for_columns(self) -> NoReturn:
         ids = [column.name for column in self.unused() if column.is_id]

@@ -28,6 +28,8 @@ class Layout(NamedTuple):
     trials: str | None = None
     frequency: str | None = None
     paired: bool = False
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
 
     @property
     def given(self) -> list[str]:
@@ -45,9 +47,10 @@ class Layout(NamedTuple):
             raise InputError(request.pairs_refusal, "paired")
         applies = dict.fromkeys(("group", "control", "compare"), self.compares(request))
         applies |= dict.fromkeys(("success", "trials"), shape.values == "binary")
+        applies |= dict.fromkeys(("categorical", "numeric"), False)
         for name in self.given:
             if not applies.get(name, True):
-                needs_pairs = shape.takes_differences and name not in ("success", "trials")
+                needs_pairs = shape.takes_differences and name in ("group", "control", "compare")
                 advice = ", or add --paired" if needs_pairs else ""
                 raise InputError(f"{request.asker} takes no --{name}: remove it{advice}", name)
         if self.id and not self.paired:

@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 
 from simlab.data.column import Column
-from simlab.data.columns import RoleFinder, Roles
+from simlab.data.columns import RoleFinder
 from simlab.data.groups import CONTROL_WORDS, has_word, label_key, listed, order_groups, quoted, real_labels
 from simlab.data.layout import Layout
 from simlab.data.options import FileOptions
 from simlab.data.reading import read_sheet
 from simlab.data.record import ColumnRead
 from simlab.data.report import with_groups_filled_in, without_summaries
+from simlab.data.roles import Roles
 from simlab.data.sample import Sample
 from simlab.data.shape import DataRequest
 from simlab.data.sheet import Sheet
+from simlab.data.supplied import Supplied
 from simlab.data.values import (
     are_out_of_step,
     check_words,
@@ -60,39 +62,34 @@ class RawData:
     is_control_known: bool = True
 
 
-def read_samples(
-    given: Sequence[object], sheets: Sequence[str], options: FileOptions, layout: Layout, request: DataRequest
-) -> RawData:
+def read_samples(supplied: Supplied, request: DataRequest) -> RawData:
     """Read the samples.
 
     Parameters
     ----------
-    given
-        `data`, and any `data2`: paths, DataFrames or sequences of numbers.
-    sheets, options
-        How to read files.
-    layout
-        What the user said of the columns. The rest is worked out from the table, or asked for.
+    supplied
+        The data, and what the user said of them. The rest is worked out from the table, or asked for.
     request
         What the model takes.
     """
+    given, layout = supplied.tables, supplied.layout
     layout.check(request)
     is_table = [isinstance(item, str | os.PathLike | pd.DataFrame) for item in given]
     if not any(is_table):
-        for name in {*layout.given, *(["sheet"] if sheets else [])} - {"paired"}:
-            raise InputError(f"`{name}` describes a file or a DataFrame, and `data` is a sample", name)
-        for name in (name for name, value in options._asdict().items() if value not in (None, [])):
-            raise InputError(f"`{name}` describes a file, and `data` is a sample", name)
-        return _from_arrays(given)
+        return RawData(read_samples_as_given(given, ("data", "data2"), supplied))
     if not all(is_table):
         raise InputError("`data` and `data2` must both be tables, or both be samples", "data2")
-    sources = _sources(given, sheets, options)
+    sources = _sources(given, supplied.sheets, supplied.options)
     reader = TableReader(layout, request)
     return reader.from_one(sources[0]) if len(sources) == 1 else reader.from_two(sources)
 
 
-def _from_arrays(given: Sequence[object]) -> RawData:
+def read_samples_as_given(given: Sequence[object], labels: Sequence[str], supplied: Supplied) -> list[Sample]:
     """Samples that were given as sequences. NaN and masked values are missing."""
+    for name in {*supplied.layout.given, *(["sheet"] if supplied.sheets else [])} - {"paired"}:
+        raise InputError(f"`{name}` describes a file or a DataFrame, and `data` is a sample", name)
+    for name in (name for name, value in supplied.options._asdict().items() if value not in (None, [])):
+        raise InputError(f"`{name}` describes a file, and `data` is a sample", name)
     try:
         arrays: list[Floats] = [
             np.ma.asarray(np.asanyarray(sample), float).filled(np.nan) for sample in given
@@ -101,9 +98,7 @@ def _from_arrays(given: Sequence[object]) -> RawData:
         raise InputError("`data` must be the path of a file, a DataFrame, or a sequence of numbers") from None
     if any(array.ndim != 1 or np.isinf(array).any() for array in arrays):
         raise InputError("`data` must be one sample of finite numbers; give a second as `data2`")
-    return RawData(
-        [Sample(array, label=name) for array, name in zip(arrays, ("data", "data2"), strict=False)]
-    )
+    return [Sample(array, label=label) for array, label in zip(arrays, labels, strict=False)]
 
 
 def _sources(given: Sequence[object], sheets: Sequence[str], options: FileOptions) -> list[Source]:
@@ -142,7 +137,7 @@ class TableReader:
             return self._finish(self._split(samples[0], roles.group, roles))
         if self.request.shape.has_groups and not self.layout.paired:
             samples = [
-                _to_its_end(sample, column) for sample, column in zip(samples, roles.values, strict=True)
+                to_its_end(sample, column) for sample, column in zip(samples, roles.values, strict=True)
             ]
         return self._finish([samples[place] for place in self._order(samples, roles.values[0].sheet.origin)])
 
@@ -197,7 +192,7 @@ class TableReader:
         finder = RoleFinder(sheet, self.request, layout, wanted, missing)
         roles = finder.find()
         for tidy in (with_groups_filled_in, without_summaries):
-            if (tidied := tidy(sheet, finder)) is not sheet:
+            if (tidied := tidy(sheet, roles, finder.unused())) is not sheet:
                 sheet, finder = tidied, finder.on(tidied)
                 roles = finder.roles
         role_of = {column.name: role for column, role in roles.assigned()}
@@ -286,7 +281,7 @@ class TableReader:
         return self.data
 
 
-def _to_its_end(sample: Sample, column: Column) -> Sample:
+def to_its_end(sample: Sample, column: Column) -> Sample:
     """The shorter of two columns simply ends; nothing is missing there."""
     blank_at_end = int(np.argmin(column.sheet.is_blank(column.name)[::-1]))
     return sample.take(slice(sample.values.size - blank_at_end))

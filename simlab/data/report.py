@@ -5,7 +5,7 @@ and rows that sum up each group.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from simlab.data.body import MIN_ABOVE, SUMMARY
 from simlab.data.column import TOP_ROWS, Column
-from simlab.data.columns import RoleFinder, Roles
 from simlab.data.grid import skipped
 from simlab.data.groups import has_word, label_key, listed, quoted
+from simlab.data.roles import Roles
 from simlab.data.sheet import Sheet
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats, Mask
@@ -28,17 +28,17 @@ METRIC_NAME = r"(metric|goal|kpi)([ _]?name)?"
 MAX_DECIMALS = 9
 
 
-def with_groups_filled_in(sheet: Sheet, finder: RoleFinder) -> Sheet:
+def with_groups_filled_in(sheet: Sheet, roles: Roles, unused: Sequence[Column]) -> Sheet:
     """Where a group is named only in the first row of each block, as in merged cells, name it in all."""
-    if not finder.roles.group:
+    if not roles.group:
         return sheet
-    name = finder.roles.group.name
+    name = roles.group.name
     if sheet.head(2).is_blank(name).tolist() != [False, True]:  # spares a pass over a long table
         return sheet
     is_blank = sheet.is_blank(name)
     if not is_blank[-1] or not np.all(is_blank[1:] | is_blank[:-1]):
         return sheet
-    if finder.roles.trials and any(sheet.is_blank(other.name)[~is_blank].all() for other in finder.unused()):
+    if roles.trials and any(sheet.is_blank(other.name)[~is_blank].all() for other in unused):
         return sheet  # the named rows are the totals, and those below them are segments
     last_named = np.maximum.accumulate(np.where(is_blank, 0, np.arange(sheet.size)))
     note = f"In {quoted(name)}, each name stands for the blank cells below it too."
@@ -46,12 +46,11 @@ def with_groups_filled_in(sheet: Sheet, finder: RoleFinder) -> Sheet:
     return replace(sheet, columns=columns, notes=[*sheet.notes, note])
 
 
-def without_summaries(sheet: Sheet, finder: RoleFinder) -> Sheet:
+def without_summaries(sheet: Sheet, roles: Roles, unused: Sequence[Column]) -> Sheet:
     """Leave out the rows that would count observations twice. The same sheet, if there are none."""
-    roles = finder.roles
     if sheet.size > TOP_ROWS or not all(column.is_numeric for column in roles.values):
         return sheet
-    labelled = [column for column in finder.unused() if not column.is_numeric or roles.trials]
+    labelled = [column for column in unused if not column.is_numeric or roles.trials]
     unwanted = np.zeros(sheet.size, np.bool_)
     for column in labelled:
         if roles.trials:

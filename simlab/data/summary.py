@@ -28,12 +28,12 @@ def summarise(supplied: Supplied, request: DataRequest) -> Summary:
     request
         What the model takes, and how it summarises that.
     """
-    data = read_samples(supplied.tables, supplied.sheets, supplied.options, supplied.layout, request)
+    data = read_samples(supplied, request)
     paired, given = supplied.layout.paired, supplied.keys
     shape = request.shape
     in_pairs = paired or shape.in_pairs
     _check_number_of_samples(data.samples, request, in_pairs)
-    samples, missing = _without_missing(data.samples, in_pairs)
+    samples, missing = without_missing(data.samples, in_pairs)
     if shape.values == "binary" and any(missing) and all(np.all(sample.values == 1) for sample in samples):
         raise InputError("every value is 1 or missing: if a blank means no success, write 0 there")
     for sample in samples:
@@ -92,7 +92,7 @@ def _check_control(data: RawData, request: DataRequest, paired: bool, given: Map
         raise InputError(f"say with --control which of {first} and {second} is the control", "control")
 
 
-def _without_missing(samples: Sequence[Sample], in_pairs: bool) -> tuple[list[Sample], list[int]]:
+def without_missing(samples: Sequence[Sample], in_pairs: bool) -> tuple[list[Sample], list[int]]:
     """The samples less their missing values (and the partners of those), and how many each was missing."""
     gaps = [np.isnan(sample.values) for sample in samples]
     missing = [sample.take(gap).size for sample, gap in zip(samples, gaps, strict=True)]

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simlab.data.column import Column
-from simlab.data.columns import Roles
 from simlab.data.groups import NO_LABEL, find_label, label_key, listed, quoted
+from simlab.data.roles import Roles
 from simlab.data.sample import Sample
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats, Integers, Mask
