@@ -182,6 +182,7 @@ def _model_class(model: str) -> type[Model]:
 def _summarise_data(model: str, supplied: Supplied) -> Summary:
     """Raw data as the keys of a model, or of the one that it restates them for."""
     _refuse_summaries(supplied.keys.keys() & {"n", "n2", *_data_names()})
+    _refuse_summaries(supplied.keys.keys() & {key.name for key in published_keys()})
     summary = _model_class(model).read_data(supplied)
     _refuse_summaries(supplied.keys.keys() & summary.keys.keys() & _model_key_names(model))
     return summary

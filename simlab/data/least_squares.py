@@ -95,7 +95,7 @@ def _triangular_factor(terms: Sequence[CodedTerm], rows: int) -> Floats:
     for start in range(0, rows, BLOCK_ROWS):
         blocks = [term.block(slice(start, start + BLOCK_ROWS)) for term in terms]
         design = np.hstack([np.ones((len(blocks[0]), 1)), *blocks])
-        triangle = np.linalg.qr(np.vstack([triangle, design]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, design]), mode="r"))
     return triangle
 
 

@@ -1,6 +1,6 @@
 """Any number of independent groups: from a long table, a column for each, or a list of samples."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
@@ -10,7 +10,7 @@ from simlab.data.categories import read_categories
 from simlab.data.column import Column
 from simlab.data.groups import MAX_LISTED, listed, quoted
 from simlab.data.raw_data import read_samples_as_given, to_its_end
-from simlab.data.record import DataRead, SampleRead, Summary, SummaryKeys
+from simlab.data.record import UNEQUAL_GROUPS, DataRead, SampleRead, Summary
 from simlab.data.report import with_groups_filled_in, without_summaries
 from simlab.data.roles import Roles
 from simlab.data.sample import Sample
@@ -26,19 +26,20 @@ MAX_DESCRIBED = 2 * MAX_LISTED  # groups that get a sentence each
 
 
 class OneWay(NamedTuple):
-    """A one-way analysis of variance: F, and the size of each group."""
+    """A one-way analysis of variance: F, how many groups there are, and their mean size."""
 
     statistic: float
-    sizes: list[int]
+    groups: int
+    n: float
 
 
-def summarise_groups(supplied: Supplied, as_keys: Callable[[OneWay], SummaryKeys]) -> Summary:
-    """Read the groups, leave out missing values, and give their F as a model's keys."""
+def summarise_groups(supplied: Supplied) -> Summary:
+    """Read the groups, leave out missing values, and give the keys of `OneWay`."""
     supplied.accept_only("columns", "group", "frequency")
     first = supplied.tables[0]
     if isinstance(first, Mapping | list | tuple):
         analysis, records, notes = _analyse(_listed_samples(first, supplied), supplied.asker)
-        return Summary(as_keys(analysis), DataRead([], records, control=None, paired=False), notes)
+        return Summary(analysis._asdict(), DataRead([], records, control=None, paired=False), notes)
 
     sheet = read_table(supplied, max(2, len(supplied.layout.columns)))
     columns = columns_of(sheet, supplied)
@@ -60,7 +61,7 @@ def summarise_groups(supplied: Supplied, as_keys: Callable[[OneWay], SummaryKeys
                 "This is no test of repeated measures."
             )
     role_of = {column.name: role for column, role in roles.assigned()}
-    return table_summary(sheet, role_of, as_keys(analysis), notes, records)
+    return table_summary(sheet, role_of, analysis._asdict(), notes, records)
 
 
 def _listed_samples(given: Mapping[object, object] | Sequence[object], supplied: Supplied) -> list[Sample]:
@@ -130,7 +131,8 @@ def _analyse(given: Sequence[Sample], asker: str) -> tuple[OneWay, list[SampleRe
     """The analysis of the values that are not missing, the record of each group, and that in words."""
     samples, missing = without_missing(given, in_pairs=False)
     _check_sizes(samples, asker)
-    analysis = OneWay(_f_statistic(samples, asker), [sample.size for sample in samples])
+    sizes = [sample.size for sample in samples]
+    analysis = OneWay(_f_statistic(samples, asker), len(sizes), sum(sizes) / len(sizes))
     records = [record_sample(sample, gaps) for sample, gaps in zip(samples, missing, strict=True)]
     notes = [describe_sample(record) for record in records[:MAX_DESCRIBED]]
     if len(records) > MAX_DESCRIBED:
@@ -139,6 +141,8 @@ def _analyse(given: Sequence[Sample], asker: str) -> tuple[OneWay, list[SampleRe
         notes.append(f"Left out {counted(sum(missing), 'missing value')}.")
     if single := [sample.label for sample in samples if sample.size == 1]:
         notes.append(f"Groups with a single value: {listed(single)}. Check that no name is misspelt.")
+    if len(set(sizes)) > 1:
+        notes.append(UNEQUAL_GROUPS)
     return analysis, records, notes
 
 

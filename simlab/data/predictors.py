@@ -1,7 +1,7 @@
 """An outcome with tested and kept predictors, from the columns of a table."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from simlab.data.categories import MAX_LEVELS, read_categories, with_levels
 from simlab.data.column import MAX_CODES, Column
 from simlab.data.groups import listed, quoted
 from simlab.data.least_squares import CodedTerm, Variable, f_statistic
-from simlab.data.record import SampleRead, Summary, SummaryKeys
+from simlab.data.record import SampleRead, Summary
 from simlab.data.report import without_summaries
 from simlab.data.roles import Roles
 from simlab.data.sample import Sample
@@ -29,7 +29,7 @@ class PartialF(NamedTuple):
     """The F of some coefficients beside others. The intercept is among neither."""
 
     statistic: float
-    rows: int
+    n: int
     tested: int
     kept: int
 
@@ -44,8 +44,8 @@ class Cases(NamedTuple):
     notes: list[str]
 
 
-def summarise_predictors(supplied: Supplied, as_keys: Callable[[PartialF], SummaryKeys]) -> Summary:
-    """Read the columns, leave out the rows with a missing value, and give F as a model's keys."""
+def summarise_predictors(supplied: Supplied) -> Summary:
+    """Read the columns, leave out the rows with a missing value, and give the keys of `PartialF`."""
     supplied.accept_only("columns", "categorical", "numeric")
     sheet = read_table(supplied)
     tested, kept = (read_terms(sheet, supplied.named_columns.get(key, ()), key) for key in ("tested", "kept"))
@@ -72,7 +72,7 @@ def summarise_predictors(supplied: Supplied, as_keys: Callable[[PartialF], Summa
     terms += f", and {_describe_terms(kept, found.kept)}." if kept else "."
     role_of = {name: "categories" if name in categorical else "numbers" for name in names}
     notes = [*cases.notes, terms, *averaging]
-    return table_summary(sheet, {outcome: "outcomes", **role_of}, as_keys(found), notes, cases.records)
+    return table_summary(sheet, {outcome: "outcomes", **role_of}, found._asdict(), notes, cases.records)
 
 
 def _describe_terms(terms: Sequence[Term], coefficients: int) -> str:

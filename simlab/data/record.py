@@ -6,6 +6,10 @@ from typing import NamedTuple
 from simlab.numerics.arrays import Floats
 
 SummaryKeys = Mapping[str, float | str | Floats]
+UNEQUAL_GROUPS = (
+    "The groups differ in size, and `n` is their mean. The p-value is exact. The Bayes factor is that of "
+    "equal groups with the same F and total; for unequal groups, BayesFactor's and JASP's default differs."
+)
 
 
 class ColumnRead(NamedTuple):

@@ -27,7 +27,7 @@ def read_terms(sheet: Sheet, typed: Sequence[str], option: str) -> list[Term]:
         names = [_find(sheet, name, option) for name in _parts(sheet, text, ":", option)]
         if len(set(names)) < len(names):
             raise InputError(
-                f"--{option} has {quoted(text)}, with one column twice: for a square, add a column of squares",
+                f"--{option} has {quoted(text)}, with one column twice: add a column of its squares",
                 option,
             )
         terms.append(tuple(sorted(names, key=sheet.names.index)))

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from simlab.data.record import Summary
+from simlab.data.supplied import Supplied
 from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.keys.declaration import Key, whole
+from simlab.keys.reader import Reader
 from simlab.models.base import sample_size
+from simlab.models.omnibus.group_size import read_group_size
 from simlab.models.omnibus.model import MAX_DF, OmnibusModel
 from simlab.models.omnibus.published import ONE_WAY_F
 from simlab.numerics.arrays import Real
@@ -31,6 +35,11 @@ class Anova(OmnibusModel):
         terms = TestedTerms(self.tested_df, self.rows, jzs_scale=0.5, jzs_unit=self.groups**-0.5)
         return Defaults("jzs", terms=terms)
 
+    @classmethod
+    def read(cls, reader: Reader) -> Anova:
+        groups = reader.number(GROUPS)
+        return cls(groups=groups, n=read_group_size(reader, cls.size_key, groups))
+
     @property
     def tested_df(self) -> Real:
         return self.groups - 1
@@ -42,3 +51,9 @@ class Anova(OmnibusModel):
     @property
     def rows(self) -> Real:
         return self.groups * self.n
+
+    @classmethod
+    def read_data(cls, supplied: Supplied) -> Summary:
+        from simlab.data.many_groups import summarise_groups  # it imports pandas
+
+        return summarise_groups(supplied)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from simlab.data.record import Summary
+from simlab.data.supplied import Supplied
 from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.keys.declaration import MAX_N, Key, whole
 from simlab.models.base import sample_size
@@ -29,6 +31,7 @@ class Regression(OmnibusModel):
     size_key = sample_size(3)
     published = REGRESSION_F
     keys = (TESTED, KEPT)
+    column_keys = (TESTED.name, KEPT.name)
 
     def prior_defaults(self) -> Defaults:
         """BayesFactor's "medium" scale for continuous predictors (Rouder and Morey 2012)."""
@@ -41,3 +44,9 @@ class Regression(OmnibusModel):
     @property
     def residual_df(self) -> Real:
         return self.n - 1 - self.kept - self.tested
+
+    @classmethod
+    def read_data(cls, supplied: Supplied) -> Summary:
+        from simlab.data.predictors import summarise_predictors  # it imports pandas
+
+        return summarise_predictors(supplied)
