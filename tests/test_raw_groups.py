@@ -38,7 +38,9 @@ def test_random_groups_in_any_order(seed):
     random = np.random.default_rng(seed)
     sizes = random.integers(2, 30, random.integers(2, 16)) if seed else [7] * 3
     groups = {f"g{place}": random.normal(place / 10, 1, size) for place, size in enumerate(sizes)}
-    assert_as_scipy(simlab.evidence("anova", data=long(groups).sample(frac=1, random_state=1)), groups.values())
+    assert_as_scipy(
+        simlab.evidence("anova", data=long(groups).sample(frac=1, random_state=1)), groups.values()
+    )
 
 
 def test_missing_values_and_groups_are_left_out_aloud(tmp_path):
@@ -93,3 +95,36 @@ def test_codes_of_groups_are_asked_about():
 def test_what_cannot_be_tested_is_refused(data, options, says):
     with pytest.raises(InputError, match=says):
         simlab.evidence("anova", data=data, **options)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"groups": 3, "total_n": 23},
+        {"df1": 2, "df2": 20},
+        {"df1": 2, "total_n": 23},
+        {"groups": 3, "df2": 20},
+    ],
+)
+def test_a_published_f_of_unequal_groups(sizes):
+    found = simlab.evidence("anova", statistic=3.1, **sizes)
+    assert found.p_value == pytest.approx(stats.f.sf(3.1, 2, 20), rel=1e-12)
+    assert "differ in size" in " ".join(found.notes)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "says"),
+    [
+        ({"groups": 3, "n": 7.67}, "for unequal groups give `total_n`"),
+        ({"groups": 3, "total_n": 3}, "more observations than groups"),
+        ({"df1": 2, "df2": 20, "total_n": 24}, "use model `regression`"),
+    ],
+)
+def test_sizes_that_no_groups_have_are_refused(sizes, says):
+    with pytest.raises(InputError, match=says):
+        simlab.evidence("anova", statistic=3.1, **sizes)
+
+
+def test_simulated_groups_are_equal():
+    with pytest.raises(InputError, match="`n` must be a whole number"):
+        simlab.run({"model": "anova", "groups": 2, "n": 7.5, "effect": 0.2})

@@ -9,6 +9,7 @@ from scipy import stats
 
 import simlab
 from simlab.errors import InputError
+from tests.support import command
 
 
 def study(rows=60, seed=0):
@@ -105,14 +106,18 @@ def test_lists_of_keys_go_with_raw_data():
     found = simlab.evidence_grid(
         "regression", raw_data={"data": table, "columns": "y"}, tested=["x", "z"], alpha=[0.01, 0.05]
     )
-    assert found.to_pandas().p_value.tolist() == pytest.approx([expected(table, "x,z", "")[1]] * 2, rel=1e-9)
+    assert found.to_frame().p_value.tolist() == pytest.approx([expected(table, "x,z", "")[1]] * 2, rel=1e-9)
 
 
-def test_the_command(tmp_path, capsys):
+def test_the_command(tmp_path):
     table = study()
     table.to_csv(tmp_path / "study.csv", index=False)
     options = "--column y --tested sex:dose --kept sex,dose --categorical dose --json"
-    COMMAND
+    done = command("evidence", "regression", "--data", tmp_path / "study.csv", *options.split())
+    found = json.loads(done.stdout)
+    assert found["p_value"] == pytest.approx(expected(table, "sex:dose", "sex,dose")[1], rel=1e-9)
+    roles = [column["role"] for column in found["data_read"]["columns"]]
+    assert roles == ["outcomes", None, None, "categories", "categories"]
 
 
 TABLE = study()
@@ -124,12 +129,22 @@ TABLE = study()
         ({"w": TABLE.x / 3 + TABLE.z / 7}, "w", "sex,x,z", "`w` is collinear with `x`, `z`,"),
         ({"w": TABLE.x / 3 + 1e9}, "x", "z,w", "`x` is collinear with `w`,"),
         ({"w": TABLE.sex == "f"}, "x", "sex,w", "`w` is collinear with `sex`,"),
-        ({"y": TABLE.x / 3 + 1e9}, "x", "z", "the fit is perfect: the outcome `y` can be worked out from `x`,"),
+        (
+            {"y": TABLE.x / 3 + 1e9},
+            "x",
+            "z",
+            "the fit is perfect: the outcome `y` can be worked out from `x`,",
+        ),
         ({"y": 0.1}, "x", "", "`y` is the same in every complete row"),
         ({"sex": "f"}, "sex", "", "`sex` is the same in every complete row"),
         ({"x": np.nan}, "x", "", "every row has a missing value"),
         ({"w": [f"p{row}" for row in range(60)]}, "w", "", "too few rows.*`w` has 60 levels"),
-        ({"w": TABLE.sex.where(TABLE.x < 0, "all")}, "sex:w", "sex,w", "no complete row has `f` in `sex` and"),
+        (
+            {"w": TABLE.sex.where(TABLE.x < 0, "all")},
+            "sex:w",
+            "sex,w",
+            "no complete row has `f` in `sex` and",
+        ),
         ({}, "x:sex", "x", "needs `sex` in the model too"),
         ({}, "sex", "x,x:sex", "depends on the value of `x`"),
         ({}, "x", "x", "named twice"),
