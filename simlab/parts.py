@@ -25,6 +25,7 @@ class Capability(Enum):
     LOOKS = "samples that grow from look to look"
     NOISE = "errors that are drawn one by one"
     REJECTION_SAMPLING = "draws that can be matched with observed data"
+    SIDES = "an effect that has a sign"
     REPLICATION = "a second study at the same theta"
 
 

@@ -78,9 +78,9 @@ def features():
 
 
 def combinations():
-    abilities = {f"`{name}`": model.capabilities.__contains__ for name, model in MODELS.items()}
+    abilities = {f"`{name}`": model.declares for name, model in MODELS.items()}
     abilities["with a beta prior"] = MODELS["two-proportions"](n=1.0, n2=1.0, beta_prior=True).can
-    abilities["a plugin"] = PluginModel.capabilities.__contains__
+    abilities["a plugin"] = PluginModel.declares
     rows = [
         [name, *("yes" if all(map(can, needs)) else "no" for can in abilities.values())]
         for name, needs in features()

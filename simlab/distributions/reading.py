@@ -154,6 +154,8 @@ def fit_to_support(
     meaning = "theta - theta0" if np.any(offset) else "it"
     outside = -np.expm1(theta.log_mass(low, high))
     hint = "narrow it, or cut it off with `low` and `high`" if theta.has_spread else "make it smaller"
+    if not theta.has_spread and np.all(high == np.inf) and np.all(low == offset):
+        hint = "it is a size, and has no sign"
     reader.require(
         outside <= NEGLIGIBLE,
         key,

@@ -51,6 +51,12 @@ class JudgedStudies:
         return self.classifier.analyst.model.take(self.look).checked_estimate(self.x) - self.null
 
     @property
+    def sign(self) -> Floats:
+        return (
+            np.sign(self.estimate) if self.classifier.analyst.model.has_sides else np.ones(self.x.shape[-1])
+        )
+
+    @property
     def n(self) -> Real:
         return pick(self.classifier.analyst.model.n, self.look)
 

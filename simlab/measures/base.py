@@ -27,6 +27,10 @@ class Studies(Protocol):
         """The estimate of theta - theta0."""
 
     @property
+    def sign(self) -> Floats:
+        """That of `estimate`; 1 where theta has no sign."""
+
+    @property
     def n(self) -> Real:
         """The size at which the study ended."""
 

@@ -18,6 +18,7 @@ class WrongSignRate(StudyRate):
     name = "wrong_sign_rate"
     label = "P(wrong sign | frequentist rejects)"
     meaning = "given a rejection, the estimate and the effect have opposite signs"
+    needs = frozenset({Capability.SIDES})
     exact_from = "signs"
 
     def given(self, studies: Studies) -> Mask:
@@ -37,6 +38,7 @@ class FalseShipRate(StudyRate):
     name = "false_ship_rate"
     label = "P(no gain | frequentist ships)"
     meaning = "given an upward rejection, theta <= theta0"
+    needs = frozenset({Capability.SIDES})
     exact_from = "signs"
     school: School = "frequentist"
 
@@ -65,6 +67,7 @@ class MissedWinRate(StudyRate):
     name = "missed_win_rate"
     label = "P(frequentist does not ship | a gain)"
     meaning = "given theta > theta0, no upward rejection"
+    needs = frozenset({Capability.SIDES})
     exact_from = "signs"
     school: School = "frequentist"
 
@@ -96,6 +99,7 @@ class MeanGain(Measure):
     name = "mean_gain"
     label = "mean gain from what the frequentist ships"
     meaning = "the mean over all studies of theta - theta0 where the rejection was upward, and 0 elsewhere"
+    needs = frozenset({Capability.SIDES})
     exact_from = "effects"
     school: School = "frequentist"
     is_rate = False
@@ -198,7 +202,7 @@ class ReplicationRate(StudyRate):
         return studies.rejected()
 
     def event(self, studies: Studies) -> Mask:
-        return studies.second.rejected() & (studies.estimate * studies.second.estimate > 0)
+        return studies.second.rejected() & (studies.sign * studies.second.sign > 0)
 
     def exact_sums(self, law: SizeLaw) -> Sequence[Floats]:
         studies = as_studies(law)

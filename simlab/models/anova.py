@@ -10,22 +10,22 @@ from simlab.distributions.reading import Defaults, TestedTerms
 from simlab.keys.declaration import Key, whole
 from simlab.keys.reader import Reader
 from simlab.models.base import sample_size
+from simlab.models.omnibus.f_test import FTest
 from simlab.models.omnibus.group_size import read_group_size
-from simlab.models.omnibus.model import MAX_DF, OmnibusModel
+from simlab.models.omnibus.model import MAX_DF
 from simlab.models.omnibus.published import ONE_WAY_F
 from simlab.numerics.arrays import Real
 
-GROUPS = Key("groups", whole(2, MAX_DF), help="how many groups are compared", role="world")
+GROUPS = Key("groups", whole(2, MAX_DF), help="how many groups are compared", role="world", solvable=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Anova(OmnibusModel):
+class Anova(FTest):
     """Groups of `n` each, with one sd."""
 
     groups: Real
 
     name = "anova"
-    theta_name = "Cohen's f"
     size_key = sample_size(2)
     published = ONE_WAY_F
     keys = (GROUPS,)

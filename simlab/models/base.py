@@ -280,9 +280,14 @@ class Model(Generator, Test, Part, Batch, abstract=True):
 
     # What it can do
 
+    @classmethod
+    def declares(cls, capability: Capability) -> bool:
+        """Whether it has a capability, unless its keys take that away."""
+        return cls.has_sides if capability is Capability.SIDES else capability in cls.capabilities
+
     def can(self, capability: Capability) -> bool:
         """Whether it has a capability, with the keys that it was given."""
-        return capability in self.capabilities
+        return self.declares(capability)
 
     def require(self, reader: Reader, needs: Collection[Capability], key: str, what: str) -> None:
         """Refuse `what`, which was asked for by `key`, if it needs something that this model cannot do.
@@ -336,6 +341,12 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     def sizes(self) -> Sequence[Real]:
         """The size of each group."""
         return [self.n]
+
+    @property
+    def least_size(self) -> Real:
+        """The least size of a group with which there is a test."""
+        assert isinstance(self.size_key.domain, Domain)
+        return self.size_key.domain.low
 
     def at(self, n: Real) -> Self:
         """The same study at an interim look."""

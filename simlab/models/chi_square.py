@@ -16,6 +16,7 @@ DF = Key(
     whole(1, MAX_DF),
     help="the degrees of freedom: for a table, (rows - 1) x (columns - 1)",
     role="world",
+    solvable=False,
 )
 
 
@@ -29,6 +30,9 @@ class ChiSquare(OmnibusModel):
     theta_name = "Cohen's w"
     published = PEARSON
     keys = (DF,)
+
+    def describe_world(self) -> list[str]:
+        return ["Its power and error rates are the large-sample ones: the statistic is drawn, and no table."]
 
     @property
     def tested_df(self) -> Real:

@@ -41,6 +41,9 @@ class Test(ABC):
         give another law, which must be symmetric about 0, that is standard normal under H0.
     reports_score
         Where x is several numbers, whether the reported `statistic` is the score itself.
+    has_sides
+        Whether theta has a sign. If not, it is the size of effects in any direction, which all raise x.
+        The test then takes no `alternative`, counts as two-sided, and lacks `Capability.SIDES`.
     step
         The distance between neighbouring values of x: 1 for a count, and 0 if it is continuous.
     is_symmetric
@@ -51,6 +54,7 @@ class Test(ABC):
 
     has_score: ClassVar[bool] = True
     reports_score: ClassVar[bool] = False
+    has_sides: ClassVar[bool] = True
     step: ClassVar[float] = 0.0
     is_symmetric: ClassVar[bool] = False
 
@@ -179,6 +183,10 @@ class Test(ABC):
         if alternative == "two-sided":
             return np.abs(score)
         return score if alternative == "greater" else -score
+
+    def extreme_side(self, alternative: str) -> str:
+        """The `alternative` that says at which ends of x the p-value is small."""
+        return alternative if self.has_sides else "greater"
 
     def nudged_up(self, x: Floats) -> Floats | None:
         """Data that speak for a slightly larger theta, where x is more than one number; None if unknown."""

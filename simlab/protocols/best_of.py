@@ -150,7 +150,8 @@ class BestOf(Protocol):
         return [Component(self.lambda_, world.null), Component(1 - self.lambda_, world.effect)]
 
     def _winner(self, question: ExactQuestion, parts: list[Component]) -> MostExtreme:
-        return MostExtreme(question.world.model, question.rules.analyst.alternative, parts, self.count)
+        model = question.world.model
+        return MostExtreme(model, model.extreme_side(question.rules.analyst.alternative), parts, self.count)
 
     def _familywise_error(self, question: ExactQuestion) -> Floats:
         """1 - (1 - lambda P(reject given H0))^m."""

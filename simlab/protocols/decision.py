@@ -7,6 +7,7 @@ from simlab.keys.reader import Reader
 from simlab.measures import FURTHER_MEASURES
 from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import MEAN_SIZE
+from simlab.parts import Capability
 from simlab.rules.choice import Rules
 from simlab.verdicts import SCHOOLS, School
 
@@ -24,6 +25,7 @@ def read_decision(reader: Reader, rules: Rules) -> School | None:
     """The school that decides; None if the experiment is no comparison."""
     if not reader.has(DECISION):
         return None
+    rules.analyst.model.require(reader, [Capability.SIDES], DECISION.name, "`decision`, which ships gains,")
     school = SCHOOLS[SCHOOLS.index(reader.word(DECISION))]
     if not (rule := rules.of(school)).is_applied:
         reader.fail(DECISION, f"`decision: {school}` needs a `prior`, and a rule other than `{rule.name}`")

@@ -15,6 +15,7 @@ from simlab.keys.declaration import FRACTION, Domain, Key, PlainList
 from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Floats, Real, Whole, floats
 from simlab.numerics.batch import Batch
+from simlab.parts import Capability
 from simlab.protocols import walk
 from simlab.protocols.boundaries import BOUND_TOLERANCE, Boundary
 from simlab.rules.base import Rule
@@ -181,6 +182,7 @@ def read_futility(reader: Reader, stopping_rule: Rule, boundary: Boundary, looks
             f"`futility` does not combine with a stop on `{stopping_rule.name}`: remove it, or stop on a "
             "one-sided p-value",
         )
+    stopping_rule.analyst.model.require(reader, [Capability.SIDES], key.name, "`futility`")
     if stopping_rule.analyst.tails != 1:
         reader.fail(key, "`futility` needs a one-sided test: give `alternative: greater` or `less`")
     reader.require(looks > 1, key, "`futility` acts at interim looks, and this study has only one look")

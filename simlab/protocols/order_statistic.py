@@ -31,7 +31,6 @@ MAX_DOUBT = 1e3  # in tolerances: the most by which any sharing within one shell
 LOPSIDED = 0.05  # with a smaller share of the mass in one half, halving has not tested the shell
 NEGLIGIBLE = 1e-20  # a smaller share of a part's total needs no relative accuracy
 UNDERFLOW = 1e-280
-LAST_BORDER = FARTHEST  # of a continuous x; all that lies beyond belongs to the last shell
 LONGEST_STRIDE = 1.5  # outwards, in the arcsinh of x
 NARROWEST = 1e-12  # of a shell, relative to its place
 MAX_ROUNDS, MAX_SHELLS = 200, 100_000  # the shells are for each cell
@@ -39,6 +38,11 @@ CHUNK = 64  # cells that are refined together
 SIDES = np.array([[-1.0], [1.0]])  # times x, the position on the lower and the upper side, rising outwards
 
 Score = Callable[[Model, Floats], Floats]
+
+
+def last_borders(model: Model) -> tuple[float, float]:
+    """Those of a continuous x. All that lies beyond belongs to the last shell."""
+    return (-FARTHEST, FARTHEST) if model.has_sides else (0.0, FARTHEST**2)
 
 
 class Component(NamedTuple):
@@ -159,7 +163,7 @@ class MostExtreme:
     def _range(self) -> Floats:
         """[first or end, side, cell]: the positions of each side. A side that is not used is empty."""
         model, step = self.model, self.model.step
-        low, high = (model.axis.low, model.axis.high) if step else (-LAST_BORDER, LAST_BORDER)
+        low, high = (model.axis.low, model.axis.high) if step else last_borders(model)
         size = np.zeros(max(model.batch_size(), 1))
         if self.alternative == "two-sided":
             centre = model.axis.centre + size
@@ -238,7 +242,7 @@ class MostExtreme:
         x = np.array([self.model.step - position[0], position[1]])
         x = np.where(position >= self._range_of(cells)[1], SIDES * np.inf, x)
         if not self.model.step:
-            x = np.where(position <= -LAST_BORDER, -SIDES * np.inf, x)
+            x = np.where(position <= -FARTHEST, -SIDES * np.inf, x)
         if self.alternative != "two-sided":
             unused = 0 if self.alternative == "greater" else 1
             x[unused] = SIDES[unused] * np.inf

@@ -142,7 +142,7 @@ def read_schedule(reader: Reader, model: Model) -> Schedule:
         key if size_domain.whole else replace(key, domain=size_domain) for key in (EVERY, FIRST)
     )
     every = reader.number(every_key)
-    first = reader.number(first_key, np.maximum(every, size_domain.low))
+    first = reader.number(first_key, np.maximum(every, model.least_size))
     if reader.has(FIRST) and n_is_given:
         reader.require(first <= model.n, FIRST, "`looks.first` is past `n`, which is the last look")
     return RegularLooks(first=first, every=every, whole_sizes=size_domain.whole)

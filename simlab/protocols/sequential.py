@@ -11,7 +11,7 @@ import numpy as np
 from simlab import sampling
 from simlab.distributions.base import Distribution
 from simlab.errors import InputError
-from simlab.keys.declaration import Choices, Domain, Key
+from simlab.keys.declaration import Choices, Key
 from simlab.keys.reader import Reader
 from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import MEAN_SIZES
@@ -220,8 +220,7 @@ def read_endings(
 
 
 def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
-    counts, domain = schedule.counts(model.n), model.size_key.domain
-    assert isinstance(domain, Domain)
+    counts = schedule.counts(model.n)
     reader.require(
         counts <= model.max_looks,
         Sequential.name,
@@ -231,9 +230,11 @@ def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
     )
     smallest_group = np.minimum.reduce(np.broadcast_arrays(*model.at(schedule.size_at(0, model.n)).sizes))
     reader.require(
-        (smallest_group >= domain.low) | (counts == 1),
+        (smallest_group >= model.least_size) | (counts == 1),
         Sequential.name,
-        f"the first look needs at least {domain.low:g} observations in each group: start later",
+        lambda at: (
+            f"the first look needs at least {at(model.least_size):g} observations in each group: start later"
+        ),
     )
 
 

@@ -20,7 +20,7 @@ from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.roots import crossing
 from simlab.protocols.base import interval_masses
 from simlab.protocols.effect_integrals import EffectIntegrals, Frame, frame_of
-from simlab.protocols.order_statistic import LAST_BORDER, Component, MostExtreme
+from simlab.protocols.order_statistic import Component, MostExtreme, last_borders
 from simlab.rules.partition import Partition
 from simlab.verdicts import REJECT, SCHOOLS, CutPoints, School
 
@@ -156,7 +156,7 @@ class StudyLaw(SignLaw, EffectIntegrals):
         mean = floats((by_interval * wanted).sum(axis=0))
         if model.step:  # the last count is too near for a tail with no variance
             return np.where(self.theta.tail_index(upper=True) < 2, np.nan, mean)
-        last = np.full((2, intervals.size), LAST_BORDER) * [[-1], [1]]
+        last = np.outer(last_borders(model), np.ones(intervals.size))
         beyond = interval_masses(model, self.theta, last.T).T[::2] * _estimate_size(model, last)
         is_reached = np.array([self.reaches_end(wanted, upper) for upper in (False, True)])
         return np.where((beyond * is_reached).sum(axis=0) > MAX_LEFT_OUT * mean, np.nan, mean)

@@ -132,8 +132,7 @@ class Analyst(Batch):
 
 def read_analyst(reader: Reader, model: Model, with_prior: bool) -> Analyst:
     """The side, the prior if one is wanted, and `validity`."""
-    alternative = reader.word(ALTERNATIVE)
-    model.check_alternative(reader, alternative)
+    alternative = _read_alternative(reader, model)
     if not model.is_built_in():
         model.check_contract(reader)
     whole_prior: Distribution = Point(loc=model.null)
@@ -149,6 +148,15 @@ def read_analyst(reader: Reader, model: Model, with_prior: bool) -> Analyst:
         has_prior=with_prior,
         validity=reader.number(VALIDITY),
     )
+
+
+def _read_alternative(reader: Reader, model: Model) -> str:
+    if not model.has_sides:
+        reader.ignore(ALTERNATIVE, f"an effect that has a sign, which {model.theta_name} has not")
+        return "two-sided"
+    alternative = reader.word(ALTERNATIVE)
+    model.check_alternative(reader, alternative)
+    return alternative
 
 
 def read_lambda_as_belief(reader: Reader) -> Real:

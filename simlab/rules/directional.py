@@ -31,7 +31,7 @@ class Directional(Rule):
     name = "directional"
     school = "bayesian"
     keys = (WRONG_SIDE_THRESHOLD,)
-    needs = frozenset({Capability.PRIOR})
+    needs = frozenset({Capability.PRIOR, Capability.SIDES})
     wording = "rejects when the posterior mass on the wrong side is <= {posterior_threshold}"
     divides_prior = True
 

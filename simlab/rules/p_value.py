@@ -49,7 +49,7 @@ class PValue(Rule):
         return True
 
     def rejects(self) -> list[Condition[Self]]:
-        shape = EVIDENCE_SHAPES[self.analyst.alternative]
+        shape = EVIDENCE_SHAPES[self.analyst.model.extreme_side(self.analyst.alternative)]
         return [Condition(lambda rule, x: -np.log(rule.analyst.p_value(x)), -np.log(self.alpha), shape)]
 
     def level(self) -> Level:

@@ -78,7 +78,7 @@ class Risk(Rule):
     name = "risk"
     school = "bayesian"
     keys = (RISK_THRESHOLD,)
-    needs = frozenset({Capability.PRIOR})
+    needs = frozenset({Capability.SIDES, Capability.PRIOR})
     wording = "rejects when the expected loss on the wrong side is <= {risk_threshold}"
     divides_prior = True
 

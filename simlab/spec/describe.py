@@ -105,10 +105,8 @@ class _Writer:
             beliefs.append("the prior is the model's own")
         if ASSUMED_LAMBDA.name not in self.ignored:
             beliefs.append(f"P(H0) is taken as {self.show(ASSUMED_LAMBDA.name)}")
-        beliefs.append(
-            "the test is "
-            f"{analyst.alternative if analyst.tails == 2 else f'one-sided ({analyst.alternative})'}."
-        )
+        side = analyst.alternative if analyst.tails == 2 else f"one-sided ({analyst.alternative})"
+        beliefs.append(f"the test is {side if analyst.model.has_sides else 'of effects in any direction'}.")
         opening = "; ".join(beliefs)
         sentences = [opening[0].upper() + opening[1:]]
         if self.design.protocol.reaches_verdicts:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from scipy import special
@@ -12,29 +12,44 @@ from scipy import special
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults, TestedTerms
+from simlab.keys.declaration import Domain, Key
+from simlab.keys.reader import Reader
 from simlab.models.generator import Draws
+from simlab.models.observation import FARTHEST, P_VALUE, STATISTIC, Observation
+from simlab.models.omnibus import central, noncentral
 from simlab.models.omnibus.drawing import STATE_ROWS, Sampler
 from simlab.models.omnibus.mixtures import WaldData
 from simlab.models.scalar import ScalarModel
-from simlab.numerics.arrays import Floats, Mask, Real, floats
-from simlab.numerics.roots import TIE, Axis
+from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
+from simlab.numerics.batch import pick
+from simlab.numerics.roots import TIE, Axis, crossing
 from simlab.parts import Capability
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 MAX_DF = 1e5  # of what is tested
+LARGEST = FARTHEST**2  # of the statistic, as F is the square of t
+LARGEST_INTEGRATED = 1e100  # of Wald's statistic; the tail beyond it counts as 0
+
+OMNIBUS_STATISTIC = replace(
+    STATISTIC, domain=Domain(0, LARGEST, "a number from 0 to 1e18"), help="F, or chi-square"
+)
+OMNIBUS_P = replace(P_VALUE, help="the p-value, in place of the statistic")
 
 
 @dataclass(frozen=True, kw_only=True)
 class OmnibusModel(ScalarModel, abstract=True):
     """An F or a chi-square test. theta >= 0 is Cohen's f or w, and x is the statistic as it is reported.
 
-    With q = `tested_df` and nu = `residual_df`, x is `wald_per_unit`^-1 times a noncentral chi-square on q
-    degrees of freedom, over an independent chi-square per degree of freedom on nu. The noncentrality is
-    `rows` theta^2.
+    Wald's statistic, x times `wald_per_unit`, is a noncentral chi-square on q = `tested_df` degrees of
+    freedom, over an independent chi-square per degree of freedom on nu = `residual_df`. The noncentrality is
+    `rows` theta^2. Effects in every direction raise x, so the p-value is its upper tail; with q = 1 that is
+    the two-sided t or z test.
     """
 
+    data_keys: ClassVar[tuple[Key, ...]] = (OMNIBUS_STATISTIC, OMNIBUS_P)
+    has_sides = False
     percentages = "refused"
     state_rows = STATE_ROWS
     nanoseconds = 4.5
@@ -77,17 +92,25 @@ class OmnibusModel(ScalarModel, abstract=True):
     @property
     def axis(self) -> Axis:
         unit = self.wald_per_unit
-        return Axis(self.tested_df / unit, np.sqrt(2 * self.tested_df) / unit, 0.0, 1e18, 0.0)
+        return Axis(self.tested_df / unit, np.sqrt(2 * self.tested_df) / unit, 0.0, LARGEST, 0.0)
+
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        statistic_key, p_key = OMNIBUS_STATISTIC.under(parent), OMNIBUS_P.under(parent)
+        if reader.has(p_key) and not reader.has(statistic_key):
+            return Observation(p_key, reader.number(p_key), lambda p: self.null_quantile(np.clip(p, 0, 1)))
+        hint = "give the data as `statistic`, or `p`"
+        return Observation(statistic_key, reader.number(replace(statistic_key, hint=hint)), lambda x: x)
+
+    # The p-value
 
     def null_tail(self, x: Real) -> Floats:
-        wald, q, nu = x * self.wald_per_unit, self.tested_df, self.residual_df
-        return floats(np.where(np.isinf(nu), special.chdtrc(q, wald), special.fdtrc(q, nu, wald / q)))
+        return central.upper_tail(x * self.wald_per_unit, self.tested_df, self.residual_df)
 
     def null_quantile(self, tail: Real) -> Floats:
-        q, nu = self.tested_df, self.residual_df
-        share = special.betainccinv(q / 2, nu / 2, tail)
-        wald = np.where(np.isinf(nu), special.chdtri(q, tail), nu * share / (1 - share))
-        return floats(wald / self.wald_per_unit)
+        return self._statistic_with(np.log(tail))
+
+    def _statistic_with(self, log_p: Real) -> Floats:
+        return central.upper_quantile(log_p, self.tested_df, self.residual_df) / self.wald_per_unit
 
     def p_value(self, x: Floats, alternative: str) -> Floats:
         return self.null_tail(x)
@@ -96,11 +119,51 @@ class OmnibusModel(ScalarModel, abstract=True):
         cut = self.null_quantile(np.minimum(level * (1 + TIE), 1))
         return np.full(np.shape(cut), -np.inf), cut
 
+    def z_cuts(self, z: Real, alternative: str) -> tuple[Floats, Floats]:
+        """Where the p-value is the two-sided one of z, also where that underflows."""
+        cut = self._statistic_with(np.log(2) + special.log_ndtr(-z))
+        return np.full(np.shape(cut), -np.inf), cut
+
+    def extremeness(self, x: Floats, alternative: str) -> Floats:
+        return x
+
+    # The estimate and its interval
+
     def estimate(self, x: Floats) -> Floats:
+        """theta^2 is Wald's statistic less q, over the rows, and at least 0.
+
+        Taking off q removes what chance alone explains. For an F this is Cohen's f from the partial omega^2.
+        """
         return floats(np.sqrt(np.maximum(x * self.wald_per_unit - self.tested_df, 0) / self.rows))
 
     def standard_error(self, x: Floats) -> Real:
-        return np.sqrt((1 + x * self.wald_per_unit / (2 * self.residual_df)) / self.rows)
+        """How far the estimate moves if Wald's statistic rises by its sd."""
+        wald = np.maximum(x * self.wald_per_unit, self.tested_df)
+        excess = wald - self.tested_df
+        sd = np.hypot(np.sqrt(2 * (wald + excess)), wald * np.sqrt(2 / self.residual_df))
+        return floats(sd / (np.sqrt(excess + sd) + np.sqrt(excess)) / np.sqrt(self.rows))
+
+    def one_sided_p(self, x: Floats, theta: Real, upward: bool) -> Floats:
+        """The truth is surely above a negative theta, so a margin has its upper end alone."""
+        p = super().one_sided_p(x, np.maximum(theta, 0), upward)
+        return np.where(theta < 0, 0.0 if upward else 1.0, p)
+
+    def interval(self, x: Floats, alpha: Real) -> tuple[Floats, Floats]:
+        """The two-sided 1 - alpha interval (Steiger 2004). An end that no theta reaches is 0."""
+        start, stride, level = np.broadcast_arrays(
+            self.estimate(x), self.standard_error(x), np.log(alpha / 2)
+        )
+
+        def end(is_lower: bool) -> Floats:
+            def excess(i: Integers, theta: Floats) -> Floats:
+                above_level = np.log(self.take(i).one_sided_p(pick(x, i), theta, is_lower)) - level[i]
+                return floats(above_level if is_lower else -above_level)
+
+            return np.maximum(crossing(excess, start, stride, low=0.0, high=np.inf, step=0.0), 0)
+
+        return end(is_lower=True), end(is_lower=False)
+
+    # Any distribution of theta
 
     def prior_defaults(self) -> Defaults:
         """Unit information: the g-prior whose g is the number of observations."""
@@ -117,16 +180,39 @@ class OmnibusModel(ScalarModel, abstract=True):
         return self._wald_data(x).known_marginal(prior, low, high)
 
     def _known_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Real:
-        return self._wald_data(x).known_tail(theta, upper)
+        wald = x * self.wald_per_unit
+        if theta.has_spread:
+            tail = self._wald_data(x).known_tail(theta, upper)
+        else:
+            noncentrality = self.rows * theta.loc**2
+            tail = noncentral.outer_tail(wald, self.tested_df, self.residual_df, noncentrality, upper)
+        return np.where((wald <= 0) | (np.isnan(tail) & (wald > LARGEST_INTEGRATED)), 0.0, tail)
+
+    def _integrated_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Floats:
+        """The `confidence` of theta = 0 is the p-value, which its density leaves out."""
+        at_null = np.where(upper, self.null_tail(x), 0.0)
+        if theta.has_spread:
+            return np.minimum(at_null + super()._integrated_tail(x, theta, upper), 1)
+        limits = np.where(upper, 0.0, theta.loc), np.where(upper, theta.loc, np.inf)
+        log_mass = self.confidence(x).log_expectation(lambda _, at: np.zeros(at.shape), [], *limits)
+        return floats(at_null + np.exp(log_mass))
 
     def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
-        wald, q, nu = x * self.wald_per_unit, self.tested_df, self.residual_df
-        half = self.rows * theta**2 / 2
-        of_f = special.hyp1f1((q + nu) / 2, q / 2, half * wald / (wald + nu))
-        return floats(np.log(np.where(np.isinf(nu), special.hyp0f1(q / 2, half * wald / 2), of_f)) - half)
+        wald, noncentrality = x * self.wald_per_unit, self.rows * np.square(theta)
+        return noncentral.log_likelihood_ratio(wald, self.tested_df, self.residual_df, noncentrality)
 
     def confidence(self, x: Floats) -> Distribution:
-        raise NotImplementedError
+        error = self.standard_error(x)
+        return noncentral.EffectPivot(
+            scale=error,
+            wald=x * self.wald_per_unit,
+            q=self.tested_df,
+            nu=self.residual_df,
+            unit=self.rows * error**2,
+            estimate=self.estimate(x) / error,
+        )
+
+    # Drawing
 
     @property
     def _sampler(self) -> Sampler:
