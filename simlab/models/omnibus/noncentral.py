@@ -18,7 +18,6 @@ import numpy as np
 from simlab.distributions.base import Distribution
 from simlab.models.omnibus.central import AS_INFINITE, FAR_TAIL, deviance, log_tail_step, plain_tail
 from simlab.numerics.arrays import Floats, Mask, Real, floats
-from simlab.numerics.batch import masked
 from simlab.numerics.special import LOG_ROOT_TWO_PI, stirling_error
 
 STRIDE = 0.55
@@ -74,7 +73,7 @@ class Mixture(NamedTuple):
         tilted = self.mean * self.explained
         slope, root = tilted - self.q / 2, np.sqrt(tilted) * np.sqrt(2 * (self.q + self.finite_nu))
         total = np.abs(slope) + np.hypot(slope, root)
-        return np.where(slope > 0, total, root * (root / total)) / 2
+        return floats(np.where(slope > 0, total, root * (root / total)) / 2)
 
     def terms(self) -> Terms:
         """Evenly spaced terms around the peak."""
@@ -106,7 +105,7 @@ def _log_mean_step(sums: Mixture, shift: int) -> Floats:
     logs = log_weight + log_tail_step(sums.wald, half_df, sums.nu)
     top = logs.max(axis=0)
     heights = np.exp(logs - top) * (half_df / (sums.q / 2)) ** (1 - shift)
-    return np.where(top > -np.inf, top + np.log(heights.sum(axis=0)), top)
+    return floats(np.where(top > -np.inf, top + np.log(heights.sum(axis=0)), top))
 
 
 def _log_kummer(sums: Mixture, shift: int, times_step: bool) -> Floats:
@@ -134,7 +133,9 @@ def outer_tail(wald: Real, q: Real, nu: Real, noncentrality: Real, upper: Mask) 
     sums = Mixture.of(wald, q, nu, noncentrality)
     upper, tail = np.broadcast_to(upper, sums.wald.shape), np.full(sums.wald.shape, np.nan)
     is_central = sums.mean == 0
-    tail[is_central] = plain_tail(*(masked(value, is_central) for value in (wald, q, nu)), upper[is_central])
+    tail[is_central] = plain_tail(
+        sums.wald[is_central], sums.q[is_central], sums.nu[is_central], upper[is_central]
+    )
     is_summed = ~is_central & (sums.q + 2 * sums.peak < MAX_SCIPY_DF)
     for side in (True, False):
         sums.fill(tail, is_summed & (upper == side), partial(_summed_tail, upper=side))
