@@ -138,6 +138,45 @@ def t_tuned():
     return by_cut_points(count, stats.t.isf(P_LEVELS / 2, 398), jzs_root(200, 0))
 
 
+def f_bayes_cut(n, tested, df):
+    """The F at which the JZS Bayes factor of a regression is 1."""
+    log_ratio = np.arange(-6, 35, 0.25)
+    g = n / 8 * np.exp(log_ratio)
+    log_weights = np.log(0.25 / np.sqrt(2 * np.pi)) - (log_ratio + np.exp(-log_ratio)) / 2
+
+    def log_bf10(f):
+        gain = np.log((df + tested * f) / (df + tested * f / (1 + g)))
+        return np.logaddexp.reduce(log_weights + (df + tested) / 2 * gain - tested / 2 * np.log1p(g))
+
+    return optimize.brentq(log_bf10, 0, 50)
+
+
+def f_tuned():
+    """Marsaglia and Tsang's gamma is written out, which is nearly twice as fast as NumPy's in bulk."""
+    n, df = 200, 194
+    d = df / 2 - 1 / 3
+    c = 1 / np.sqrt(9 * d)
+
+    @compiled
+    def count(rng, replicates, cuts, guide):
+        counts = np.zeros((2, cuts.size), np.int64)
+        for truth in range(2):
+            shift = 0.25 * np.sqrt(n) * truth
+            for _ in range(replicates // 2):
+                wald = (rng.standard_normal() + shift) ** 2 + 2 * rng.standard_exponential()
+                while True:
+                    z, u = rng.standard_normal(), rng.random()
+                    cube = (1 + c * z) ** 3
+                    if u < 1 - 0.0331 * z**4:
+                        break
+                    if cube > 0 and np.log(u) < z * z / 2 + d * (1 - cube + np.log(cube)):
+                        break
+                counts[truth, interval_of(wald * (df / 6 / d) / cube, cuts, guide)] += 1
+        return counts
+
+    return by_cut_points(count, stats.f.isf(P_LEVELS, 3, df), f_bayes_cut(n, 3, df))
+
+
 def welch_bayes_cut(share, n, n2):
     """The t at which BF10 is 1, where the first mean has this share of the squared standard error."""
     log_g, log_ratio = np.arange(-6, 25, 0.4)[:, None], np.linspace(-1, 1, 41)

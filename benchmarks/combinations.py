@@ -25,6 +25,9 @@ AB = {
     "effect": 0.03,
     "prior": {"family": "normal", "scale": 0.05},
 }
+REGRESSION = {"model": "regression", "n": 200, "tested": 3, "kept": 2, "effect": 0.25}
+ANOVA = {"model": "anova", "n": 50, "groups": 4, "effect": 0.25}
+TABLE = {"model": "chi-square", "n": 500, "df": 6, "effect": 0.15}
 DRAWN_RATES = {"model": "two-proportions", "n": AB["n"], "prior": "beta", "effect": "prior"}
 LOOKS = {"looks": {"count": 10}, "stop_on": "bayesian", "bayesian": "bayes-factor", "bf_threshold": 10}
 MARGIN = {"margin": 0.05}
@@ -35,6 +38,11 @@ COMBINATIONS = {
     "t": (T, "t", 2),
     "t, one-sided Cauchy effect": (T | {"effect": "prior", "alternative": "greater"}, "t", 3),
     "correlation": (CORRELATION, "t", 3),
+    "regression, 1,000 tested, n = 1e9": (REGRESSION | {"n": 1e9, "tested": 1000, "effect": 3e-4}, "f", 3),
+    "regression, JZS effect": (REGRESSION | {"effect": "prior"}, "f", 5),
+    "regression, hyper-g prior": (REGRESSION | {"prior": "hyper-g"}, "f", 3),
+    "anova": (ANOVA, "f", 3),
+    "chi-square": (TABLE, "f", 2),
     "binomial, n = 20": (COIN | {"n": 20}, "binomial", 1),
     "binomial, n = 1e10": (COIN | {"n": 1e10, "effect": 1e-5}, "binomial", 1),
     "binomial, beta effect": (COIN | {"effect": "prior", "prior": {"a": 0.5, "b": 0.5}}, "binomial", 2),
@@ -60,11 +68,15 @@ COMBINATIONS = {
     "z, looks": (Z | LOOKS, "sequential", 1),
     "t, looks": (T | LOOKS, "sequential", 2),
     "correlation, looks": (CORRELATION | LOOKS, "sequential", 3),
+    "regression, looks": (REGRESSION | LOOKS, "sequential", 6),
+    "anova, looks": (ANOVA | LOOKS, "sequential", 5),
+    "chi-square, looks": (TABLE | LOOKS, "sequential", 3),
     "binomial, looks": (COIN | LOOKS, "binomial", 1),
     "poisson, looks": (POISSON | LOOKS, "binomial", 1),
     "two-proportions, looks": (AB | LOOKS, "proportions", 2),
     "two-proportions, one-sided, looks": (AB | LOOKS | {"alternative": "greater"}, "proportions", 2),
     "z, best of 10": (Z | {"best_of": 10}, "z", 20),
+    "anova, best of 10": (ANOVA | {"best_of": 10}, "f", 40),
     "binomial, best of 10": (COIN | {"best_of": 10}, "binomial", 20),
     "t, best of 3, looks": (T | LOOKS | {"best_of": 3}, "sequential", 6),
     "t, Student noise": (T | {"noise": {"family": "student-t", "df": 4}}, "dependent", 120),
@@ -80,7 +92,7 @@ COMBINATIONS = {
     "t, every row kept": (T | {"keep": 1e6, "replicates": 1e6}, "t", 2),
     "the Welch plugin": ({"model": "welch", "n": 20, "effect": 1}, "dependent", 80),
 }
-VARIATES = {"z": 1, "t": 2, "binomial": 1, "sequential": 158, "dependent": 100, "proportions": 2}
+VARIATES = {"z": 1, "t": 2, "f": 3, "binomial": 1, "sequential": 158, "dependent": 100, "proportions": 2}
 
 
 def combinations():

@@ -54,7 +54,9 @@ WORKLOADS = {
         "prior": {"family": "normal", "scale": 0.02},
         "replicates": 2**24,
     },
+    "f": {"model": "regression", "n": 200, "tested": 3, "kept": 2, "effect": 0.25, "replicates": 2**26},
 }
+IN_THE_MEAN = ("rejection", "z", "t", "binomial", "sequential", "dependent")
 ESTIMATES = {
     "rejection": ["sampled_posterior_null"],
     "sequential": ["mean_n_h0", "mean_n_h1"],
@@ -80,7 +82,7 @@ def workloads():
         )
         ours, others = 1e9 * ours / replicates, dict(zip(theirs, 1e9 * np.array(others) / fewer, strict=True))
         estimate = running(experiment)()[0][ESTIMATES.get(name, ["lindley_rate"])].to_numpy().mean()
-        ratios += [others["tuned"] / ours] if "tuned" in others else []
+        ratios += [others["tuned"] / ours] if name in IN_THE_MEAN else []
         estimates = f"{list(theirs.values())[-1](fewer):.3g}, {estimate:.3g}"
         row(
             name,
@@ -90,7 +92,7 @@ def workloads():
             min(others.values()) / ours,
             estimates,
         )
-    row("geometric mean of the six tuned", "", "", "", np.exp(np.mean(np.log(ratios))), "")
+    row("geometric mean of the first six tuned", "", "", "", np.exp(np.mean(np.log(ratios))), "")
 
 
 def peers():

@@ -17,6 +17,16 @@ DESIGNS = {
     },
     "best": {"model": "z", "effect": "prior", "best_of": 3, "measures": ["replication_rate"]},
     "noise": {"model": "t", "effect": 0.4, "noise": {"family": "lognormal", "share": 0.5}},
+    "f": {"model": "anova", "groups": 4, "effect": "prior", "measures": ["replication_rate"]},
+    "f-looks": {
+        "model": "regression",
+        "tested": 3,
+        "kept": 1,
+        "effect": 0.3,
+        "looks": {"first": 7, "every": 2},
+        "stop_on": "frequentist",
+    },
+    "chi-square": {"model": "chi-square", "df": 3, "effect": 0.3, "best_of": 2},
     "ab": {"model": "two-proportions", "baseline": 0.3, "effect": 0.3, "prior": "beta"},
 }
 
