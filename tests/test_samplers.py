@@ -84,6 +84,13 @@ def test_gamma(shape):
     assert_follows(stream().gamma(shape), stats.gamma(shape))
 
 
+@pytest.mark.parametrize("shape", [0.5, 5, 97])
+def test_one_gamma(shape):
+    whole = stream().one_gamma(shape)
+    assert_follows(whole, stats.gamma(shape))
+    assert np.array_equal(Stream(b"test", range(333, 9001)).one_gamma(shape), whole[333:9001])
+
+
 @pytest.mark.parametrize(
     ("n", "p"),
     [

@@ -18,6 +18,7 @@ Attempt = Callable[[Word, int, float, float], float]  # (seed, replicate, two pa
 Scratch = tuple[Unsigned, Integers, Floats, Floats]  # places, ids, parameters, results
 PENDING = -1.0  # what an attempt gives in place of a variate that it did not accept
 TILE = 2048  # the scratch arrays stay in the first-level cache
+SHORT_TILE = 256  # so that most have no variate pending
 SMALL_MEAN = 10.0  # transformed rejection holds from here up; below, the cdf is inverted
 LEAST_EXPONENT = -690.0  # the compiled `exp` holds no further
 LEAST_MASS = 1e-19  # inversion stops at a count as unlikely as this, whatever rounding has left over
@@ -73,13 +74,26 @@ def _scratch() -> Scratch:
 
 
 @inline
+def _gamma_squeeze(z: float, u: float, d: float) -> tuple[float, bool]:
+    """The cube v that a normal gives, and whether the squeeze accepts it."""
+    y = z * (1 / math.sqrt(9 * d))
+    # For y > -1/2 the log acceptance ratio, 3d (log(1 + y) - y + y^2/2 - y^3/3), is >= -1.5 d y^4.
+    return (1 + y) * (1 + y) * (1 + y), (y > -0.5) & (u < 1 - 1.5 * d * (y * y) * (y * y))
+
+
+@inline
+def _gamma_accepts(z: float, cube: float, u: float, d: float) -> bool:
+    """The exact test."""
+    return (cube > 0) & (log(u) < z * z / 2 + d * (1 - cube + log(cube)))
+
+
+@inline
 def _gamma_candidate(seed: Word, i: int, d: float) -> tuple[float, float, float, bool]:
     """Marsaglia and Tsang's normal, its cube v, the uniform that tests it, and the squeeze's verdict."""
     z = normal_pair(log(unit(word(word(seed, 0), i))), word(word(seed, 1), i))[0]
-    y = z * (1 / math.sqrt(9 * d))
     u = unit(word(word(seed, 2), i))
-    # For y > -1/2 the log acceptance ratio, 3d (log(1 + y) - y + y^2/2 - y^3/3), is >= -1.5 d y^4.
-    return z, (1 + y) * (1 + y) * (1 + y), u, (y > -0.5) & (u < 1 - 1.5 * d * (y * y) * (y * y))
+    cube, squeezed = _gamma_squeeze(z, u, d)
+    return z, cube, u, squeezed
 
 
 @inline
@@ -93,8 +107,7 @@ def _gamma_quick(seed: Word, i: int, d: float, _: float) -> float:
 def _gamma_full(seed: Word, i: int, d: float, _: float) -> float:
     """A gamma variate of shape d + 1/3, if the exact test accepts it."""
     z, cube, u, _squeezed = _gamma_candidate(seed, i, d)
-    accepted = (cube > 0) & (log(u) < z * z / 2 + d * (1 - cube + log(cube)))
-    return d * cube if accepted else PENDING
+    return d * cube if _gamma_accepts(z, cube, u, d) else PENDING
 
 
 @kernel
@@ -112,6 +125,38 @@ def fill_gamma(key: int, ids: Integers, shapes: Floats, out: Floats) -> None:
                 for j in range(tile.size):
                     power = log(unit(word(boost, tile_ids[j]))) / shape
                     tile[j] *= exp(max(power, LEAST_EXPONENT)) * (shape > 0)
+
+
+@kernel
+def gamma_from_normals(key: int, ids: Integers, shape: float, z: Floats) -> None:
+    """Turn standard normals into gamma variates, in place, by taking them as the first candidates.
+
+    What the squeeze leaves is settled one by one, so this suits large shapes, where that is rare.
+    """
+    d, first_seed, out = shape - 1 / 3, word(key, 0), np.empty(SHORT_TILE)
+    for start in range(0, z.size, SHORT_TILE):
+        tile, tile_ids, waiting = z[start : start + SHORT_TILE], ids[start : start + SHORT_TILE], 0
+        for j in range(tile.size):
+            cube, squeezed = _gamma_squeeze(tile[j], unit(word(first_seed, tile_ids[j])), d)
+            out[j] = d * cube if squeezed else PENDING
+            waiting += not squeezed
+        for j in range(tile.size if waiting else 0):
+            if out[j] < 0:
+                out[j] = _finish_gamma(key, tile_ids[j], tile[j], d)
+        for j in range(tile.size):
+            tile[j] = out[j]
+
+
+@inline
+def _finish_gamma(key: int, i: int, z: float, d: float) -> float:
+    """The exact test of a first candidate, and then new attempts until one is accepted."""
+    u = unit(word(word(key, 0), i))
+    cube = _gamma_squeeze(z, u, d)[0]
+    variate, attempt = d * cube if _gamma_accepts(z, cube, u, d) else PENDING, 0
+    while variate < 0:
+        attempt += 1
+        variate = _gamma_full(word(key, attempt), i, d, 0.0)
+    return variate
 
 
 @inline

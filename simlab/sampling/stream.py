@@ -19,6 +19,8 @@ from simlab.sampling.arrays import Floats, Integers
 # Otherwise every chunk's arrays are unmapped and faulted in again, which doubles the run time.
 np.empty(30 << 20, np.uint8)
 
+LARGE_SHAPE = 5.0  # from here up, the squeeze settles 98% of gamma variates
+
 
 class Stream:
     """Variates for some replicates, one column each. Every call draws fresh ones.
@@ -169,6 +171,22 @@ class Stream:
         """
         rows, out = self._rows(shapes)
         rejection.fill_gamma(self.next_seed(), self.ids, rows, out)
+        return out
+
+    def one_gamma(self, shape: float) -> Floats:
+        """One gamma variate of scale 1 for each replicate.
+
+        It is faster than `gamma` for a large shape, as it starts from `normal`, whose values it depends on.
+
+        Parameters
+        ----------
+        shape
+            The shape of them all.
+        """
+        if shape < LARGE_SHAPE:
+            return self.gamma(shape).ravel()
+        out = self.normal()
+        rejection.gamma_from_normals(self.next_seed(), self.ids, float(shape), out)
         return out
 
     def binomial(self, trials: ArrayLike, chances: Floats) -> Floats:

@@ -69,7 +69,7 @@ class Sampler:
         x = _half_wald(stream, self.tested_df, effect * np.sqrt(self.rows))
         if self.is_studentised:
             df = float(self.residual_df)
-            kernels.scale_ratio(x, stream.gamma(df / 2)[0], df / self.wald_per_unit)
+            kernels.scale_ratio(x, stream.one_gamma(df / 2), df / self.wald_per_unit)
         else:
             x *= 2 / self.wald_per_unit
         return Draws(x, drawn)
@@ -115,7 +115,7 @@ def _half_chi_squares(stream: Stream, df: int, rows: int = 1) -> Floats:
     from simlab.models.omnibus import kernels  # it loads Numba
 
     if df > FEW_DF:
-        return stream.gamma(np.full(rows, df / 2))
+        return stream.one_gamma(df / 2)[np.newaxis] if rows == 1 else stream.gamma(np.full(rows, df / 2))
     if df < 2:
         halves = np.zeros((rows, stream.size))
     else:
