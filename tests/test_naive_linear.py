@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
+from simlab.measures.tallies import P_EDGES
 from tests import naive, naive_linear
 from tests.support import assert_counts_fit, assert_near, cell, errors_allowed, run
 
@@ -105,5 +106,5 @@ def test_the_last_f_has_its_exact_law_whatever_the_steps(tested, kept, every):
         never_stops = {"stop_on": "bayesian", "bf_threshold": 1e40}
         experiment |= {"looks": {"first": n - 12, "every": every}, **never_stops}
     counts = run(experiment, replicates=1e5).pvalues["count"].to_numpy().reshape(2, -1)
-    cuts = stats.f.isf(np.linspace(0, 1, 101), tested, df)
-    assert_counts_fit(counts, [np.full(100, 0.01), np.diff(stats.ncf.sf(cuts, tested, df, n * 0.4**2))])
+    cuts = stats.f.isf(P_EDGES, tested, df)
+    assert_counts_fit(counts, [np.diff(P_EDGES), np.diff(stats.ncf.sf(cuts, tested, df, n * 0.4**2))])
