@@ -61,6 +61,8 @@ class Evidence(Quantities):
         For two groups: the mean or the rate of each, and the gain over the control as a share of it.
     statistic, p_value
         The test of the sharp null. With `best_of`, the p-value and every interval allow for so many tests.
+    tested_df, residual_df
+        The degrees of freedom of an F. A chi-square has only the first.
     always_valid_p
         min(1, 1 / BF10), where that is a p-value that holds however often the data were looked at.
     welch_p_value, student_is_unsound

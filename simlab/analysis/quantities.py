@@ -35,6 +35,8 @@ OF_THE_DATA = (
     "lift",
     "lift_interval",
     "statistic",
+    "tested_df",
+    "residual_df",
     "p_value",
     "welch_p_value",
     "student_is_unsound",
@@ -182,8 +184,20 @@ class Quantities:
 
     @_quantity
     def statistic(self) -> Real:
-        """The test statistic, such as z or t; for an exact test, the count."""
+        """The test statistic, such as z, t or F; for an exact test, the count."""
         return self.analyst.model.statistic(self._x)
+
+    @_quantity
+    def tested_df(self) -> Real | None:
+        """The degrees of freedom of a chi-square, or the first of an F."""
+        degrees = self.analyst.model.reported_degrees()
+        return degrees.tested if degrees else None
+
+    @_quantity
+    def residual_df(self) -> Real | None:
+        """The second degrees of freedom of an F."""
+        degrees = self.analyst.model.reported_degrees()
+        return degrees.residual if degrees else None
 
     @_quantity
     def p_value(self) -> Real:
@@ -250,7 +264,8 @@ class Quantities:
     def probability_greater(self) -> Real | None:
         """P(theta > theta0 given data), under the prior before any cut to one side, with no mass on H0."""
         model, prior = self.analyst.model, self.analyst.whole_prior
-        if not (model.can(Capability.PRIOR) and prior.has_spread) or self.judgement.observation.is_unsigned:
+        is_signed = model.has_sides and not self.judgement.observation.is_unsigned
+        if not (is_signed and model.can(Capability.PRIOR) and prior.has_spread):
             return None
         return np.exp(self.analyst.log_posterior_tail(self._x, model.null, below=False, prior=prior))
 

@@ -74,6 +74,7 @@ def judge_looks(
         raise InputError(message, row=row, origin=place(row))
 
     judgement = Judgement.read(batch)
+    _require_one_published_design(batch, judgement, rows, place)
     plan = StudyPlan.read(of_plan, judgement)
     course = Course(plan, plan.follow(judgement.x), rows, _design_in_words(plan, judgement))
     _record(course, outcomes)
@@ -131,9 +132,27 @@ def _require_sound_rows(outcomes: Outcomes, rows: Integers, place: Place) -> Non
         raise InputError(reason, row=row, origin=place(row))
 
 
+def _require_one_published_design(
+    typed: Settings, judgement: Judgement, rows: Integers, place: Place
+) -> None:
+    """Degrees of freedom imply the model's keys. Those must stay put, and `n` must be what is planned."""
+    model, implied = judgement.chosen.analyst.model, judgement.settings.values
+    if np.any(implied[model.size_key.name] != typed.values[model.size_key.name]):
+        raise InputError(
+            "with `planned_n`, both it and `n` are the size of one group, and not the total", "n"
+        )
+    for key in model.keys:
+        values = np.ravel(np.asarray(implied.get(key.name, 0)))
+        if key.kind != "size" and (differs := values != values[0]).any():
+            row = int(rows[np.argmax(differs)])
+            message = f"these degrees of freedom imply another `{key.name}` than those of the first look"
+            raise InputError(message, key.name, row, place(row))
+
+
 def _design_in_words(plan: StudyPlan, judgement: Judgement) -> str:
     analyst = judgement.chosen.analyst
-    text = f"The test is {analyst.model.name}, {analyst.alternative}. "
+    side = f", {analyst.alternative}" if analyst.model.has_sides else ""
+    text = f"The test is {analyst.model.name}{side}. "
     if plan.school == "bayesian" or plan.rule.uses_prior:
         text += f"The prior under H1 is {prior_in_words(analyst)}. "
     return text + plan.describe(rule_in_words(judgement, plan.rule))

@@ -182,6 +182,8 @@ class StudyPlan:
         nominal = rule.level()
         assert nominal
         columns = {"level": np.full(shares.size, nominal.alpha), "critical_z": critical_z}
+        if (model := rule.analyst.model).reported_degrees():  # such a statistic is on another scale than z
+            columns["critical_statistic"] = model.statistic(model.z_cuts(critical_z, "two-sided")[1])
         if self.futility:
             if np.any(futility_z >= critical_z):
                 name = self.futility.key.name

@@ -28,7 +28,7 @@ def has_width(prior: Distribution) -> bool:
 
 def width(prior: Distribution) -> Real:
     """The prior's width, in the sense of its `width_name`."""
-    return prior.width
+    return prior.stated_width
 
 
 def widened(analyst: Analyst, factor: Real) -> Analyst:
@@ -54,7 +54,7 @@ def across_widths(analyst: Analyst, x: Floats) -> tuple[Floats, Floats]:
     has_mass = widened(analyst, factors).prior.log_kept > LOG_NO_MASS
     factors = factors[np.broadcast_to(has_mass, factors.shape)]
     others = widened(analyst, factors)
-    widths, distinct = np.unique(others.whole_prior.width, return_index=True)
+    widths, distinct = np.unique(width(others.whole_prior), return_index=True)
     return widths, others.log_bf10(x + np.zeros(factors.size))[distinct]
 
 
@@ -78,7 +78,7 @@ def flipping_width(rule: Rule, x: Floats) -> Floats:
         members, distance = _first_flips(flips, size, direction)
         if members.size:
             closer = distance < nearest[members]
-            widths = widened(analyst.take(members), np.exp(direction * distance)).whole_prior.width
+            widths = width(widened(analyst.take(members), np.exp(direction * distance)).whole_prior)
             nearest[members[closer]] = distance[closer]
             found[members[closer]] = masked(widths, closer)
     return found

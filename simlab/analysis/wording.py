@@ -62,7 +62,7 @@ def _setting(found: Quantities) -> Iterator[Line]:
     """The model, the data and the prior."""
     analyst, model = found.analyst, found.analyst.model
     sizes = " and ".join(map(in_words, model.sizes))
-    yield "model", f"{model.name}, n = {sizes}, {analyst.alternative}, against {in_words(_theta0(found))}"
+    yield "model", ", ".join([model.name, f"n = {sizes}", *_what_is_tested(found)])
     yield from model.describe_data(found.judgement.x)
     if arms := found.judgement.observation.arms:
         yield arms.label, _both_arms(arms)
@@ -70,6 +70,15 @@ def _setting(found: Quantities) -> Iterator[Line]:
         yield "prior under H1", "no prior"
     else:
         yield "prior under H1", prior_in_words(analyst)
+
+
+def _what_is_tested(found: Quantities) -> list[str]:
+    """The side and the null value. A test of effects in any direction has its model's keys instead."""
+    model, parameters = found.analyst.model, found.judgement.parameters
+    if model.has_sides:
+        return [found.analyst.alternative, f"against {in_words(_theta0(found))}"]
+    names = [key.name for key in model.keys if key.name in parameters]
+    return [f"{name} = {in_words(parameters[name].value)}" for name in names]
 
 
 def prior_in_words(analyst: Analyst) -> str:
@@ -86,12 +95,22 @@ def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
         yield label, _estimate(found.difference, found.difference_interval, level)
     if arms := found.judgement.observation.arms:
         yield "lift over the control", _lift(found, arms)
-    yield "statistic", number(float(found.statistic))
+    yield "statistic", _statistic(found)
     yield "p-value", probability(float(found.p_value))
     if "always_valid_p" in found.givers and found.always_valid_p is not None:
         yield "always-valid p-value", probability(float(found.always_valid_p))
     if found.welch_p_value is not None and not math.isclose(found.welch_p_value, found.p_value):
         yield "Welch's p-value", probability(float(found.welch_p_value))
+
+
+def _statistic(found: Quantities) -> str:
+    """An F or a chi-square as papers print it."""
+    value = number(float(found.statistic))
+    if found.tested_df is None:
+        return value
+    if found.residual_df is None:
+        return f"chi-square({found.tested_df:.0f}, N = {in_words(found.analyst.model.n)}) = {value}"
+    return f"F({found.tested_df:.0f}, {found.residual_df:.0f}) = {value}"
 
 
 def _level(found: Quantities) -> str:
@@ -194,7 +213,8 @@ def _flips(found: Quantities) -> Iterator[Line]:
     places = []
     if "lambda_flip" in found.judgement.chosen.bayesian.further_results() and found.lambda_flip is not None:
         places.append(f"P(H0) = {probability(float(found.lambda_flip))}")
-    if (width := found.prior_scale_flip) is not None:
+    can_vary = found.analyst.prior.can_be_rescaled  # or else no other width was tried
+    if can_vary and (width := found.prior_scale_flip) is not None:
         name = found.analyst.prior.width_name
         places.append("no prior width" if math.isnan(width) else f"prior {name} {width:.4g}")
     if places:

@@ -64,7 +64,7 @@ class Distribution(Batch):
     symmetric_family: ClassVar[bool] = True
     has_spread: ClassVar[bool] = True  # false for a point
     can_be_rescaled: ClassVar[bool] = True  # by changing `loc` and `scale`
-    width_name: ClassVar[str] = "scale"  # what `width` is, in words
+    width_name: ClassVar[str] = "scale"  # what `stated_width` is, in words
 
     @classmethod
     def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
@@ -131,8 +131,13 @@ class Distribution(Batch):
 
     @property
     def width(self) -> Real:
-        """How wide it is before truncation, in the sense of `width_name`."""
+        """How wide it is before truncation, in the units of theta."""
         return self.scale
+
+    @property
+    def stated_width(self) -> Real:
+        """The number by which its users say how wide it is."""
+        return self.width
 
     def tail_index(self, upper: bool) -> Real:
         """The order from which the moments of the upper tail, or of the lower, are infinite."""

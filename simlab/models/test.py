@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,13 @@ NUDGE = 0.01  # of `nudged_up`, in standard errors
 AxisToData = Callable[[Integers, Floats], Floats]  # (which members, a point of the searched axis) -> x
 SearchCuts = Callable[[Integers, Axis, AxisToData], CutPoints]  # for some looks, along an axis
 JudgeDirectly = Callable[[Integers, Floats], Codes]  # (looks, x) -> verdicts
+
+
+class Degrees(NamedTuple):
+    """The degrees of freedom that are reported with an F or a chi-square."""
+
+    tested: Real
+    residual: Real | None  # a chi-square has none
 
 
 class VerdictLookup(Protocol):
@@ -89,6 +96,10 @@ class Test(ABC):
     def statistic(self, x: Floats) -> Floats:
         """The test statistic that is reported."""
         return x
+
+    def reported_degrees(self) -> Degrees | None:
+        """Those of the `statistic`, if it cannot be read without them."""
+        return None
 
     # The p-value
 

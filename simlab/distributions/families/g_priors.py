@@ -127,7 +127,7 @@ class ZellnerG(GMixture):
     has_fixed_g: bool
 
     family = "g"
-    width_name = "root mean square"
+    width_name = "g"
 
     @classmethod
     def read(cls, reader: Reader, keys: DistributionKeys, defaults: Defaults) -> Self:
@@ -147,6 +147,10 @@ class ZellnerG(GMixture):
     @property
     def width(self) -> Real:
         return self.scale * np.sqrt(self.tested_df)
+
+    @property
+    def stated_width(self) -> Real:
+        return self.rows * self.scale**2
 
     def _log_weight(self, u: Floats) -> Floats:
         return self._half_chi_square._log_weight(u)
@@ -168,7 +172,7 @@ class ZellnerG(GMixture):
         return log_f(np.arange(size), np.zeros(size))
 
     def _shape_text(self) -> str:
-        return f"g {self.rows * self.scale**2:.6g}"
+        return f"g {self.stated_width:.6g}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from simlab.models.omnibus import central, noncentral
 from simlab.models.omnibus.drawing import STATE_ROWS, Sampler
 from simlab.models.omnibus.mixtures import WaldData
 from simlab.models.scalar import ScalarModel
+from simlab.models.test import Degrees
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import pick
 from simlab.numerics.roots import TIE, Axis, crossing
@@ -100,6 +101,11 @@ class OmnibusModel(ScalarModel, abstract=True):
             return Observation(p_key, reader.number(p_key), lambda p: self.null_quantile(np.clip(p, 0, 1)))
         hint = "give the data as `statistic`, or `p`"
         return Observation(statistic_key, reader.number(replace(statistic_key, hint=hint)), lambda x: x)
+
+    def reported_degrees(self) -> Degrees:
+        """The degrees of freedom are whole, though the mean size of unequal groups is rounded."""
+        residual = np.round(self.residual_df)
+        return Degrees(self.tested_df, residual if np.all(np.isfinite(residual)) else None)
 
     # The p-value
 
