@@ -1,0 +1,158 @@
+"""Raw data as `counts`: two columns of categories, one against expected weights, or a saved table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from simlab.data.column import Column
+from simlab.data.count_layout import find_count_roles
+from simlab.data.count_table import (
+    SURELY_TOTAL,
+    LabelledCounts,
+    read_count_table,
+    read_counts,
+    without_totals,
+)
+from simlab.data.expected_weights import match_weights, read_weights
+from simlab.data.groups import NO_LABEL, label_key, listed, quoted
+from simlab.data.record import Summary
+from simlab.data.sheet import Labels, Sheet
+from simlab.data.supplied import Supplied
+from simlab.data.table import columns_of, read_table, table_summary
+from simlab.errors import InputError
+from simlab.formatting import counted
+
+MAX_CELLS = 1_000_000
+MAX_CATEGORIES_SEEN_ONCE = 0.5  # with more categories for each observation, a column is a measurement
+
+
+def summarise_counts(supplied: Supplied) -> Summary:
+    """The keys `counts` and any `expected`, with an account of what was read."""
+    supplied.accept_only("columns", "group", "frequency")
+    typed_weights = supplied.named_columns.get("expected", ())
+    variables = 1 if typed_weights else 2
+    sheet = read_table(_with_row_labels(supplied), variables)
+    columns = columns_of(sheet, supplied)
+    typed_weights = _split(typed_weights, sheet)
+    of_weights = columns.pop(sheet.find(typed_weights[0])) if len(typed_weights) == 1 else None
+    typed_counts = _split(supplied.named_columns.get("counts", ()), sheet)
+    names = [sheet.find(typed) for typed in typed_counts]
+    if not columns or not set(names) <= columns.keys():
+        raise InputError(f"{sheet.origin}: the column of --expected cannot hold the data too", "expected")
+    roles = find_count_roles(columns, supplied.layout, [columns[name] for name in names], variables)
+    role_of = {column.name: role for column, role in roles.assigned()}
+
+    if roles.counts:
+        table = read_count_table(roles.labels, roles.counts)
+        is_outright = bool(typed_counts or of_weights) or table.counts.size == len(typed_weights)
+        table, notes = without_totals(table, sheet.origin, is_outright)
+    else:
+        table, notes = _cross_tabulate(roles.categories, roles.frequency)
+    if not typed_weights:
+        _check_table(table, sheet.origin)
+        keys = {"counts": tuple(map(tuple, table.counts.tolist()))}
+        return table_summary(sheet, role_of, keys, [*notes, *_describe_table(table)])
+
+    row = _as_one_row(table, sheet.origin)
+    if of_weights:
+        role_of[of_weights.name] = "expected weights"
+    weights = read_weights(of_weights or typed_weights, roles)
+    labels, counts, expected = match_weights(row, weights, roles, sheet.origin)
+    cells = [
+        f"{label}: {count:,.0f} against {weight:g}"
+        for label, count, weight in zip(labels, counts, expected, strict=True)
+    ]
+    notes.append(f"Each count against its expected weight: {listed(cells)}.")
+    return table_summary(sheet, role_of, {"counts": tuple(counts), "expected": tuple(expected)}, notes)
+
+
+def _with_row_labels(supplied: Supplied) -> Supplied:
+    """The labels of a DataFrame's rows as a column, where it is a table such as `pandas.crosstab` gives."""
+    frame, *others = supplied.tables
+    if not isinstance(frame, pd.DataFrame) or frame.columns.name is None or frame.index.nlevels > 1:
+        return supplied
+    labelled = frame.set_axis(frame.index.astype(str)).rename(columns=str).reset_index(names="index")
+    return supplied._replace(tables=[labelled, *others])
+
+
+def _split(typed: Sequence[str], sheet: Sheet) -> list[str]:
+    """The items of a list that was typed as one text, such as `A,B` or `[9, 3, 3, 1]`."""
+    if len(typed) != 1 or typed[0] in sheet.names:
+        return list(typed)
+    return [item.strip() for item in typed[0].strip("[] ").split(",")]
+
+
+def _cross_tabulate(categories: Sequence[Column], frequency: Column | None) -> tuple[LabelledCounts, list[str]]:
+    """How often each category, or each pair of them, occurs; and a note on the rows that lack one."""
+    sheet = categories[0].sheet
+    labels = [_read_categories(column, frequency is not None) for column in categories]
+    shape = [len(names) for _, names in labels]
+    if not 0 < np.prod(shape, dtype=float) <= MAX_CELLS:
+        size = " by ".join(f"{length:,}" for length in shape)
+        raise InputError(f"{sheet.origin}: there are {size} categories, which cannot be tested", "data")
+    is_complete = np.all([codes >= 0 for codes, _ in labels], axis=0)
+    weights = read_counts(frequency) if frequency else np.ones(sheet.size)
+    cells = np.ravel_multi_index([codes[is_complete] for codes, _ in labels], shape)
+    counts = np.bincount(cells, weights[is_complete], int(np.prod(shape))).reshape(-1, shape[-1])
+    notes = []
+    if left_out := int(weights[~is_complete].sum()):
+        notes.append(f"Left out {counted(left_out, 'observation')} with a missing category.")
+    rows_are, columns_are = quoted(categories[0].name), quoted(categories[-1].name)
+    row_labels = labels[0].names if len(labels) == 2 else [""]
+    table = LabelledCounts(counts, row_labels, labels[-1].names, rows_are, columns_are)
+    if frequency and any(SURELY_TOTAL.fullmatch(label_key(name)) for _, names in labels for name in names):
+        table, of_totals = without_totals(table, sheet.origin, is_outright=True)
+        notes += of_totals
+    return table, notes
+
+
+def _read_categories(column: Column, has_frequencies: bool) -> Labels:
+    """A column's labels, of which those such as `NA` are missing values."""
+    codes, names = column.labels
+    kept = [name for name in names if label_key(name) not in NO_LABEL]
+    if len(kept) < 2:  # `-` may stand beside `+`
+        return Labels(codes, names)
+    if not has_frequencies and len(kept) > max(2, MAX_CATEGORIES_SEEN_ONCE * codes.size):
+        raise InputError(
+            f"{column.sheet.origin}: column {quoted(column.name)} has {len(kept):,} different values in "
+            f"{codes.size:,} rows, too many for categories. If it holds counts, name it with --counts or "
+            "--frequency",
+            "data",
+        )
+    places = {name: place for place, name in enumerate(kept)}
+    return Labels(np.array([*(places.get(name, -1) for name in names), -1])[codes], kept)
+
+
+def _check_table(table: LabelledCounts, origin: str) -> None:
+    for kind, side in (("row", table), ("column", table.transposed())):
+        if len(side.row_labels) < 2:
+            raise InputError(
+                f"{origin}: the counts have just the {kind} {listed(side.row_labels)}, and a table needs two "
+                "or more: to set one line of counts against weights, give --expected",
+                "data",
+            )
+        totals = side.counts.sum(axis=1)
+        if empty := [label for label, total in zip(side.row_labels, totals, strict=True) if not total]:
+            raise InputError(
+                f"{origin}: the {kind} {listed(empty)} has no observations, so it cannot be tested: remove it",
+                "data",
+            )
+
+
+def _as_one_row(table: LabelledCounts, origin: str) -> LabelledCounts:
+    if min(table.counts.shape) > 1:
+        raise InputError(
+            f"{origin}: --expected is for one line of counts, and this is a table: remove it, or name one "
+            "column with --counts",
+            "expected",
+        )
+    return table if len(table.counts) == 1 else table.transposed()
+
+
+def _describe_table(table: LabelledCounts) -> Iterator[str]:
+    for kind, side in (("rows", table), ("columns", table.transposed())):
+        variable = f"{side.rows_are}: " if side.rows_are.startswith("`") else ""
+        yield f"The {kind} are {variable}{listed(side.row_labels)}."
+    if any(np.all(table.counts.sum(axis=axis) == 100) for axis in (0, 1, None)):
+        yield "The numbers add up to 100, and are taken as counts. If they are percentages, give the counts."
