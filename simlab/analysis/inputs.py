@@ -24,6 +24,7 @@ from simlab.data.supplied import Supplied
 from simlab.distributions.reading import PRIOR
 from simlab.errors import Caution, InputError, suggestion
 from simlab.keys.declaration import Key
+from simlab.keys.number_array import array_text
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
 from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
@@ -78,6 +79,11 @@ def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
     return keys
 
 
+def is_array_key(name: str) -> bool:
+    """Whether a summary of data is a row or a table, which is one value and not many studies."""
+    return catalogue().is_array(f"{RejectionSampling.name}.{name}")
+
+
 def _data_names() -> list[str]:
     """The keys that summarise data, in any model."""
     return catalogue().children(RejectionSampling.name)
@@ -121,7 +127,7 @@ def typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterato
     """Each dotted key with the value that was given for it."""
     for typed, value in given.items():
         name = catalogue().dotted(normal_key(typed))
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not is_array_key(name):
             yield from typed_values({f"{name}.{child}": item for child, item in value.items()}, known)
         elif name not in known and name != PRIOR.parent:
             raise InputError(f"unknown key {typed!r}: {suggestion(name, known)}", name)
@@ -131,6 +137,8 @@ def typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterato
 
 def _read_value(key: str, value: object) -> Value:
     """A word, a number that was typed as text, or an array of doubles with NaN where it was masked."""
+    if is_array_key(key):
+        return array_text(value)
     if isinstance(value, str):
         read = scalar(value, "").value
         return read if isinstance(read, float) else value
@@ -162,7 +170,9 @@ def _text(label: object) -> str | None:
 
 
 def _texts(labels: object) -> list[str]:
-    """None, one or several of them."""
+    """None, one or several of them. A mapping gives each as `label=value`."""
+    if isinstance(labels, Mapping):
+        return [f"{label}={value}" for label, value in labels.items()]
     if isinstance(labels, Iterable) and not isinstance(labels, str):
         return [str(label) for label in labels]
     return [] if labels is None else [str(labels)]

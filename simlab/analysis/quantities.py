@@ -286,6 +286,8 @@ class Quantities:
         """The nearest width of the prior at which the Bayesian verdict changes; NaN if none does."""
         if not self.analyst.model.can(Capability.INTERVALS):  # the search is in standard errors
             return None
+        if not self.analyst.whole_prior.is_on_theta:
+            return None
         return self._where_it_applies(self.judgement.chosen.bayesian, sensitivity.flipping_width)
 
     @property

@@ -22,6 +22,7 @@ from simlab.data.supplied import Supplied
 from simlab.data.table import columns_of, read_table, table_summary
 from simlab.errors import InputError
 from simlab.formatting import counted
+from simlab.keys.number_array import array_text
 
 MAX_CELLS = 1_000_000
 MAX_CATEGORIES_SEEN_ONCE = 0.5  # with more categories for each observation, a column is a measurement
@@ -51,7 +52,7 @@ def summarise_counts(supplied: Supplied) -> Summary:
         table, notes = _cross_tabulate(roles.categories, roles.frequency)
     if not typed_weights:
         _check_table(table, sheet.origin)
-        keys = {"counts": tuple(map(tuple, table.counts.tolist()))}
+        keys = {"counts": array_text(table.counts)}
         return table_summary(sheet, role_of, keys, [*notes, *_describe_table(table)])
 
     row = _as_one_row(table, sheet.origin)
@@ -64,7 +65,7 @@ def summarise_counts(supplied: Supplied) -> Summary:
         for label, count, weight in zip(labels, counts, expected, strict=True)
     ]
     notes.append(f"Each count against its expected weight: {listed(cells)}.")
-    return table_summary(sheet, role_of, {"counts": tuple(counts), "expected": tuple(expected)}, notes)
+    return table_summary(sheet, role_of, {"counts": array_text(counts), "expected": array_text(expected)}, notes)
 
 
 def _with_row_labels(supplied: Supplied) -> Supplied:

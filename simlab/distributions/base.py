@@ -63,6 +63,7 @@ class Distribution(Batch):
     standard_support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     symmetric_family: ClassVar[bool] = True
     has_spread: ClassVar[bool] = True  # false for a point
+    is_on_theta: ClassVar[bool] = True  # false for a prior on other parameters, which has no width
     can_be_rescaled: ClassVar[bool] = True  # by changing `loc` and `scale`
     width_name: ClassVar[str] = "scale"  # what `stated_width` is, in words
 

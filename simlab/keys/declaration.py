@@ -44,6 +44,13 @@ class Choices:
     options: Collection[str] | None
 
 
+@dataclass(frozen=True, eq=False)
+class NumberArray(Choices):
+    """A row or a table of numbers that is one value, and so is not swept. `Reader.array` reads it."""
+
+    options: None = None
+
+
 @dataclass(frozen=True)
 class PlainList:
     """A list that is one value, and so is not swept."""

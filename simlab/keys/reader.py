@@ -7,6 +7,7 @@ import numpy as np
 
 from simlab.errors import suggestion
 from simlab.keys.declaration import Choices, Domain, Key, Role
+from simlab.keys.number_array import array_text, parse_array
 from simlab.keys.parameters import Parameter, Parameters
 from simlab.keys.settings import Items, Settings, Value, normal_word
 from simlab.numerics.arrays import Flags, Floats, Mask, Real
@@ -106,6 +107,15 @@ class Reader:
             given = tuple(dict.fromkeys(_round_to_whole(np.array(given, float)).tolist()))
         self.parameters[key.name] = Parameter(key, given, (), key.role or self.default_role)
         return given
+
+    def array(self, key: Key) -> Floats:
+        """The row or the table of a `NumberArray` that is given."""
+        try:
+            numbers = parse_array(array_text(self.settings.values[key.name]))
+        except ValueError as error:
+            self.fail(key, f"`{key.name}` must be numbers, as in [1, 2] or [[1, 2], [3, 4]]: {error}")
+        self.record(key, array_text(numbers))
+        return numbers
 
     def _in_its_units(self, key: Key, value: Real) -> Real:
         if key.is_whole and key.name in self.settings.ranges:

@@ -102,8 +102,8 @@ def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
     for rule in chosen:
         analyst.model.require(reader, rule.needs, rule.school, f"the rule `{rule.name}`")
         if rule.divides_prior and not analyst.whole_prior.has_spread:
-            message = f"the rule `{rule.name}` does not combine with a `point` prior: give one with a spread"
-            reader.fail(rule.school, message)
+            message = f"the rule `{rule.name}` does not combine with a `{analyst.whole_prior.family}` prior"
+            reader.fail(rule.school, f"{message}: give one with a spread of theta")
     _require_shared_keys(reader, *chosen)
     return Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from simlab.distributions.reading import PRIOR
 from simlab.errors import suggestion
+from simlab.keys.number_array import array_text
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value, normal_word
 from simlab.numerics.arrays import Integers
@@ -89,7 +90,7 @@ def combinations(nodes: Mapping[str, Node]) -> Grid:
 def _extent(node: Node, name: str) -> Extent:
     """Check the keys under a node, and count its cells."""
     extent = Extent(1, 1)
-    if catalogue().is_plain_list(name):
+    if catalogue().is_plain_list(name) or catalogue().is_array(name):
         return extent
     if name and (sweep := read_range(node, name)):
         extent = Extent(sweep.size, sweep.size if catalogue().splits_batches(name) else 1)
@@ -161,6 +162,8 @@ def _nested(parent: str, name: str) -> str:
 def _expand(node: Node, name: str) -> Grid:
     if catalogue().is_plain_list(name):
         return _plain_list(node, name)
+    if catalogue().is_array(name):
+        return _single(name, array_text(node.plain(as_typed=True)), node.origin)
     if name and (sweep := read_range(node, name)):
         is_theta = any(key.kind == "theta" for key in catalogue().keys_named(name))
         return _single(
