@@ -232,7 +232,8 @@ def evidence_grid(
     if raw_data:
         of_columns, given = split_column_keys(model, given)
         raw_data = {**raw_data, **of_columns}
-    keywords = dict(typed_values({name: _as_node(value) for name, value in given.items()}, evidence_keys()))
+    nodes = {name: value if is_array_key(name) else _as_node(value) for name, value in given.items()}
+    keywords = dict(typed_values(nodes, evidence_keys()))
     if PRIOR.parent in keywords and PRIOR.family.name in keywords:
         raise InputError(f"`{PRIOR.family.name}` is given twice: keep one", PRIOR.family.name)
     keywords = {

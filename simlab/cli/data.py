@@ -141,7 +141,8 @@ def evidence(
     sheet = sheets[0] if sheets and len(sheets) == 1 else sheets
     of_file = _given(sheet=sheet, header=header, encoding=encoding, missing=missing, decimal=decimal)
     of_table = _given(map=read_column_map(column_map), carry=carry)
-    has_lists = any(value.lstrip().startswith(("[", "{")) for value in keys.values() if value)
+    bracketed = [name for name, value in keys.items() if value and value.lstrip().startswith(("[", "{"))]
+    has_lists = any(not simlab.evidence_keys()[name][0].is_array for name in bracketed)
 
     if table:
         for name in of_samples:

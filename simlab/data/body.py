@@ -26,7 +26,7 @@ SUMMARY = re.compile(
 
 
 def observations(
-    grid: Grid, header: list[str], decimal: str | None, separator: str
+    grid: Grid, header: list[str], decimal: str | None, separator: str, keeps_totals: bool = False
 ) -> tuple[Grid, list[str]]:
     """The rows that are observations, and notes on the others.
 
@@ -38,6 +38,8 @@ def observations(
         Its cells, if there is one.
     decimal, separator
         The user's decimal mark and the file's separator, for reading the numbers.
+    keeps_totals
+        Whether to keep the rows that sum up others, for a caller that looks for them itself.
     """
     if not grid.columns:
         return grid, []
@@ -56,6 +58,8 @@ def observations(
     size = _size_without_footnotes(grid)
     notes += skipped([int(line) for line in grid.lines[size:]], "text below the table")
     grid = grid.first(size)
+    if keeps_totals:
+        return grid, notes
     summaries = Summaries(grid, decimal, separator)
     unwanted = summaries.subtotals()
     unwanted[summaries.first_of_footer(unwanted) :] = True

@@ -61,7 +61,7 @@ def find_count_roles(
     if counts:
         if layout.columns or frequency:
             _refuse(every, "--counts does not combine with --column or --frequency: remove one")
-        return CountRoles(counts=counts, labels=group or next(filter(_is_text, others), None))
+        return CountRoles(counts=counts, labels=group or next(filter(is_text, others), None))
     if layout.columns or frequency:
         if not layout.columns:
             categories += [column for column in others if not column.has_id_name]
@@ -73,7 +73,7 @@ def find_count_roles(
     if group:
         if len(others) == 1 and variables == 2:
             return CountRoles([group, *others])
-        if not others or any(map(_is_text, others)):
+        if not others or any(map(is_text, others)):
             _ask(every, variables)
         return CountRoles(counts=others, labels=group)
     return _from_shape(every, variables)
@@ -82,9 +82,9 @@ def find_count_roles(
 def _from_shape(every: list[Column], variables: int) -> CountRoles:
     """The roles where no option names a column."""
     first, size = every[0], every[0].sheet.size
-    has_labels = len(every) > 1 and (_is_text(first) or first.name == "index") and _are_distinct([first])
+    has_labels = len(every) > 1 and (is_text(first) or first.name == "index") and _are_distinct([first])
     counts = every[1:] if has_labels else every
-    if not any(map(_is_text, counts)):
+    if not any(map(is_text, counts)):
         could_be_codes = size > 2 and all(_repeats(column) for column in counts if not column.is_id)
         has_no_header = all(column.name.startswith("column ") for column in every)
         is_yes_and_no = all(label_key(column.name) in TRUE_WORDS + FALSE_WORDS for column in every)
@@ -95,7 +95,7 @@ def _from_shape(every: list[Column], variables: int) -> CountRoles:
         return CountRoles(counts=counts, labels=first if has_labels else None)
 
     candidates = [column for column in every if len(every) == 1 or not column.has_id_name]
-    text = [column for column in candidates if _is_text(column)]
+    text = [column for column in candidates if is_text(column)]
     numbers = [column for column in candidates if column not in text]
     if len(text) == variables and not numbers:
         return CountRoles(text)
@@ -104,7 +104,7 @@ def _from_shape(every: list[Column], variables: int) -> CountRoles:
     _ask(every, variables)
 
 
-def _is_text(column: Column) -> bool:
+def is_text(column: Column) -> bool:
     """Whether it holds words. Yes and no are words here, and not 1 and 0."""
     labels = column.sheet.head(LABELS_SAMPLED).labels(column.name).names
     return not column.is_numeric or not any(map(is_number, labels))
@@ -126,7 +126,7 @@ def _are_distinct(columns: Sequence[Column]) -> bool:
 def _check_no_frequencies(categories: Sequence[Column], others: Sequence[Column]) -> None:
     """Ask, if each cell has just one row, and a column could say how often it occurred."""
     for column in others:
-        if column.is_whole and not column.is_id and not _is_text(column) and _are_distinct(categories):
+        if column.is_whole and not column.is_id and not is_text(column) and _are_distinct(categories):
             _refuse(
                 categories,
                 f"no two rows are alike, so each may stand for as many as {quoted(column.name)} says: "

@@ -70,9 +70,7 @@ def read_count_table(labels: Column | None, columns: Sequence[Column]) -> Labell
     return LabelledCounts(counts, row_labels, names, rows_are, "the table's columns")
 
 
-def without_totals(
-    table: LabelledCounts, origin: str, is_outright: bool
-) -> tuple[LabelledCounts, list[str]]:
+def without_totals(table: LabelledCounts, origin: str, is_outright: bool) -> tuple[LabelledCounts, list[str]]:
     """The table less any row and column of totals, and a note on each.
 
     Parameters

@@ -1,12 +1,13 @@
 """Raw data as `counts`: two columns of categories, one against expected weights, or a saved table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from simlab.data.column import Column
-from simlab.data.count_layout import find_count_roles
+from simlab.data.count_layout import find_count_roles, is_text
 from simlab.data.count_table import (
     SURELY_TOTAL,
     LabelledCounts,
@@ -15,7 +16,9 @@ from simlab.data.count_table import (
     without_totals,
 )
 from simlab.data.expected_weights import match_weights, read_weights
+from simlab.data.grid import skipped
 from simlab.data.groups import NO_LABEL, label_key, listed, quoted
+from simlab.data.numerals import is_number
 from simlab.data.record import Summary
 from simlab.data.sheet import Labels, Sheet
 from simlab.data.supplied import Supplied
@@ -33,7 +36,9 @@ def summarise_counts(supplied: Supplied) -> Summary:
     supplied.accept_only("columns", "group", "frequency")
     typed_weights = supplied.named_columns.get("expected", ())
     variables = 1 if typed_weights else 2
-    sheet = read_table(_with_row_labels(supplied), variables)
+    # A category such as `Average` may well equal the mean of those above it, and must not be left out.
+    with_totals = supplied._replace(options=supplied.options._replace(keeps_totals=True))
+    sheet = _without_grand_total(read_table(_with_row_labels(with_totals), variables))
     columns = columns_of(sheet, supplied)
     typed_weights = _split(typed_weights, sheet)
     of_weights = columns.pop(sheet.find(typed_weights[0])) if len(typed_weights) == 1 else None
@@ -65,7 +70,9 @@ def summarise_counts(supplied: Supplied) -> Summary:
         for label, count, weight in zip(labels, counts, expected, strict=True)
     ]
     notes.append(f"Each count against its expected weight: {listed(cells)}.")
-    return table_summary(sheet, role_of, {"counts": array_text(counts), "expected": array_text(expected)}, notes)
+    return table_summary(
+        sheet, role_of, {"counts": array_text(counts), "expected": array_text(expected)}, notes
+    )
 
 
 def _with_row_labels(supplied: Supplied) -> Supplied:
@@ -77,6 +84,20 @@ def _with_row_labels(supplied: Supplied) -> Supplied:
     return supplied._replace(tables=[labelled, *others])
 
 
+def _without_grand_total(sheet: Sheet) -> Sheet:
+    """Leave out a last row such as `Total,,124`, which closes a list of categories."""
+    if sheet.size < 3 or len(sheet.names) < 2:
+        return sheet
+    label, *cells = (str(column[-1].as_py() or "") for column in sheet.columns.values())
+    is_list = any(map(is_text, (Column(sheet.head(sheet.size - 1), name, ()) for name in sheet.names[1:])))
+    if not (
+        is_list and SURELY_TOTAL.fullmatch(label_key(label)) and all(not c or is_number(c) for c in cells)
+    ):
+        return sheet
+    above = sheet.head(sheet.size - 1)
+    return replace(above, notes=sheet.notes + skipped([int(sheet.lines[-1])], "a total"))
+
+
 def _split(typed: Sequence[str], sheet: Sheet) -> list[str]:
     """The items of a list that was typed as one text, such as `A,B` or `[9, 3, 3, 1]`."""
     if len(typed) != 1 or typed[0] in sheet.names:
@@ -84,7 +105,9 @@ def _split(typed: Sequence[str], sheet: Sheet) -> list[str]:
     return [item.strip() for item in typed[0].strip("[] ").split(",")]
 
 
-def _cross_tabulate(categories: Sequence[Column], frequency: Column | None) -> tuple[LabelledCounts, list[str]]:
+def _cross_tabulate(
+    categories: Sequence[Column], frequency: Column | None
+) -> tuple[LabelledCounts, list[str]]:
     """How often each category, or each pair of them, occurs; and a note on the rows that lack one."""
     sheet = categories[0].sheet
     labels = [_read_categories(column, frequency is not None) for column in categories]

@@ -19,6 +19,8 @@ class FileOptions(NamedTuple):
         Codes of missing values, besides the usual ones.
     decimal
         The decimal mark, "." or ",".
+    keeps_totals
+        Whether rows that sum up others are kept. No user says this, but the reader of a table of counts.
     """
 
     sheet: str | None = None
@@ -26,3 +28,4 @@ class FileOptions(NamedTuple):
     encoding: str | None = None
     missing: Sequence[str | float] = ()
     decimal: str | None = None
+    keeps_totals: bool | None = None

@@ -102,7 +102,13 @@ def _from_workbook(path: Path, options: FileOptions) -> Sheet:
     name, rows = stored.workbook_rows(path, options.sheet, options.decimal)
     origin = f"{path}[{name}]"
     heading = find_heading(origin, rows[: TOP_ROWS + (options.header or 0)], options.header, _codes(options))
-    grid, notes = observations(grid_of(rows[heading.first_line - 1 :]), heading.names, options.decimal, "")
+    grid, notes = observations(
+        grid_of(rows[heading.first_line - 1 :]),
+        heading.names,
+        options.decimal,
+        "",
+        bool(options.keeps_totals),
+    )
     return _named(origin, grid, heading.names, heading.notes + notes, options, "")
 
 
@@ -111,7 +117,13 @@ def _from_text(path: Path, options: FileOptions, columns_wanted: int) -> Sheet:
     if any(len(row.cells) > MAX_COLUMNS for row in file.top):
         raise InputError(f"{path}: there are over {MAX_COLUMNS:,} columns: put one observation in each row")
     heading = find_heading(str(path), file.top, options.header, _codes(options))
-    grid, notes = observations(file.body(heading.first_line), heading.names, options.decimal, file.separator)
+    grid, notes = observations(
+        file.body(heading.first_line),
+        heading.names,
+        options.decimal,
+        file.separator,
+        bool(options.keeps_totals),
+    )
     header = heading.names
     if _has_row_names(file, heading, grid, options.decimal):
         header = ["", *header]

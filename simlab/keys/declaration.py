@@ -134,6 +134,11 @@ class Key:
     def is_whole(self) -> bool:
         return isinstance(self.domain, Domain) and self.domain.whole
 
+    @property
+    def is_array(self) -> bool:
+        """Whether a list is its one value, and not a value for each of many studies."""
+        return isinstance(self.domain, NumberArray)
+
     def under(self, parent: str) -> Self:
         """The same key nested in another. An empty parent leaves it at the top."""
         return replace(self, name=f"{parent}.{self.name}") if parent else self

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from simlab.distributions.noise import NOISE_KEYS
 from simlab.distributions.reading import PRIOR
-from simlab.keys.declaration import Key, NumberArray, PlainList
+from simlab.keys.declaration import Key, PlainList
 from simlab.measures import MEASURES
 from simlab.models import MODELS
 from simlab.models.base import SIZE_RATIO, Model
@@ -62,7 +62,7 @@ class Catalogue:
         return any(isinstance(key.domain, PlainList) for key in self.keys_named(name))
 
     def is_array(self, name: str) -> bool:
-        return any(isinstance(key.domain, NumberArray) for key in self.keys_named(name))
+        return any(key.is_array for key in self.keys_named(name))
 
     def splits_batches(self, name: str) -> bool:
         return any(key.splits_batches for key in self.keys_named(name))

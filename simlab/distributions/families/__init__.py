@@ -2,6 +2,7 @@
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families.bounded import Beta, Gamma, Uniform
+from simlab.distributions.families.dirichlet import Dirichlet
 from simlab.distributions.families.g_priors import HyperG, Jzs, ZellnerG
 from simlab.distributions.families.point import Point
 from simlab.distributions.families.unbounded import Cauchy, Moment, Normal, StudentT
@@ -10,5 +11,18 @@ __all__ = ["FAMILIES", "Beta", "Cauchy", "Gamma", "Moment", "Normal", "Point", "
 
 FAMILIES: dict[str, type[Distribution]] = {
     kind.family: kind
-    for kind in (Normal, Cauchy, StudentT, Moment, Uniform, Beta, Gamma, Point, Jzs, ZellnerG, HyperG)
+    for kind in (
+        Normal,
+        Cauchy,
+        StudentT,
+        Moment,
+        Uniform,
+        Beta,
+        Gamma,
+        Point,
+        Jzs,
+        ZellnerG,
+        HyperG,
+        Dirichlet,
+    )
 }

@@ -9,7 +9,7 @@ import numpy as np
 from simlab.distributions.families.dirichlet import Dirichlet
 from simlab.distributions.reading import PRIOR
 from simlab.formatting import counted, number
-from simlab.keys.declaration import MAX_N, Domain, Key, NumberArray
+from simlab.keys.declaration import MAX_N, Key, NumberArray
 from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Floats, Real
 
@@ -25,6 +25,7 @@ EXPECTED = Key(
 )
 SMALL_EXPECTED = 5  # Cochran (1954)
 LEAST_SHARE = 1e-15
+MAX_LISTED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +57,24 @@ class Counts:
         expected = self.expected
         return float(np.sum((self.observed - expected) ** 2 / expected))
 
-    def cautions(self) -> list[str]:
-        """Say where the counts are too few for the statistic to follow the chi-square law."""
-        expected = self.expected
-        if not (small := np.count_nonzero(expected < SMALL_EXPECTED * (1 - 1e-12))):
-            return []
-        return [
-            f"The expected count is under {SMALL_EXPECTED} in {small:,} of the {expected.size:,} cells, and "
-            f"the least is {expected.min():.3g}. The p-value, and all else that follows from the chi-square "
-            "statistic, is a large-sample approximation and may be far off. Merge rare categories, or use "
-            "the `dirichlet` prior, whose Bayes factor is exact."
-        ]
+    def cautions(self, has_dirichlet_prior: bool) -> list[str]:
+        """Say which totals are fixed, and where the counts are too few for the chi-square law."""
+        expected, found = self.expected, []
+        if has_dirichlet_prior and self.shares is None:
+            totals = ", ".join(f"{total:.0f}" for total in self.observed.sum(axis=1)[:MAX_LISTED])
+            more = " and so on" if len(expected) > MAX_LISTED else ""
+            found.append(
+                f"The Bayes factor takes the rows as groups of fixed sizes ({totals}{more}). With the rows "
+                "and the columns swapped it would differ."
+            )
+        if small := np.count_nonzero(expected < SMALL_EXPECTED * (1 - 1e-12)):
+            found.append(
+                f"The expected count is under {SMALL_EXPECTED} in {small:,} of the {expected.size:,} cells, "
+                f"and the least is {expected.min():.3g}. The p-value, and all else that follows from the "
+                "chi-square statistic, may be far off: merge rare categories if you can. The Bayes factor "
+                "of the `dirichlet` prior is exact at any size."
+            )
+        return found
 
     def describe(self) -> str:
         """Their shape, in words."""
@@ -77,13 +85,14 @@ class Counts:
 
     def read_implied(self, reader: Reader, key: Key, value: float) -> float:
         """A key that follows from the counts. It may be given as well, if it agrees."""
-        assert isinstance(key.domain, Domain)
         if reader.has(key):
             given = reader.number(key)
             reader.require(
                 given == value,
                 key,
-                lambda at: f"`{key.name}` is {at(given):.15g}, but the counts give {value:.15g}: leave it out",
+                lambda at: (
+                    f"`{key.name}` is {at(given):.15g}, but the counts give {value:.15g}: leave it out"
+                ),
             )
         reader.record(key, value)
         return value
@@ -108,7 +117,9 @@ def read_counts(reader: Reader, parent: str) -> Counts | None:
     key, weights_key = COUNTS.under(parent), EXPECTED.under(parent)
     if not reader.has(key):
         if reader.has(weights_key):
-            reader.fail(weights_key, f"`{weights_key.name}` goes with one row of `{key.name}`, which is missing")
+            reader.fail(
+                weights_key, f"`{weights_key.name}` goes with one row of `{key.name}`, which is missing"
+            )
         return None
     observed = np.atleast_2d(reader.array(key))
     for is_wrong, problem in (
