@@ -1,5 +1,6 @@
 """The chi-square test from counts, as numbers and in files, and the Dirichlet prior."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from simlab.cli.main import main
 TABLE = [[12, 25], [30, 14], [21, 22]]
 ROW, WEIGHTS = [315, 108, 101, 32], [9, 3, 3, 1]
 LINES = (Path(__file__).parent / "data" / "linear.jsonl").read_text().splitlines()
-REFERENCE = [row for row in map(json.loads, LINES) if "counts" in row["inputs"]]
+REFERENCE = [row for row in map(json.loads, LINES) if "counts" in row.get("inputs", ())]
 
 
 def judge(**keys):
@@ -147,8 +148,11 @@ def test_counts_under_observed(tmp_path):
     assert list(summary["log_bf10"]) == pytest.approx([judge(counts=TABLE).log_bf10] * 2)
 
 
-def test_a_list_of_counts_is_one_study_on_the_command_line(capsys):
-    main(["evidence", "chi-square", "--counts", str(ROW), "--expected", "9,3,3,1", "--json"])
+def test_a_list_of_counts_is_one_study_on_the_command_line(capsys, monkeypatch):
+    options = ["--counts", str(ROW), "--expected", "9,3,3,1", "--json"]
+    monkeypatch.setattr("sys.argv", ["simlab", "evidence", "chi-square", *options])
+    with contextlib.suppress(SystemExit):
+        main()
     assert json.loads(capsys.readouterr().out)["p_value"] == pytest.approx(0.925425895103616)
     grid = simlab.evidence_grid("chi-square", counts=TABLE, prior="dirichlet", prior_a=[1, 2])
     assert grid.columns["log_bf10"] == pytest.approx([exact_log_bf10(TABLE, a) for a in (1, 2)])

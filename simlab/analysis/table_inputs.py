@@ -14,6 +14,7 @@ from simlab.analysis.inputs import (
     SAMPLING_KEYS,
     evidence,
     evidence_keys,
+    is_array_key,
     read_keywords,
     split_column_keys,
     typed_values,

@@ -82,6 +82,8 @@ def find_count_roles(
 def _from_shape(every: list[Column], variables: int) -> CountRoles:
     """The roles where no option names a column."""
     first, size = every[0], every[0].sheet.size
+    if variables == len(every) == 1 and _repeats(first):  # it has too many rows for a weight each
+        return CountRoles(every)
     has_labels = len(every) > 1 and (is_text(first) or first.name == "index") and _are_distinct([first])
     counts = every[1:] if has_labels else every
     if not any(map(is_text, counts)):
@@ -99,9 +101,10 @@ def _from_shape(every: list[Column], variables: int) -> CountRoles:
     numbers = [column for column in candidates if column not in text]
     if len(text) == variables and not numbers:
         return CountRoles(text)
-    if len(text) == variables and len(numbers) == 1 and _are_distinct(text) and all(map(_repeats, text)):
-        return CountRoles(text, numbers[0])  # as single observations, no cell would count more than 1
-    _ask(every, variables)
+    is_list_of_cells = len(text) == variables and _are_distinct(text) and all(map(_repeats, text))
+    if len(numbers) != 1 or not is_list_of_cells:
+        _ask(every, variables)
+    return CountRoles(text, numbers[0])  # as single observations, no cell would count more than 1
 
 
 def is_text(column: Column) -> bool:

@@ -13,7 +13,7 @@ from simlab.numerics.arrays import Floats
 
 # A name alone leaves nothing out: it backs the arithmetic, or raises a question.
 SURELY_TOTAL = re.compile(r"(?:\w+[ _-])?(?:sub)?(?:totals?|sum)\W*")
-MAYBE_TOTAL = re.compile(r"|all|overall|both|n|margins?|gesamt|summe|totale|totaal|σ|column \d+")
+MAYBE_TOTAL = re.compile(r"|all|overall|both|n|margins?|gesamt|summe|totale|totaal|column \d+")
 TRIAL_WORDS = {"n", "all", "trials", "visitors", "visits", "users", "sessions", "impressions", "sent", "size"}
 
 

@@ -25,7 +25,6 @@ from simlab.data.supplied import Supplied
 from simlab.data.table import columns_of, read_table, table_summary
 from simlab.errors import InputError
 from simlab.formatting import counted
-from simlab.keys.number_array import array_text
 
 MAX_CELLS = 1_000_000
 MAX_CATEGORIES_SEEN_ONCE = 0.5  # with more categories for each observation, a column is a measurement
@@ -57,7 +56,7 @@ def summarise_counts(supplied: Supplied) -> Summary:
         table, notes = _cross_tabulate(roles.categories, roles.frequency)
     if not typed_weights:
         _check_table(table, sheet.origin)
-        keys = {"counts": array_text(table.counts)}
+        keys = {"counts": str(table.counts.tolist())}
         return table_summary(sheet, role_of, keys, [*notes, *_describe_table(table)])
 
     row = _as_one_row(table, sheet.origin)
@@ -70,9 +69,7 @@ def summarise_counts(supplied: Supplied) -> Summary:
         for label, count, weight in zip(labels, counts, expected, strict=True)
     ]
     notes.append(f"Each count against its expected weight: {listed(cells)}.")
-    return table_summary(
-        sheet, role_of, {"counts": array_text(counts), "expected": array_text(expected)}, notes
-    )
+    return table_summary(sheet, role_of, {"counts": str(counts), "expected": str(expected)}, notes)
 
 
 def _with_row_labels(supplied: Supplied) -> Supplied:
@@ -124,7 +121,7 @@ def _cross_tabulate(
         notes.append(f"Left out {counted(left_out, 'observation')} with a missing category.")
     rows_are, columns_are = quoted(categories[0].name), quoted(categories[-1].name)
     row_labels = labels[0].names if len(labels) == 2 else [""]
-    table = LabelledCounts(counts, row_labels, labels[-1].names, rows_are, columns_are)
+    table = LabelledCounts(counts.astype(float), row_labels, labels[-1].names, rows_are, columns_are)
     if frequency and any(SURELY_TOTAL.fullmatch(label_key(name)) for _, names in labels for name in names):
         table, of_totals = without_totals(table, sheet.origin, is_outright=True)
         notes += of_totals
@@ -159,7 +156,7 @@ def _check_table(table: LabelledCounts, origin: str) -> None:
         totals = side.counts.sum(axis=1)
         if empty := [label for label, total in zip(side.row_labels, totals, strict=True) if not total]:
             raise InputError(
-                f"{origin}: the {kind} {listed(empty)} has no observations, so it cannot be tested: remove it",
+                f"{origin}: the {kind} {listed(empty)} has no observations: remove it",
                 "data",
             )
 

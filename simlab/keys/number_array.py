@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from simlab.keys.declaration import LARGEST
-from simlab.numerics.arrays import Floats
+from simlab.numerics.arrays import Floats, floats
 
 
 def array_text(numbers: object) -> str:
@@ -34,4 +34,4 @@ def parse_array(text: str) -> Floats:
         raise ValueError("its rows must be lists of numbers, all of one length")
     if not cells.size or not all(isinstance(cell, float) and abs(cell) <= LARGEST for cell in cells.flat):
         raise ValueError("a value is missing, or is not a finite number")
-    return cells.astype(float) + 0.0
+    return floats(cells.astype(float) + 0.0)

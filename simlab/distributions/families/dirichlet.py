@@ -79,7 +79,7 @@ def _log_density(shapes: Floats, shares: Floats) -> Floats:
     is_near = np.abs(excess) < expected / 2
     log_ratio = np.where(is_near, np.log1p(np.maximum(excess / expected, -0.5)), np.log(shapes / expected))
     deviance = (shapes * log_ratio - excess).sum(axis=-1)
-    return _log_scale(shapes).sum(axis=-1) - _log_scale(total) - deviance
+    return floats(_log_scale(shapes).sum(axis=-1) - _log_scale(total) - deviance)
 
 
 def _log_scale(shape: Floats) -> Floats:

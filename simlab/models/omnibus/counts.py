@@ -11,7 +11,7 @@ from simlab.distributions.reading import PRIOR
 from simlab.formatting import counted, number
 from simlab.keys.declaration import MAX_N, Key, NumberArray
 from simlab.keys.reader import Reader
-from simlab.numerics.arrays import Floats, Real
+from simlab.numerics.arrays import Floats, Real, floats
 
 COUNTS = Key(
     "counts",
@@ -90,9 +90,7 @@ class Counts:
             reader.require(
                 given == value,
                 key,
-                lambda at: (
-                    f"`{key.name}` is {at(given):.15g}, but the counts give {value:.15g}: leave it out"
-                ),
+                lambda at: f"`{key.name}` is {at(given):.15g}, but the counts give {value:.15g}: remove it",
             )
         reader.record(key, value)
         return value
@@ -154,4 +152,4 @@ def _read_shares(reader: Reader, key: Key, size: int) -> Floats:
         reader.fail(key, f"`{key.name}` must be one row of {size} weights, one for each count")
     if np.any(weights <= LEAST_SHARE * np.abs(weights).max()):
         reader.fail(key, f"each weight of `{key.name}` must be above 0, and above 1e-15 of the largest")
-    return weights.ravel() / weights.sum()
+    return floats(weights.ravel() / weights.sum())
