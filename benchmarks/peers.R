@@ -1,4 +1,4 @@
-# Microseconds for a replicate of three workloads. Needs the packages SimDesign and BayesFactor.
+# Microseconds for a Bayes factor from F, and for a replicate of three workloads. Needs the packages SimDesign and BayesFactor.
 suppressMessages({library(SimDesign); library(BayesFactor)})
 
 time_each <- function(workload, peer, replicates, job) {
@@ -18,6 +18,11 @@ time_each("z", "SimDesign", 1e4, function(replicates) {
 
 time_each("t", "BayesFactor", 400, function(replicates) {
   sapply(rt(replicates, 398, rep(c(0, 3), replicates / 2)), jzs, n = 200)
+})
+
+time_each("jzs-from-f", "BayesFactor", 400, function(replicates) {
+  f <- 2 * rf(replicates, 3, 96)
+  sapply(3 * f / (3 * f + 96), function(r2) linearReg.R2stat(N = 100, p = 3, R2 = r2)$bf)
 })
 
 time_each("sequential", "BayesFactor", 30, function(replicates) {

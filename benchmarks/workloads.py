@@ -111,5 +111,15 @@ def peers():
         [rscript, Path(__file__).with_name("peers.R")], capture_output=True, text=True, check=False
     )
     for name, peer, microseconds in (line.split() for line in done.stdout.splitlines()):
-        ours = 1e6 * seconds(running(WORKLOADS[name]), rounds=1)[0] / WORKLOADS[name]["replicates"]
-        row(name, f"R {peer}", float(microseconds), ours, float(microseconds) / ours)
+        if name == "jzs-from-f":
+            job, ours = "1e5 JZS Bayes factors from F", 1e6 * _seconds_for_jzs_from_f()
+        else:
+            job = name
+            ours = 1e6 * seconds(running(WORKLOADS[name]), rounds=1)[0] / WORKLOADS[name]["replicates"]
+        row(job, f"R {peer}", float(microseconds), ours, float(microseconds) / ours)
+
+
+def _seconds_for_jzs_from_f():
+    f = 2 * np.random.default_rng(1).f(3, 96, 100_000)
+    (total,) = seconds(lambda: simlab.evidence("regression", n=100, tested=3, statistic=f).log_bf10)
+    return total / f.size
