@@ -114,8 +114,8 @@ def test_as_an_effect_each_gives_the_power_of_a_scaled_central_f(family, as_prio
     row = cell(REGRESSION | effect | {"replicates": 1e5})
     null = stats.f(3, 54)
     power = mean_over_g(family, lambda g: null.sf(null.isf(0.05) / (1 + g)))
-    assert row.power_exact == pytest.approx(power, rel=1e-8)
-    assert abs(row.power - power) < 4 * row.power_se
+    assert row["power_exact"] == pytest.approx(power, rel=1e-8)
+    assert abs(row["power"] - power) < 4 * np.sqrt(power * (1 - power) / 1e5)
 
 
 @pytest.mark.parametrize("family", PRIORS)
@@ -146,9 +146,11 @@ def test_a_truncated_effect_has_its_law(family, low, high):
     """The first range is drawn by rejection, and the others by inverting either tail."""
     square = stats.chi2(3, scale=12 / 60) if family == "g" else stats.f(3, 1, scale=3 * 0.2**2)
     effect = PRIORS[family] | {"low": low, "high": high}
-    results = run(REGRESSION | {"effect": effect, "lambda": 0, "replicates": 2000, "keep": 2000})
+    results = run(REGRESSION | {"effect": effect, "replicates": 2000, "keep": 2000})
+    theta = results.draws.theta[results.draws.theta > 0]
+    assert theta.size == 1000
     mass = square.cdf(high**2) - square.cdf(low**2)
-    shares = (square.cdf(results.draws.theta**2) - square.cdf(low**2)) / mass
+    shares = (square.cdf(theta**2) - square.cdf(low**2)) / mass
     assert stats.kstest(shares, "uniform").pvalue > 1e-3
     cut = stats.f.isf(0.05, 3, 54)
     power, _ = integrate.quad(lambda s: stats.ncf.sf(cut, 3, 54, 60 * s) * square.pdf(s), low**2, high**2)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from simlab.distributions.base import Distribution
+from simlab.distributions.base import SMALLEST_NORMAL, Distribution
 from simlab.distributions.families.g_priors import GMixture, Jzs
+from simlab.models.omnibus import central
 from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import Batch, masked, pick
 from simlab.numerics.zellner import log_g_factor, log_jzs
@@ -86,16 +86,11 @@ class WaldData(Batch):
         return log_g_factor(self.wald, self.q, self.df, g)
 
     def _log_above(self, g: Floats) -> Floats:
-        wald = self.wald / (1 + g)
-        if np.all(np.isinf(self.df)):
-            return floats(np.log(special.chdtrc(self.q, wald)))
-        return floats(np.log(special.fdtrc(self.q, self.df, wald / self.q)))
+        return central.log_upper_tail(self.wald / (1 + g), self.q, self.df)
 
     def _log_below(self, g: Floats) -> Floats:
-        wald = self.wald / (1 + g)
-        if np.all(np.isinf(self.df)):
-            return floats(np.log(special.chdtr(self.q, wald)))
-        return floats(np.log(special.fdtr(self.q, self.df, wald / self.q)))
+        tail = central.plain_tail(self.wald / (1 + g), self.q, self.df, upper=False)
+        return floats(np.log(np.where(tail < SMALLEST_NORMAL, 0.0, tail)))
 
     def _log_mean_over_g(self, prior: GMixture, log_f: LogGivenG) -> Floats:
         """The log of the mean of f(g), which changes where 1 + g is near F."""
