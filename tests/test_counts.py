@@ -169,6 +169,7 @@ SINGLE = "|".join(line.rpartition(",")[0] for line in LONG.split("|") for _ in r
         (f"arm,cured|{SINGLE}", {"columns": ["arm", "cured"]}, "The rows are `arm`"),
         (f"arm,cured,count|{LONG}", {}, "frequencies in `count`"),
         (f"arm,cured,count|{LONG}|Total,,124", {"frequency": "count"}, "a total"),
+        (f"arm,cured,count|{LONG}|All,no,63|All,yes,61", {}, "row `All`"),
         (",No,Yes|a,12,25|b,30,14|c,21,22", {}, "The rows are `a`, `b`, `c`"),
         ("No,Yes|12,25|30,14|21,22", {}, "The columns are `No`, `Yes`"),
         ("12,25|30,14|21,22", {}, "no header"),

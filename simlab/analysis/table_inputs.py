@@ -152,7 +152,7 @@ def _shared_settings(model: str | None, given: Mapping[str, object]) -> Settings
     _refuse_sampling(values)
     refuse_scheduled_futility(values)
     for name, value in values.items():
-        if np.ndim(value) or _is_list_or_range(value):
+        if not is_array_key(name) and (np.ndim(value) or _is_list_or_range(value)):
             raise InputError(f"with a table, `{name}` takes one value: for several, give it a column", name)
     single = {
         name: value.item() if isinstance(value, np.ndarray) else value for name, value in values.items()

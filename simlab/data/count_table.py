@@ -13,7 +13,7 @@ from simlab.numerics.arrays import Floats
 
 # A name alone leaves nothing out: it backs the arithmetic, or raises a question.
 SURELY_TOTAL = re.compile(r"(?:\w+[ _-])?(?:sub)?(?:totals?|sum)\W*")
-MAYBE_TOTAL = re.compile(r"|all|overall|both|n|margins?|gesamt|summe|totale|totaal|column \d+")
+MAYBE_TOTAL = re.compile(r"|all|overall|n|margins?|gesamt|summe|totale|totaal|column \d+")
 TRIAL_WORDS = {"n", "all", "trials", "visitors", "visits", "users", "sessions", "impressions", "sent", "size"}
 
 
@@ -91,6 +91,7 @@ def without_totals(table: LabelledCounts, origin: str, is_outright: bool) -> tup
         table = table.transposed()
     if not is_outright:
         _refuse_trials(table, origin)
+        _refuse_trials(table.transposed(), origin)
     return table, notes
 
 
@@ -111,7 +112,8 @@ def _find_total(
         if is_named and last:
             raise InputError(
                 f"{origin}: the {kind} {quoted(label)} is named like a total, but the others do not add up "
-                "to it: each observation must be counted in just one cell, failures too",
+                "to it: each observation must be counted in just one cell, failures too. If it is a "
+                "category, rename it",
                 "data",
             )
     if is_outright or not _is_sum(table.counts, last):
@@ -131,7 +133,7 @@ def _refuse_trials(table: LabelledCounts, origin: str) -> None:
         is_largest = np.array_equal(counts, table.counts.max(axis=1))
         if len(table.column_labels) > 1 and is_largest and has_word(label, TRIAL_WORDS):
             raise InputError(
-                f"{origin}: column {quoted(label)} could be a category, or count all the trials. Each "
+                f"{origin}: {quoted(label)} could be a category, or count all the trials. Each "
                 "observation must be in just one cell, so give the failures in place of the trials; if it is "
                 "a category, name the columns with --counts",
                 "data",

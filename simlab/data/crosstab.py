@@ -122,7 +122,7 @@ def _cross_tabulate(
     rows_are, columns_are = quoted(categories[0].name), quoted(categories[-1].name)
     row_labels = labels[0].names if len(labels) == 2 else [""]
     table = LabelledCounts(counts.astype(float), row_labels, labels[-1].names, rows_are, columns_are)
-    if frequency and any(SURELY_TOTAL.fullmatch(label_key(name)) for _, names in labels for name in names):
+    if frequency:
         table, of_totals = without_totals(table, sheet.origin, is_outright=True)
         notes += of_totals
     return table, notes
