@@ -43,6 +43,15 @@ def test_random_groups_in_any_order(seed):
     )
 
 
+def test_bayes_factors_against_r():
+    """BayesFactor 0.9.12-4.8: `anovaBF` for equal groups; `linearReg.R2stat` at 0.5 / sqrt(3) otherwise."""
+    equal = {name: values[:3] for name, values in GROUPS.items()}
+    assert simlab.evidence("anova", data=equal).log_bf10 == pytest.approx(1.016111527, abs=1e-5)
+    unequal = simlab.evidence("anova", data=GROUPS)
+    assert unequal.log_bf10 == pytest.approx(0.6577226165, abs=1e-5)
+    assert "differ in size" in " ".join(unequal.notes)
+
+
 def test_missing_values_and_groups_are_left_out_aloud(tmp_path):
     path = tmp_path / "feeds.csv"
     path.write_text(long().to_csv(index=False) + "b,NA\n,3.5\nNA,2.5\n")
@@ -80,6 +89,7 @@ def test_codes_of_groups_are_asked_about():
         (long(GROUPS | {"d": [np.nan]}), {}, "no usable value in `d`"),
         ([[1], [2], [4]], {}, "each of the 3 groups has a single value"),
         ([[1, 1], [2, 2]], {}, "all the values are the same"),
+        ([[1, 1 + 1e-9], [2, 2]], {}, "all but perfectly"),
         ([1.0, 2.0, 4.0], {}, "a list of samples"),
         (long().assign(sex=["f", "m"] * 6), {}, "each of `feed`, `sex` could name the groups"),
         (long().assign(age=np.sqrt(np.arange(12))), {}, "the columns are"),

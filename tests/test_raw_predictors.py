@@ -159,6 +159,12 @@ def test_what_cannot_be_fitted_is_refused(changes, tested, kept, says):
         judge(TABLE.assign(**changes), tested, kept)
 
 
+def test_collinear_categories_are_found_among_a_million_rows():
+    table = study(10**6).drop(columns="sex")
+    with pytest.raises(InputError, match="`w` is collinear with `dose`,"):
+        judge(table.assign(w=table.dose == 1), "w", "dose,x", categorical="dose")
+
+
 def test_thousands_of_levels_are_refused():
     with pytest.raises(InputError, match="`w` has more than 1,000 different values"):
         judge(study(5000).assign(w=[f"p{row // 2}" for row in range(5000)]), "w")

@@ -29,7 +29,7 @@ from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
 from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
 from simlab.models.base import Model
-from simlab.models.observation import WINDOW
+from simlab.models.observation import FARTHEST, STATISTIC, WINDOW
 from simlab.protocols.rejection import RejectionSampling
 from simlab.rules.analyst import LAMBDA
 from simlab.spec.catalogue import Catalogue, catalogue
@@ -195,6 +195,12 @@ def _summarise_data(model: str, supplied: Supplied) -> Summary:
     _refuse_summaries(supplied.keys.keys() & {key.name for key in published_keys()})
     summary = _model_class(model).read_data(supplied)
     _refuse_summaries(supplied.keys.keys() & summary.keys.keys() & _model_key_names(model))
+    statistic = summary.keys.get(STATISTIC.name)
+    if isinstance(statistic, float) and abs(statistic) > FARTHEST:
+        raise InputError(
+            f"the data fit all but perfectly: the test statistic is {statistic:.3g}, past the limit of 1e9",
+            "data",
+        )
     return summary
 
 

@@ -103,7 +103,8 @@ def _check_independent(triangle: Floats, terms: Sequence[CodedTerm], rows: int) 
     """Refuse the first column that those before it give, to within the rounding of them all."""
     owners = np.repeat(np.arange(len(terms)), [term.df for term in terms])
     of_terms = np.array([sum(variable.rounding for variable in term.variables) for term in terms])
-    rounding = np.append(ROUNDING, of_terms[owners])
+    # The decomposition's own error grows with the rows: for categories it reaches 1e-13 at a million.
+    rounding = np.append(0, of_terms[owners]) + ROUNDING * math.sqrt(rows)
     inverse = np.zeros_like(triangle)  # of the columns that have passed
     for column in range(len(triangle)):
         coefficients = inverse[:column, :column] @ triangle[:column, column]

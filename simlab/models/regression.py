@@ -16,12 +16,18 @@ from simlab.models.omnibus.model import MAX_DF
 from simlab.models.omnibus.published import REGRESSION_F
 from simlab.numerics.arrays import Real
 
-TESTED = Key("tested", whole(1, MAX_DF), help="how many predictors are tested", role="world", solvable=False)
+TESTED = Key(
+    "tested",
+    whole(1, MAX_DF),
+    help="how many predictors are tested; with raw data, their columns",
+    role="world",
+    solvable=False,
+)
 KEPT = Key(
     "kept",
     whole(0, MAX_N),
     0.0,
-    "how many others are in both models, besides the intercept",
+    "how many others are in both models, besides the intercept; with raw data, their columns",
     role="world",
     solvable=False,
 )

@@ -53,7 +53,7 @@ def _of_regression(reader: Reader) -> Translation:
 
 def _total_and_groups(reader: Reader) -> tuple[Real, Real]:
     """From the degrees of freedom, with `groups` or `total_n` in place of either."""
-    is_counted = reader.has("groups") and not reader.has(DF1)
+    is_counted = not reader.has(DF1) and (reader.has("groups") or reader.has(TOTAL_N))
     groups = reader.number(Key("groups", whole(2, MAX_DF))) if is_counted else reader.number(DF1) + 1
     if not reader.has(TOTAL_N):
         return groups + reader.number(DF2), groups
