@@ -1,9 +1,11 @@
 """A column as categories: the groups of an ANOVA, or a categorical predictor."""
 
+from unicodedata import normalize
+
 import numpy as np
 
 from simlab.data.column import Column
-from simlab.data.groups import listed, quoted, real_labels
+from simlab.data.groups import label_key, listed, quoted, real_labels
 from simlab.data.sheet import Labels
 from simlab.errors import InputError
 from simlab.numerics.arrays import Mask
@@ -25,8 +27,7 @@ def read_categories(column: Column) -> Labels:
     if absent := [label for label in labels.names if label not in real]:
         column.sheet.notes.append(f"In {name}, {listed(absent)} is taken as missing, and not as a category.")
     labels = with_levels(labels, np.array([label in real for label in labels.names], np.bool_))
-    if column.is_numeric:
-        _check_one_spelling(column, labels)
+    _check_one_spelling(column, labels)
     return labels
 
 
@@ -38,12 +39,14 @@ def with_levels(labels: Labels, is_kept: Mask) -> Labels:
 
 
 def _check_one_spelling(column: Column, labels: Labels) -> None:
-    """1.1 and 1.10 could be one dose, or two codes."""
+    """1.1 and 1.10 could be one dose, or two codes; and so with a word and the same before a full stop."""
     numbers = np.full(len(labels.names) + 1, np.nan)  # the last is that of the blank rows
-    numbers[labels.codes] = column.sheet.readable_numbers(column.name)[0]
-    spellings: dict[float, str] = {}
-    for value, label in zip(numbers[:-1].tolist(), labels.names, strict=True):
-        if not np.isnan(value) and spellings.setdefault(value, label) != label:
+    if column.is_numeric:
+        numbers[labels.codes] = column.sheet.readable_numbers(column.name)[0]
+    spellings: dict[float | str, str] = {}
+    for number, label in zip(numbers[:-1].tolist(), labels.names, strict=True):
+        value = normalize("NFKC", label_key(label)).rstrip(".,;") if np.isnan(number) else number
+        if spellings.setdefault(value, label) != label:
             raise InputError(
                 f"{column.sheet.origin}: in column {quoted(column.name)}, {quoted(spellings[value])} and "
                 f"{quoted(label)} could be one category or two: write them alike, or rename one",

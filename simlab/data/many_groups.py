@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from simlab.data.body import SUMMARY
 from simlab.data.categories import read_categories
 from simlab.data.column import Column
 from simlab.data.groups import MAX_LISTED, listed, quoted
@@ -111,10 +112,19 @@ def _find_roles(sheet: Sheet, columns: Mapping[str, Column], supplied: Supplied)
         for column in numeric:
             if column.counts_rows or column.rises:
                 ask(f"column {quoted(column.name)} only goes up, and could number the rows")
+        if not roles.group and (doubtful := [c.name for c in roles.unused(columns) if _may_be_no_group(c)]):
+            ask(f"{listed(doubtful)} could hold a group or, by its name, something else")
         roles.values = numeric or others  # if they are no numbers, reading them will say why
     if not roles.values or (len(roles.values) == 1) != bool(roles.group):
         ask(f"the columns are {listed(sheet.names)}")
     return roles
+
+
+def _may_be_no_group(column: Column) -> bool:
+    """Whether its numbers could be a group's values, though it is named like ids or like a total."""
+    if column.has_id_name:
+        return column.is_numeric and not (column.counts_rows or column.rises)
+    return bool(SUMMARY.search(column.name))
 
 
 def _split(column: Sample, group: Column) -> list[Sample]:

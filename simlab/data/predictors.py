@@ -147,11 +147,14 @@ def _complete_cases(columns: Sequence[Column], categorical: set[str]) -> Cases:
 def _levels_in(labels: Labels, rows: Mask, name: str) -> tuple[Labels, str]:
     """The levels that occur in some rows, and a sentence about them."""
     codes = labels.codes[rows]
-    occurs = np.bincount(codes, minlength=len(labels.names)) > 0
+    counts = np.bincount(codes, minlength=len(labels.names))
+    occurs = counts > 0
     found = with_levels(Labels(codes, labels.names), occurs)
     note = f"{quoted(name)}: {counted(len(found.names), 'level')}, {listed(found.names)}."
     if lost := [label for label, is_there in zip(labels.names, occurs, strict=True) if not is_there]:
         note += f" No complete row has {listed(lost)}."
+    if single := [label for label, count in zip(labels.names, counts, strict=True) if count == 1]:
+        note += f" Levels with a single row: {listed(single)}. Check that no name is misspelt."
     return found, note
 
 
