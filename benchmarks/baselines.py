@@ -152,17 +152,17 @@ def f_bayes_cut(n, tested, df):
 
 
 def f_tuned():
-    """Marsaglia and Tsang's gamma is written out, which is nearly twice as fast as NumPy's in bulk."""
+    """Marsaglia and Tsang's gamma is written out, which halves the time of drawing from NumPy in bulk."""
     n, df = 200, 194
     d = df / 2 - 1 / 3
     c = 1 / np.sqrt(9 * d)
 
     @compiled
     def count(rng, replicates, cuts, guide):
-        counts = np.zeros((2, cuts.size), np.int64)
-        for truth in range(2):
-            shift = 0.25 * np.sqrt(n) * truth
-            for _ in range(replicates // 2):
+        counts, statistics = np.zeros((2, cuts.size), np.int64), np.empty(1024)
+        for batch in range(replicates // statistics.size):
+            shift = 0.25 * np.sqrt(n) * (batch & 1)
+            for i in range(statistics.size):
                 wald = (rng.standard_normal() + shift) ** 2 + 2 * rng.standard_exponential()
                 while True:
                     z, u = rng.standard_normal(), rng.random()
@@ -171,7 +171,9 @@ def f_tuned():
                         break
                     if cube > 0 and np.log(u) < z * z / 2 + d * (1 - cube + np.log(cube)):
                         break
-                counts[truth, interval_of(wald * (df / 6 / d) / cube, cuts, guide)] += 1
+                statistics[i] = wald * (df / 6 / d) / cube
+            for f in statistics:
+                counts[batch & 1, interval_of(f, cuts, guide)] += 1
         return counts
 
     return by_cut_points(count, stats.f.isf(P_LEVELS, 3, df), f_bayes_cut(n, 3, df))

@@ -92,7 +92,7 @@ def workloads():
             min(others.values()) / ours,
             estimates,
         )
-    row("geometric mean of the first six tuned", "", "", "", np.exp(np.mean(np.log(ratios))), "")
+    row("geometric mean of the six tuned, without f", "", "", "", np.exp(np.mean(np.log(ratios))), "")
 
 
 def peers():
