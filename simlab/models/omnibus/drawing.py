@@ -105,6 +105,9 @@ def _half_wald(stream: Stream, df: int, shift: Real) -> Floats:
     if np.ndim(shift) == 0 and shift == 0:
         return floats(_half_chi_squares(stream, df)[0])
     signal = stream.normal() + shift if np.ndim(shift) else stream.normal(float(shift))
+    if df % 2 and df <= FEW_DF:
+        kernels.square_and_add_pairs(stream.next_seed(), stream.ids, df // 2, signal[np.newaxis])
+        return signal
     halves = floats(_half_chi_squares(stream, df - 1)[0])
     kernels.add_half_squares(signal, halves)
     return halves
@@ -116,14 +119,12 @@ def _half_chi_squares(stream: Stream, df: int, rows: int = 1) -> Floats:
 
     if df > FEW_DF:
         return stream.one_gamma(df / 2)[np.newaxis] if rows == 1 else stream.gamma(np.full(rows, df / 2))
-    if df < 2:
-        halves = np.zeros((rows, stream.size))
-    else:
-        halves = np.empty((rows, stream.size))
-        kernels.fill_erlang(stream.next_seed(), stream.ids, df // 2, halves)
     if df % 2:
-        z = stream.normal() if rows == 1 else stream.normals(rows)
-        kernels.add_half_squares(z.ravel(), halves.ravel())
+        halves = stream.normal()[np.newaxis] if rows == 1 else stream.normals(rows)
+    else:
+        halves = np.zeros((rows, stream.size))
+    if df:
+        kernels.square_and_add_pairs(stream.next_seed(), stream.ids, df // 2, halves)
     return halves
 
 

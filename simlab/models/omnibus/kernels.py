@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from simlab.sampling.arrays import Floats, Integers
 from simlab.sampling.elementary import log, multiply_add, unit, word
 from simlab.sampling.jit import inline, kernel
@@ -10,18 +12,22 @@ TILE = 1024
 
 
 @kernel
-def fill_erlang(key: int, ids: Integers, shape: int, out: Floats) -> None:
-    """Fill `out[row, replicate]` with gamma variates of a whole shape: -log of a product of uniforms."""
-    for row in range(out.shape[0]):
+def square_and_add_pairs(key: int, ids: Integers, pairs: int, z: Floats) -> None:
+    """Turn each `z[row, replicate]` into half the sum of its square and those of some pairs of new normals.
+
+    Half the squares of a pair are exponential, so all the pairs give -log of a product of uniforms.
+    """
+    product = np.empty(TILE)
+    for row in range(z.shape[0]):
         for start in range(0, ids.size, TILE):
-            tile, tile_ids = out[row, start : start + TILE], ids[start : start + TILE]
-            tile[:] = 1.0
-            for factor in range(shape):
-                seed = word(word(key, row), factor)
+            tile, tile_ids = z[row, start : start + TILE], ids[start : start + TILE]
+            product[:] = 1.0
+            for pair in range(pairs):
+                seed = word(word(key, row), pair)
                 for j in range(tile.size):
-                    tile[j] *= unit(word(seed, tile_ids[j]))
+                    product[j] *= unit(word(seed, tile_ids[j]))
             for j in range(tile.size):
-                tile[j] = -log(tile[j])
+                tile[j] = multiply_add(0.5 * tile[j], tile[j], -log(product[j]))
 
 
 @kernel
