@@ -53,7 +53,7 @@ class OmnibusModel(ScalarModel, abstract=True):
     has_sides = False
     percentages = "refused"
     state_rows = STATE_ROWS
-    nanoseconds = 4.5
+    nanoseconds = 3.5
     capabilities = frozenset(
         {
             Capability.EXACT_LAW,
