@@ -98,6 +98,16 @@ def lindley_curve(curve: Results) -> Figure:
     return figure
 
 
+def regression_priors(results: Results) -> Figure:
+    figure, ax = panels((1, 1), (7.0, 4.4))
+    for number, (family, rows) in enumerate(results.summary.groupby("prior_family", sort=False)):
+        points_and_curve(ax, rows, "n", number, str(family))
+    ax.plot(rows.n, rows.p_value, "--", color="grey", label="p-value")
+    ax.set(xscale="log", ylim=(-0.03, 1.03))
+    finish(ax, "n", "P(H0 | data)", "At a fixed p, jzs and g turn to H0, and hyper-g does not")
+    return figure
+
+
 def examples(results: Results) -> Figure:
     figure, ax = panels((1, 1), (8.0, 4.4))
     names = [

@@ -20,6 +20,14 @@ ENTRIES = [
         ("lindley-curve",),
         f"From {PAPER}. The paradox needs z to stay put as n grows.",
     ),
+    Entry(
+        "regression-priors",
+        "The paradox in a regression",
+        ("regression-priors",),
+        "Three predictors are tested, and p stays at 0.05. `jzs` and `g` expect effects of one size at "
+        "every n, so they turn to H0. `hyper-g` (Liang and others 2008) expects effects that shrink as the "
+        "standard error does, so it never turns.",
+    ),
     Entry("rolke-histograms", "p-values under four means", ("pvalues",), f"From {ROLKE}."),
     Entry(
         "rolke-densities",

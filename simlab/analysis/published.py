@@ -42,6 +42,8 @@ def in_own_keys(settings: Settings) -> Translated:
     if reader.has(form.statistic):
         reader.refuse_both(form.statistic, STATISTIC)
         implied[STATISTIC.name] = reader.number(form.statistic)
+    for key in filter(reader.has, form.keys):
+        reader.show(key, reader.number(key))  # the keys that it implies are the ones that count
     replaced = {key.name: reader.parameters[key.name] for key in form.keys if reader.has(key)}
     others = {name: value for name, value in settings.values.items() if name not in replaced}
     return Translated(replace(settings, values=others | implied), replaced, assumptions)
