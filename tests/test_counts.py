@@ -171,6 +171,7 @@ SINGLE = "|".join(line.rpartition(",")[0] for line in LONG.split("|") for _ in r
         (f"arm,cured,count|{LONG}|Total,,124", {"frequency": "count"}, "a total"),
         (f"arm,cured,count|{LONG}|All,no,63|All,yes,61", {}, "row `All`"),
         (",No,Yes|a,12,25|b,30,14|c,21,22", {}, "The rows are `a`, `b`, `c`"),
+        ("No,Yes,arm|12,25,a|30,14,b|21,22,c", {}, "The rows are `arm`"),
         ("No,Yes|12,25|30,14|21,22", {}, "The columns are `No`, `Yes`"),
         ("12,25|30,14|21,22", {}, "no header"),
         (",No,Yes,Total|a,12,25,37|b,30,14,44|c,21,22,43|Total,63,61,124", {}, "column `Total`"),
@@ -202,6 +203,7 @@ def test_the_first_column_named_is_the_rows(tmp_path):
 def test_a_table_from_pandas(margins):
     arm, cured = np.transpose([line.split(",") for line in SINGLE.split("|")])
     assert counts_of(judge(data=pd.crosstab(arm, cured == "yes", margins=margins))) == TABLE
+    assert counts_of(judge(data=pd.DataFrame(TABLE, index=list("abc"), columns=["x", "y"]))) == TABLE
 
 
 @pytest.mark.parametrize(
@@ -239,6 +241,7 @@ def test_a_category_that_never_occurs_counts_as_zero(tmp_path):
         ("arm,x,y|a,20%,80%|b,30%,70%", {}, "percentages"),
         ("arm,x,y|a,20.5,79.5|b,30,70", {}, "data.csv:2.*fraction"),
         ("arm,x,y|a,2,7|b,-3,7", {}, "data.csv:3.*negative"),
+        (f"arm,cured|{SINGLE}|a,yes.", {}, "one category or two"),
         ("arm,x,y|a,2,|b,3,7", {}, "write 0"),
         ("arm,x,y|a,2,5|b,0,0|c,3,7", {}, "row `b` has no observations"),
         ("pea|b|a|b|a|b", {"expected": [3, 1]}, "which weight"),

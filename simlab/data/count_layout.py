@@ -81,11 +81,11 @@ def find_count_roles(
 
 def _from_shape(every: list[Column], variables: int) -> CountRoles:
     """The roles where no option names a column."""
-    first, size = every[0], every[0].sheet.size
+    first, size = next(filter(is_text, every), every[0]), every[0].sheet.size
     if variables == len(every) == 1 and _repeats(first):  # it has too many rows for a weight each
         return CountRoles(every)
     has_labels = len(every) > 1 and (is_text(first) or first.name == "index") and _are_distinct([first])
-    counts = every[1:] if has_labels else every
+    counts = [column for column in every if column is not first or not has_labels]
     if not any(map(is_text, counts)):
         could_be_codes = size > 2 and all(_repeats(column) for column in counts if not column.is_id)
         has_no_header = all(column.name.startswith("column ") for column in every)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,10 @@ def summarise_counts(supplied: Supplied) -> Summary:
 def _with_row_labels(supplied: Supplied) -> Supplied:
     """The labels of a DataFrame's rows as a column, where it is a table such as `pandas.crosstab` gives."""
     frame, *others = supplied.tables
-    if not isinstance(frame, pd.DataFrame) or frame.columns.name is None or frame.index.nlevels > 1:
+    if not isinstance(frame, pd.DataFrame) or frame.index.nlevels > 1 or "index" in frame.columns:
+        return supplied
+    has_text_index = frame.index.name is None and frame.index.inferred_type == "string"
+    if not (has_text_index or frame.columns.name) or frame.select_dtypes("number").shape != frame.shape:
         return supplied
     labelled = frame.set_axis(frame.index.astype(str)).rename(columns=str).reset_index(names="index")
     return supplied._replace(tables=[labelled, *others])
@@ -141,8 +145,22 @@ def _read_categories(column: Column, has_frequencies: bool) -> Labels:
             "--frequency",
             "data",
         )
+    _refuse_near_twins(column, kept)
     places = {name: place for place, name in enumerate(kept)}
     return Labels(np.array([*(places.get(name, -1) for name in names), -1])[codes], kept)
+
+
+def _refuse_near_twins(column: Column, names: Sequence[str]) -> None:
+    """Ask, if two categories differ only as `yes` and `yes.` do."""
+    seen: dict[str, str] = {}
+    for name in names:
+        bare = label_key(normalize("NFKC", name)).rstrip(".,; ")
+        if seen.setdefault(bare, name) != name:
+            raise InputError(
+                f"{column.sheet.origin}: in column {quoted(column.name)}, {quoted(seen[bare])} and "
+                f"{quoted(name)} could be one category or two: spell them alike, or rename one",
+                "data",
+            )
 
 
 def _check_table(table: LabelledCounts, origin: str) -> None:
