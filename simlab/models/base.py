@@ -317,6 +317,10 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """The model, and any variant of it that changes what it can do."""
         return f"model `{self.name}`"
 
+    def approximations(self) -> list[str]:
+        """Sentences on where the rates of its simulated studies only approximate those of real ones."""
+        return []
+
     def describe_world(self) -> list[str]:
         """Sentences on what it adds to the usual world."""
         return []

@@ -47,8 +47,8 @@ class ChiSquare(OmnibusModel):
     data_keys = (*OmnibusModel.data_keys, COUNTS, EXPECTED)
     column_keys = (COUNTS.name, EXPECTED.name)
 
-    def describe_world(self) -> list[str]:
-        return ["Its power and error rates are the large-sample ones: the statistic is drawn, and no table."]
+    def approximations(self) -> list[str]:
+        return ["The power and error rates of `chi-square` are the large-sample ones: no table is drawn."]
 
     @property
     def tested_df(self) -> Real:

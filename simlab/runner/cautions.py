@@ -81,6 +81,9 @@ class CautionCollector:
         }.items():
             for text in map(str, part.cautions()):
                 self._of_parts.setdefault(text, Caution(text, key, int(cells.rows[0])))
+        if cells.design.protocol.reaches_verdicts:
+            for text in model.approximations():
+                self._of_parts.setdefault(text, Caution(text, "model", int(cells.rows[0])))
 
     def _add_thin_measures(self, cells: CellBatch, found: Evaluation) -> None:
         """Note the measures with few events, and the replicates that would give them enough."""

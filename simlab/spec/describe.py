@@ -92,7 +92,7 @@ class _Writer:
                 f"{model.theta_name} is "
                 f"then {self._effect(NULL_EFFECT)}; otherwise it is {self._effect(EFFECT)}."
             )
-        sentences += model.describe_world()
+        sentences += [*model.describe_world(), *model.approximations()]
         if self.design.world.noise:
             sentences.append(f"The errors are really {self.show('noise')}.")
         return " ".join([*sentences, *self.design.protocol.describe(self.show)])
