@@ -23,7 +23,11 @@ MODELS = {
         {"effect": 0.2, "baseline": 0.45, "prior": {"family": "normal", "scale": 0.2}},
         {"successes": 90, "successes2": 110},
     ),
+    "regression": ({"effect": 0.2, "tested": 3}, {"r_squared": 0.04}),
+    "anova": ({"effect": 0.12, "groups": 3}, {"statistic": 3}),
+    "chi-square": ({"effect": 0.2, "df": 2}, {"statistic": 6}),
 }
+UNSIGNED = ("regression", "anova", "chi-square")
 RULES = {
     "p": {},
     "overlap": {"frequentist": "overlap", "margin": 0.05},
@@ -46,6 +50,10 @@ CHANGES = {
     "n2": 120,
     "ratio": 0.7,
     "sd_ratio": 2,
+    "tested": 2,
+    "kept": 20,
+    "groups": 4,
+    "df": 3,
     "lambda": 0.3,
     "effect": 0.15,
     "null_effect": 0.05,
@@ -135,8 +143,9 @@ def designs():
     for (i, model), (j, rule), (k, protocol) in itertools.product(
         *map(enumerate, (MODELS, RULES, PROTOCOLS))
     ):
-        is_quick = i == j % len(MODELS) and k == (j + 2) % len(PROTOCOLS)
-        if (rule, protocol) != ("none", "bayesian looks"):
+        is_quick = j == i % len(RULES) and k == (j + 2) % len(PROTOCOLS)
+        has_no_sides = rule == "directional" and model in UNSIGNED
+        if (rule, protocol) != ("none", "bayesian looks") and not has_no_sides:
             yield pytest.param(model, rule, protocol, marks=() if is_quick else pytest.mark.slow)
 
 

@@ -313,6 +313,10 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """Where BF10 is a martingale in large samples alone: whether its level holds from these sizes on."""
         return True
 
+    def spends_as_z(self) -> Flags:
+        """Where, in large samples, its p-values from look to look have the joint law of a z test's."""
+        return True
+
     def in_words(self) -> str:
         """The model, and any variant of it that changes what it can do."""
         return f"model `{self.name}`"

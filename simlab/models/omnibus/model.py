@@ -21,7 +21,7 @@ from simlab.models.omnibus.drawing import STATE_ROWS, Sampler
 from simlab.models.omnibus.mixtures import WaldData
 from simlab.models.scalar import ScalarModel
 from simlab.models.test import Degrees
-from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
+from simlab.numerics.arrays import Flags, Floats, Integers, Mask, Real, floats
 from simlab.numerics.batch import pick
 from simlab.numerics.roots import TIE, Axis, crossing
 from simlab.parts import Capability
@@ -129,6 +129,10 @@ class OmnibusModel(ScalarModel, abstract=True):
         """Where the p-value is the two-sided one of z, also where that underflows."""
         cut = self._statistic_with(np.log(2) + special.log_ndtr(-z))
         return np.full(np.shape(cut), -np.inf), cut
+
+    def spends_as_z(self) -> Flags:
+        """With more degrees of freedom the looks are less alike, so the same p-values spend more."""
+        return np.equal(self.tested_df, 1)
 
     def extremeness(self, x: Floats, alternative: str) -> Floats:
         return x
