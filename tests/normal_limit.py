@@ -35,6 +35,7 @@ class Design:
     risk_threshold: float = 0.0
     looks_halfway: bool = False
     best_of: int = 1
+    has_sign: bool = True  # if not, the test sees only the square of the estimate
     rho: float = 0.0  # of AR(1) errors, which multiply the variance of a mean by (1 + rho) / (1 - rho)
 
     def measures(self):
@@ -47,8 +48,13 @@ class Design:
         again = self._draw(rng, seen.effect, seen.null)
 
         rejects, upward = self._rejects(seen.estimate, seen.error), seen.estimate > 0
-        repeats = self._rejects(again.estimate, again.error) & (upward == (again.estimate > 0))
+        repeats = self._rejects(again.estimate, again.error) & (
+            (upward == (again.estimate > 0)) | (not self.has_sign)
+        )
         conflicts = np.abs(seen.estimate) >= self._critical_z(2) * np.hypot(self.prior_scale, seen.error)
+        if not self.has_sign:  # the lower tail is that of squares near 0
+            tail = 2 * ndtr(-np.abs(seen.estimate) / np.hypot(self.prior_scale, seen.error))
+            conflicts = np.minimum(tail, 1 - tail) <= self.alpha / 2
         found = {
             "type1_error": mean_and_error(rejects, seen.null),
             "power": mean_and_error(rejects, ~seen.null),
@@ -58,10 +64,15 @@ class Design:
             "replication_rate": mean_and_error(repeats, rejects),
             "wrong_sign_rate": mean_and_error(seen.estimate * seen.effect < 0, rejects),
             "false_ship_rate": mean_and_error(seen.effect <= 0, rejects & upward),
-            "exaggeration": _exaggeration(seen, rejects & (seen.effect != 0)),
+            "exaggeration": _exaggeration(self._reported(seen), rejects & (seen.effect != 0)),
         }
         if self.frequentist == "tost":
             inside = np.abs(seen.estimate) + self._critical_z(1) * seen.error < self.margin
+            if not self.has_sign:
+                inside = (
+                    stats.foldnorm.cdf(np.abs(seen.estimate), self.margin / seen.error, scale=seen.error)
+                    <= self.alpha
+                )
             found["accept_h0"] = mean_and_error(inside, seen.null)
         if self.bayesian:
             bayes_rejects = self._bayes_rejects(seen)
@@ -80,6 +91,12 @@ class Design:
         stops = self.looks_halfway & self._rejects(first_half, np.sqrt(2))
         estimate = np.where(stops, first_half, (first_half + second_half) / 2)
         return Studies(effect, null, estimate, np.where(stops, np.sqrt(2), 1.0))
+
+    def _reported(self, seen):
+        """A squared estimate has its bias taken off."""
+        if self.has_sign:
+            return seen
+        return seen._replace(estimate=np.sqrt(np.maximum(seen.estimate**2 - seen.error**2, 0)))
 
     def _critical_z(self, tails):
         return stats.norm.isf(self.alpha / tails)

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import simlab
+from simlab.protocols.decision import COMPARED
 from tests import normal_limit
 from tests.support import assert_near, cell, errors_allowed, run, table_in_docs
 
@@ -24,6 +25,7 @@ class Model(NamedTuple):
     error: float  # the standard error of the estimate at n = N
     observed: dict  # data two standard errors from the null
     prior_scale: float = PRIOR_SCALE
+    has_sign: bool = True
 
 
 RATIO_ERROR = np.sqrt(2 * 0.2 / 0.8 / N)
@@ -37,6 +39,11 @@ MODELS = {
     "binomial": Model({"model": "binomial", "theta0": 0.5}, 0.5 / np.sqrt(N), {"successes": 5100}),
     "poisson": Model({"model": "poisson", "theta0": 4}, 2 / np.sqrt(N), {"count": 40_400}),
     "two-proportions": Model(TWO_RATES, RATIO_ERROR, TWO_COUNTS),
+    "regression": Model(
+        {"model": "regression", "tested": 1, "kept": 3}, 1 / np.sqrt(N), {"statistic": 4}, has_sign=False
+    ),
+    "anova": Model({"model": "anova", "groups": 2}, 1 / np.sqrt(2 * N), {"statistic": 4}, has_sign=False),
+    "chi-square": Model({"model": "chi-square", "df": 1}, 1 / np.sqrt(N), {"statistic": 4}, has_sign=False),
     # The log ratio of two uniform rates has density 1/2 at 0, as has a normal of scale 0.798.
     "with a beta prior": Model(TWO_RATES | {"prior": "beta"}, RATIO_ERROR, TWO_COUNTS, 0.798 / RATIO_ERROR),
     "a plugin": Model({"model": "normal-mean"}, 1 / np.sqrt(N), {"statistic": 2}),
@@ -46,11 +53,11 @@ WITH_MARGIN = {"effect": 4.0, "margin": 2.2}
 FEATURES = {  # a row of the table: the designs that try it
     "exact values": [{"replicates": 0}],
     "overlap`, `tost": [WITH_MARGIN | {"frequentist": rule} for rule in ("overlap", "tost")],
-    "interval`, `rope`, `directional": [
+    "interval`, `rope": [
         WITH_MARGIN | {"bayesian": "interval", "effect": 3.0},
         WITH_MARGIN | {"bayesian": "rope"},
-        {"bayesian": "directional"},
     ],
+    "directional": [{"bayesian": "directional"}],
     "risk": [{"bayesian": "risk", "alternative": "greater", "risk_threshold": 0.05}],
     "always-valid": [{"frequentist": "always-valid", "effect": 3.0}],
     "a relative `margin": [WITH_MARGIN | {"frequentist": "overlap", "relative": True}],
@@ -59,17 +66,13 @@ FEATURES = {  # a row of the table: the designs that try it
     "noise": [{"rho": 0.5, "replicates": 1000}],
     "null_effect": [{"null_effect": -1.0}],
     "prior_conflict_rate": [{"measures": ["prior_conflict_rate"], "effect": 4.0}],
-    "other `measures": [
-        {
-            "measures": ["replication_rate", "exaggeration", "wrong_sign_rate", "false_ship_rate"],
-            "effect": 0.7,
-        }
-    ],
+    "replication_rate`, `exaggeration": [{"measures": ["replication_rate", "exaggeration"], "effect": 0.7}],
+    "measures of signs": [{"measures": ["wrong_sign_rate", "false_ship_rate"], "effect": 0.7}],
     "observed": [{"observed": True, "replicates": 4e5}],
     "keep": [{"keep": 50}],
     "calibrate": [{"calibrate": {"solve": "alpha", "at_least": {"power": 0.8}}}],
 }
-ALONE = ("exact values", "observed", "calibrate", "risk", "always-valid")
+ALONE = ("directional", "exact values", "observed", "calibrate", "risk", "always-valid")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -90,7 +93,7 @@ def combines(name):
     assert header[1:] == list(MODELS)
     rows = {row[0]: row[header.index(name)] == "yes" for row in body}
     named = {feature: feature.split("`, `") for feature in FEATURES}
-    named["other `measures"] = FEATURES["other `measures"][0]["measures"]
+    named["measures of signs"] = ["wrong_sign_rate", *COMPARED, *(f"bayes_{name}" for name in COMPARED)]
     assert rows.keys() <= {row for own in named.values() for row in own}
     said = {feature: all(rows.get(row, True) for row in own) for feature, own in named.items()}
     return said | {"a relative `margin": "theta0" in MODELS[name].keys}
@@ -101,12 +104,13 @@ def experiment(model, design):
     keys = {"n": N, "replicates": 8000} | model.keys
     if "prior" not in keys and keys["model"] != "normal-mean":
         keys["prior"] = {"family": "normal", "scale": model.prior_scale * model.error}
+        keys["prior"] |= {} if model.has_sign else {"low": 0}
     if "observed" in design:
         keys.pop("baseline", None)
         return keys | design | {"observed": model.observed}
     for key, value in ({"effect": 2.0} | design).items():
         if key in ("effect", "null_effect", "margin", "risk_threshold"):
-            keys[key] = value * model.error
+            keys[key] = (value if model.has_sign else abs(value)) * model.error
         elif key == "looks_halfway":
             keys |= {"looks": {"count": 2}, "stop_on": "frequentist", "stop_when": "reject"}
         elif key == "rho":
@@ -128,7 +132,7 @@ def assert_right(model, design):
     if "calibrate" in design:
         shared["alpha"] = row["alpha"]
         assert_near(row, "power", 0.8, row["power_mcse"], ERRORS)
-    reference = normal_limit.Design(model.prior_scale, **shared)
+    reference = normal_limit.Design(model.prior_scale, has_sign=model.has_sign, **shared)
     if "observed" in design:
         assert row["posterior_null"] == pytest.approx(reference.posterior_null(2), abs=0.005)
         assert_near(row, "sampled_posterior_null", reference.posterior_null(2), errors=ERRORS)
@@ -152,6 +156,9 @@ def assert_kept_rows_agree(draws, model, design):
     null = model.keys.get("theta0", 0)
     effect = np.where(draws.truth == "H0", design.get("null_effect", 0), design.get("effect", 2))
     z = np.abs(draws.estimate - null) / model.error * np.sqrt(draws.n / N)
+    if not model.has_sign:  # an estimate of 0 stands for any z up to 1
+        effect = np.abs(effect)
+        z = np.where(z > 0, np.hypot(z, 1), np.minimum(stats.norm.isf(draws.p_value / 2), 1))
     assert len(draws) == design["keep"]
     np.testing.assert_allclose((draws.theta - null) / model.error, effect, atol=1e-9)
     np.testing.assert_allclose(stats.norm.isf(draws.p_value / 2), z, rtol=0.07, atol=0.03)

@@ -11,6 +11,7 @@ import simlab
 from tests.support import DATA, assert_matches_exact, assert_near, cell, run
 
 ROWS = [json.loads(line) for line in (DATA / "linear.jsonl").read_text().splitlines()]
+ROWS = [row for row in ROWS if "counts" not in row.get("inputs", ())]  # test_counts.py has the others
 REGRESSION = {"model": "regression", "n": 60, "tested": 3, "kept": 2}
 DESIGNS = [REGRESSION, {"model": "anova", "n": 15, "groups": 4}, {"model": "chi-square", "n": 60, "df": 3}]
 GAMMA = {"family": "gamma", "a": 2, "b": 6}
@@ -21,7 +22,7 @@ def model_name(design):
     return design["model"]
 
 
-@pytest.mark.parametrize("row", ROWS, ids=range(len(ROWS)))
+@pytest.mark.parametrize("row", ROWS)
 def test_the_reference_values(row):
     if "experiment" in row:
         found = cell(row["experiment"], replicates=0, bayesian="none")
@@ -58,10 +59,10 @@ def exact_tails(wald, q, nu, noncentrality):
             chance *= mean / (j + 1)
         with mp.workdps(350):
             first = mp.gammainc(b, half, regularized=True) if nu == np.inf else exact_f_tail(half, b, r)
-            last = 1 - first - mp.fsum(steps) if step > 1e-30 * steps[-1] and nu < 1e3 else 0
+            last = 1 - first - mp.fsum(steps) if nu < 1e3 else 0  # else the steps have died out
         upper = np.dot(chances, first + np.cumsum([0, *steps[:-1]]))
         lower = np.dot(chances, last + np.cumsum(steps[::-1])[::-1])
-        return float(lower), float(upper)
+        return float(lower if upper > 0.5 else 1 - upper), float(upper)
 
 
 def exact_f_tail(half, b, r):
@@ -75,7 +76,7 @@ def exact_f_tail(half, b, r):
 
 
 def tails_at(design, statistic, noncentrality):
-    """Both tails, as the p-values of the two rules that test a margin."""
+    """Both tails, as the p-values of the one-sided tests of a margin."""
     margin = np.sqrt(noncentrality / design["n"])
     found = simlab.evidence(**design, statistic=statistic, margin=margin, bayesian="none")
     model = found.analyst.model
@@ -92,7 +93,8 @@ def tails_at(design, statistic, noncentrality):
         (16_000, 10_000, np.inf, 200),
         (7000, 10_000, np.inf, 1500),
         (1e-6, 4, 1e6, 1),
-        (1400, 2, 1e11, 0.01),
+        (1350, 2, 1e11, 0.01),
+        (9, 4, 1e9, 6),
         (1500, 4, 1e11, 20),
         (30, 6, 1e6, 1300),
         (1e9, 2, 3, 50),
@@ -105,7 +107,7 @@ def test_both_tails_keep_their_digits(wald, q, nu, noncentrality):
     design, unit = design_with(q, nu)
     expected = exact_tails(wald, q, nu, noncentrality)
     assert min(expected) > 1e-300
-    assert tails_at(design, wald * unit, noncentrality) == pytest.approx(expected, rel=1e-8, abs=0)
+    assert tails_at(design, wald * unit, noncentrality) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("noncentrality", [1e5, 1e7, 1e12])
@@ -184,6 +186,8 @@ def test_a_boundary_gives_each_look_the_p_value_of_the_two_sided_z_test():
     assert one.boundaries.spent.to_numpy() == pytest.approx(z.boundaries.spent, rel=1e-4)
     assert_near(one.summary.iloc[0], "power", z.summary.power_exact[0])
     assert five.boundaries.p_value.to_numpy() == pytest.approx(z.boundaries.p_value, rel=1e-9, abs=0)
+    assert "somewhat above" in str(five.manifest)
+    assert "somewhat above" not in str(one.manifest)
     assert five.boundaries.spent.isna().all()  # it spends more than the z test
 
 
@@ -221,7 +225,9 @@ def test_bayes_factors_and_power_under_another_prior():
     def over_prior(f, low=0, high=8):
         return integrate.quad(lambda at: f(60 * at**2) * stats.gamma.pdf(at, 2, scale=1 / 6), low, high)[0]
 
-    inside, outside = (over_prior(lambda at: stats.ncf.pdf(3, 3, 54, at), *ends) for ends in ((0, 0.2), (0.2, 3)))
+    inside, outside = (
+        over_prior(lambda at: stats.ncf.pdf(3, 3, 54, at), *ends) for ends in ((0, 0.2), (0.2, 3))
+    )
     found = simlab.evidence(**REGRESSION, statistic=3, prior=GAMMA, margin=0.2)
     prior_odds = 1 / stats.gamma.cdf(0.2, 2, scale=1 / 6) - 1
     assert found.bf10 == pytest.approx((inside + outside) / stats.f.pdf(3, 3, 54))

@@ -22,6 +22,7 @@ from simlab.keys.settings import Settings
 from simlab.models.base import Model
 from simlab.numerics.arrays import Integers
 from simlab.parts import Capability
+from simlab.protocols.boundaries import SPENDS_MORE
 from simlab.protocols.sequential import STOP_ON
 from simlab.rules.choice import choose_frequentist
 from simlab.spec.design import MODEL, choose_model
@@ -155,7 +156,10 @@ def _design_in_words(plan: StudyPlan, judgement: Judgement) -> str:
     text = f"The test is {analyst.model.name}{side}. "
     if plan.school == "bayesian" or plan.rule.uses_prior:
         text += f"The prior under H1 is {prior_in_words(analyst)}. "
-    return text + plan.describe(rule_in_words(judgement, plan.rule))
+    text += plan.describe(rule_in_words(judgement, plan.rule))
+    if plan.boundary.moves_level and not np.all(analyst.model.spends_as_z()):
+        text += f" {SPENDS_MORE}"
+    return text
 
 
 def _record(course: Course, outcomes: Outcomes) -> None:

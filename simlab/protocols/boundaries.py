@@ -19,6 +19,10 @@ from simlab.protocols import walk
 from simlab.rules.base import Rule
 
 BOUND_TOLERANCE = 1e-9
+SPENDS_MORE = (
+    "Each look has the p-value of a z test's boundary, so with several degrees of freedom the type I error "
+    "is somewhat above `alpha`: `calibrate` finds the `alpha` that holds it."
+)
 
 RHO = Key(
     "boundary_shape",

@@ -106,4 +106,6 @@ def _spends_as_planned(plan: Plan) -> Mask:
     """The cells with a boundary that plans its spending, in a world where its test is valid."""
     protocol, world = plan.design.protocol, plan.design.world
     is_valid = world.model.draws_as_assumed and not world.noise and world.has_sharp_null
-    return np.broadcast_to(np.logical_and(protocol.plans_spending and is_valid, world.model.spends_as_z()), plan.size)
+    return np.broadcast_to(
+        np.logical_and(protocol.plans_spending and is_valid, world.model.spends_as_z()), plan.size
+    )

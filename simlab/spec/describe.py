@@ -7,6 +7,7 @@ import numpy as np
 from simlab.distributions.reading import PRIOR
 from simlab.formatting import number
 from simlab.keys.declaration import Key
+from simlab.protocols.boundaries import SPENDS_MORE
 from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, VALIDITY
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import EFFECT, EFFECT_LIFT, FROM_PRIOR, NULL_EFFECT
@@ -95,7 +96,10 @@ class _Writer:
         sentences += [*model.describe_world(), *model.approximations()]
         if self.design.world.noise:
             sentences.append(f"The errors are really {self.show('noise')}.")
-        return " ".join([*sentences, *self.design.protocol.describe(self.show)])
+        sentences += self.design.protocol.describe(self.show)
+        if self.design.protocol.plans_spending and not np.all(model.spends_as_z()):
+            sentences.append(SPENDS_MORE)
+        return " ".join(sentences)
 
     def analyst(self) -> str:
         analyst, rules, beliefs = self.design.analyst, self.design.rules, []

@@ -13,6 +13,7 @@ AS_INFINITE = 1e100  # degrees of freedom with which an F is a chi-square to the
 LARGEST_WALD = 1e200  # a quantile past this counts as infinite
 FAR_TAIL = 1e-200  # further out, SciPy's tails lose digits before they underflow
 QUANTILE_TOLERANCE = 1e-11  # in the log of the tail
+_SMALL_COMPLEMENT = 0.01  # only a smaller one is worth `betaincc`, which takes ten times as long
 _SMALL_GAP = 1e-3  # relative; under it a deviance is a power series
 _DEVIANCE_SERIES = (1 / 30, -1 / 20, 1 / 12, -1 / 6, 1 / 2)
 _NODES, _WEIGHTS = laggauss(12)
@@ -42,19 +43,26 @@ def log_tail_step(wald: Real, half_df: Real, nu: Real) -> Floats:
 
 
 def plain_tail(wald: Real, q: Real, nu: Real, upper: Flags) -> Floats:
-    """The upper tail, or the lower, by SciPy. It is given the smaller of the two shares of the variance."""
+    """The upper tail, or the lower, by SciPy."""
     wald, q, nu, is_upper = np.broadcast_arrays(np.maximum(wald, 0), q, nu, upper)
-    tail, is_f, is_large = np.empty(wald.shape), np.isfinite(nu), wald > nu
-    for side, of_chi_square, of_small_f, of_large_f in (
-        (is_upper, special.gammaincc, special.betaincc, special.betainc),
-        (~is_upper, special.gammainc, special.betainc, special.betaincc),
-    ):
-        at = side & ~is_f
-        tail[at] = of_chi_square(q[at] / 2, wald[at] / 2)
-        at = side & is_f & ~is_large
-        tail[at] = of_small_f(q[at] / 2, nu[at] / 2, wald[at] / (wald[at] + nu[at]))
-        at = side & is_large
-        tail[at] = of_large_f(nu[at] / 2, q[at] / 2, nu[at] / (wald[at] + nu[at]))
+    tail, is_f = np.empty(wald.shape), np.isfinite(nu)
+    tail[is_f] = _f_tail(wald[is_f], q[is_f], nu[is_f], is_upper[is_f])
+    for at, of_gamma in ((is_upper & ~is_f, special.gammaincc), (~is_upper & ~is_f, special.gammainc)):
+        tail[at] = of_gamma(q[at] / 2, wald[at] / 2)
+    return tail
+
+
+def _f_tail(wald: Floats, q: Floats, nu: Floats, upper: Mask) -> Floats:
+    """A tail of the beta law of R^2 or of 1 - R^2, whichever is the smaller, as that one keeps its digits."""
+    is_large = wald > nu
+    # With two whole shapes SciPy sums powers of 1 - R^2, which are wrong by up to 1e-8 at a large nu.
+    half_q, half_nu = q / 2, np.nextafter(nu / 2, np.inf)
+    a, b = np.where(is_large, [half_nu, half_q], [half_q, half_nu])
+    share = np.minimum(wald, nu) / (wald + nu)
+    below, wants_below = special.betainc(a, b, share), upper == is_large
+    tail = np.where(wants_below, below, 1 - below)
+    at = ~wants_below & (tail < _SMALL_COMPLEMENT)
+    tail[at] = special.betaincc(a[at], b[at], share[at])
     return tail
 
 
