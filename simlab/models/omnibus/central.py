@@ -63,7 +63,7 @@ def _f_tail(wald: Floats, q: Floats, nu: Floats, upper: Mask) -> Floats:
     tail = np.where(wants_below, below, 1 - below)
     at = ~wants_below & (tail < _SMALL_COMPLEMENT)
     tail[at] = special.betaincc(a[at], b[at], share[at])
-    return tail
+    return floats(tail)
 
 
 def log_upper_tail(wald: Real, q: Real, nu: Real) -> Floats:
