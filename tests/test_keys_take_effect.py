@@ -24,8 +24,8 @@ MODELS = {
         {"successes": 90, "successes2": 110},
     ),
     "regression": ({"effect": 0.2, "tested": 3}, {"r_squared": 0.04}),
-    "anova": ({"effect": 0.12, "groups": 3}, {"statistic": 3}),
-    "chi-square": ({"effect": 0.2, "df": 2}, {"statistic": 6}),
+    "anova": ({"effect": 0.12, "groups": 3}, {"statistic": 3.7}),
+    "chi-square": ({"effect": 0.2, "df": 2}, {"statistic": 9.5}),
 }
 UNSIGNED = ("regression", "anova", "chi-square")
 RULES = {
