@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import simlab
+from simlab.models import MODELS as REGISTRY
 from simlab.protocols.decision import COMPARED
 from tests import normal_limit
 from tests.support import assert_near, cell, errors_allowed, run, table_in_docs
@@ -85,6 +86,8 @@ def _plugin():
         return 2 * normal_limit.ndtr(-abs(data)), data**2 / 2, data / np.sqrt(N)
 
     simlab.register("normal-mean", generate, analyse, version="1")
+    yield
+    del REGISTRY["normal-mean"]
 
 
 def combines(name):

@@ -144,8 +144,9 @@ def designs():
         *map(enumerate, (MODELS, RULES, PROTOCOLS))
     ):
         is_quick = j == i % len(RULES) and k == (j + 2) % len(PROTOCOLS)
-        has_no_sides = rule == "directional" and model in UNSIGNED
-        if (rule, protocol) != ("none", "bayesian looks") and not has_no_sides:
+        # The models without a sign share their code, so they take turns.
+        is_left_out = model in UNSIGNED and (rule == "directional" or not (is_quick or (i + j + k) % 3 == 0))
+        if (rule, protocol) != ("none", "bayesian looks") and not is_left_out:
             yield pytest.param(model, rule, protocol, marks=() if is_quick else pytest.mark.slow)
 
 
