@@ -1,6 +1,7 @@
 """Counts with their labels, and a table of them as people save it: with row labels, and perhaps totals."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from simlab.data.column import Column
 from simlab.data.groups import has_word, label_key, quoted
+from simlab.data.numerals import FALSE_WORDS, TRUE_WORDS
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats
 
@@ -138,3 +140,39 @@ def _refuse_trials(table: LabelledCounts, origin: str) -> None:
                 "a category, name the columns with --counts",
                 "data",
             )
+
+
+def ask_unless_surely_counts(table: LabelledCounts, origin: str, could_be_measurements: bool) -> None:
+    """Ask, if the numbers of a table with no column of totals could be other than counts of categories.
+
+    Parameters
+    ----------
+    table, origin
+        The table, and what messages call it.
+    could_be_measurements
+        Whether it is laid out as raw data are too: a named column of labels, beside named columns of numbers.
+    """
+    if _is_yes_and_no(table.column_labels):
+        return
+    remedy = f"if they are counts of categories, give --counts {shlex.quote(','.join(table.column_labels))}"
+    could_rows_be_totals = len(table.row_labels) == 2 and not _is_yes_and_no(table.row_labels)
+    for side in (table, table.transposed()) if could_rows_be_totals else (table,):
+        for label, counts in zip(side.column_labels, side.counts.T, strict=True):
+            if len(side.column_labels) > 1 and np.array_equal(counts, side.counts.max(axis=1)):
+                raise InputError(
+                    f"{origin}: {quoted(label)} has the largest numbers throughout, so it could be a "
+                    "category, or count all the trials, or be a measurement. Each observation must be "
+                    f"in just one cell, so give failures in place of trials; {remedy}",
+                    "data",
+                )
+    if could_be_measurements:
+        raise InputError(
+            f"{origin}: the numbers beside {table.rows_are} could be counts, or measurements, which this "
+            f"test cannot take: {remedy}",
+            "data",
+        )
+
+
+def _is_yes_and_no(labels: Sequence[str]) -> bool:
+    keys = set(map(label_key, labels))
+    return len(keys) == 2 and not keys.isdisjoint(TRUE_WORDS) and not keys.isdisjoint(FALSE_WORDS)

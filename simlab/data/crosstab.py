@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from simlab.data.column import Column
-from simlab.data.count_layout import find_count_roles, is_text
+from simlab.data.count_layout import CountRoles, find_count_roles, is_text
 from simlab.data.count_table import (
     SURELY_TOTAL,
     LabelledCounts,
+    ask_unless_surely_counts,
     read_count_table,
     read_counts,
     without_totals,
@@ -57,6 +58,9 @@ def summarise_counts(supplied: Supplied) -> Summary:
         table, notes = _cross_tabulate(roles.categories, roles.frequency)
     if not typed_weights:
         _check_table(table, sheet.origin)
+        if roles.counts and not typed_counts and not _is_plainly_a_table(supplied, roles, table):
+            has_heading = roles.labels is not None and not _has_no_heading(roles.labels)
+            ask_unless_surely_counts(table, sheet.origin, has_heading and not supplied.layout.group)
         keys = {"counts": str(table.counts.tolist())}
         return table_summary(sheet, role_of, keys, [*notes, *_describe_table(table)])
 
@@ -71,6 +75,20 @@ def summarise_counts(supplied: Supplied) -> Summary:
     ]
     notes.append(f"Each count against its expected weight: {listed(cells)}.")
     return table_summary(sheet, role_of, {"counts": str(counts), "expected": str(expected)}, notes)
+
+
+def _is_plainly_a_table(supplied: Supplied, roles: CountRoles, table: LabelledCounts) -> bool:
+    """Whether it had a column of totals, or is bare numbers, or comes from `pandas.crosstab`."""
+    frame = supplied.tables[0]
+    return (
+        len(table.column_labels) < len(roles.counts)
+        or (roles.labels is None and all(map(_has_no_heading, roles.counts)))
+        or (isinstance(frame, pd.DataFrame) and frame.columns.name is not None)
+    )
+
+
+def _has_no_heading(column: Column) -> bool:
+    return column.name == "index" or column.name.startswith("column ")
 
 
 def _with_row_labels(supplied: Supplied) -> Supplied:
