@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
+import simlab
 from simlab.measures.tallies import P_EDGES
 from tests import naive, naive_linear
 from tests.support import assert_counts_fit, assert_near, cell, errors_allowed, run
@@ -90,17 +91,34 @@ def test_the_comparison_catches_a_planted_fault():
 
 
 def test_a_look_after_every_row_is_close_to_a_design_that_stays_nearly_balanced():
-    looks = list(range(16, 41))
+    looks = list(range(20, 41))
     design = naive_linear.repeated(linalg.hadamard(4).astype(float), kept=1, rows=40)
     seen = fitted(np.random.default_rng(2), design, 0.4, looks)
     experiment = {"model": "regression", "tested": 2, "kept": 1, "n": 40, "effect": 0.4} | ANALYST
     assert_agree(cell(experiment | peeking(looks, "frequentist")), at_stop(looks, seen, "frequentist"))
 
 
+@pytest.mark.parametrize(
+    "looks", [{"every": 1}, {"first": 39, "every": 7}, {"at": [10, 20, 30, 31]}, {"fractions": [0.2, 0.22]}]
+)
+def test_short_steps_among_few_rows_are_refused(looks):
+    experiment = {"model": "regression", "tested": 3, "kept": [0, 4], "n": 100, "effect": 0.4}
+    with pytest.raises(simlab.InputError, match=r"first look at (20|40) or later, or leave at least [48] "):
+        run(experiment | {"looks": looks, "stop_on": "frequentist"})
+
+
+@pytest.mark.parametrize("looks", [{"first": 40, "every": 1}, {"first": 9, "every": 8}, {"at": [10, 50, 51]}])
+def test_a_later_start_or_longer_steps_will_do(looks):
+    experiment = {"model": "regression", "tested": 3, "kept": 4, "n": 100, "effect": 0.4}
+    summary = run(experiment | {"looks": looks, "stop_on": "frequentist"}, replicates=4000).summary
+    assert summary["type1_error"].item() > 0.07
+
+
 @pytest.mark.parametrize("every", [None, 1, 3, 12])
 @pytest.mark.parametrize(("tested", "kept"), [(1, 0), (2, 9), (3, 1), (4, 0), (9, 2), (10, 0), (11, 12)])
 def test_the_last_f_has_its_exact_law_whatever_the_steps(tested, kept, every):
-    n, df = tested + kept + 15, 14
+    coefficients = tested + kept + 1
+    n, df = 5 * coefficients + 12, 4 * coefficients + 12
     experiment = {"model": "regression", "tested": tested, "kept": kept, "n": n, "effect": 0.4} | ANALYST
     if every:
         never_stops = {"stop_on": "bayesian", "bf_threshold": 1e40}

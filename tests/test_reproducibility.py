@@ -23,7 +23,7 @@ DESIGNS = {
         "tested": 3,
         "kept": 1,
         "effect": 0.3,
-        "looks": {"first": 7, "every": 2},
+        "looks": {"first": 25, "every": 2},
         "stop_on": "frequentist",
     },
     "chi-square": {"model": "chi-square", "df": 3, "effect": 0.3, "best_of": 2},

@@ -356,6 +356,11 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         assert isinstance(self.size_key.domain, Domain)
         return self.size_key.domain.low
 
+    @property
+    def least_exact_step(self) -> Real:
+        """A step between two looks that adds less than this to `n` is simulated only approximately."""
+        return 0.0
+
     def at(self, n: Real) -> Self:
         """The same study at an interim look."""
         return self.replace(n=n)

@@ -63,6 +63,11 @@ class Regression(FTest):
     def least_size(self) -> Real:
         return self.tested + self.kept + 2
 
+    @property
+    def least_exact_step(self) -> Real:
+        """A row for each coefficient: fewer cannot keep X'X proportional to n."""
+        return self.tested + self.kept + 1
+
     def prior_defaults(self) -> Defaults:
         """BayesFactor's "medium" scale for continuous predictors (Rouder and Morey 2012)."""
         return Defaults("jzs", terms=TestedTerms(self.tested_df, self.rows, jzs_scale=2**0.5 / 4))

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 MAX_CHUNK = 65536  # each replicate holds a row for every look of a block
+EARLY_STEPS = 5  # once a study is this many exact steps long, shorter steps make little error
 
 STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study", default_text="`decision`")
 ENDINGS = {"decided": (REJECT, ACCEPT), "reject": (REJECT,), "accept": (ACCEPT,)}
@@ -69,6 +70,7 @@ class Sequential(Protocol):
         model, rule = rules.analyst.model, rules.of(school)
         boundary, schedule = read_boundary(reader, rule), read_schedule(reader, model)
         _check_sizes(reader, schedule, model)
+        _check_early_steps(reader, schedule, model)
         if boundary.moves_level:
             reader.require(schedule.counts(model.n) <= walk.MAX_LOOKS, cls.name, walk.TOO_MUCH_WORK)
         futility = read_futility(reader, rule, boundary, schedule.counts(model.n))
@@ -234,6 +236,30 @@ def _check_sizes(reader: Reader, schedule: Schedule, model: Model) -> None:
         Sequential.name,
         lambda at: (
             f"the first look needs at least {at(model.least_size):g} observations in each group: start later"
+        ),
+    )
+
+
+def _check_early_steps(reader: Reader, schedule: Schedule, model: Model) -> None:
+    """Refuse short steps between interim looks while the study is small, where their error is large.
+
+    The step to the last look is let be: it is only one, and its length jumps about while `n` is solved for.
+    """
+    least_step, counts = model.least_exact_step, schedule.counts(model.n)
+    if not np.any(least_step):
+        return
+    safe_size = EARLY_STEPS * least_step
+    is_sound: Flags = True
+    for look in range(EARLY_STEPS):  # so many steps that are not short reach the safe size
+        size, next_size = schedule.size_at(look, model.n), schedule.size_at(look + 1, model.n)
+        is_sound = is_sound & ((look + 2 >= counts) | (size >= safe_size) | (next_size - size >= least_step))
+    reader.require(
+        is_sound,
+        Sequential.name,
+        lambda at: (
+            f"these `looks` come too early and too often for model `{model.name}`, whose error rates would "
+            f"then depend on the actual design: put the first look at {at(safe_size):.0f} or later, or "
+            f"leave at least {at(least_step):.0f} observations between looks"
         ),
     )
 
