@@ -261,3 +261,15 @@ def test_a_category_that_never_occurs_counts_as_zero(tmp_path):
 def test_files_with_no_one_reading_are_refused(tmp_path, text, keys, message):
     with pytest.raises(simlab.InputError, match=message):
         from_text(tmp_path, text, **keys)
+
+
+def test_the_caution_is_about_expected_counts_and_not_observed_ones():
+    assert "under 5" not in repr(judge(counts=[[1, 30], [30, 2]]))
+    assert "under 5" in repr(judge(counts=[[5, 5], [5, 200]]))
+
+
+def test_a_missing_category_takes_its_own_frequency_with_it(tmp_path):
+    text = "arm,result,count|a,up,12|,up,7|a,down,25|b,up,30|b,down,14"
+    found = from_text(tmp_path, text, columns=["arm", "result"], frequency="count")
+    assert sorted(map(sorted, counts_of(found))) == [[12, 25], [14, 30]]
+    assert "Left out 7 observations" in repr(found)

@@ -141,3 +141,8 @@ def test_sizes_that_no_groups_have_are_refused(sizes, says):
 def test_simulated_groups_are_equal():
     with pytest.raises(InputError, match="`n` must be a whole number"):
         simlab.run({"model": "anova", "groups": 2, "n": 7.5, "effect": 0.2})
+
+
+def test_unequal_groups_have_whole_degrees_of_freedom():
+    """In floating point, 7 x (61 / 7) is a little under 61."""
+    assert "F(6, 54) = 2" in repr(simlab.evidence("anova", groups=7, total_n=61, statistic=2))

@@ -173,3 +173,10 @@ def test_thousands_of_levels_are_refused():
 def test_other_models_take_no_predictors():
     with pytest.raises(InputError, match="takes no --categorical"):
         simlab.evidence("t", data=TABLE, columns="y", categorical="dose")
+
+
+def test_a_level_with_no_complete_row_costs_no_degree_of_freedom():
+    table = study()
+    table.loc[table.dose == 2, "x"] = np.nan
+    found = judge(table, "dose", "x", categorical="dose")
+    assert (found.statistic, found.p_value) == pytest.approx(expected(table.dropna(), "dose", "x"))
