@@ -146,3 +146,9 @@ def test_simulated_groups_are_equal():
 def test_unequal_groups_have_whole_degrees_of_freedom():
     """In floating point, 7 x (61 / 7) is a little under 61."""
     assert "F(6, 54) = 2" in repr(simlab.evidence("anova", groups=7, total_n=61, statistic=2))
+
+
+@pytest.mark.parametrize("sizes", [{"df1": 2, "df2": 28}, {"groups": 3, "total_n": 31}])
+def test_a_published_eta_squared_of_unequal_groups(sizes):
+    found = simlab.evidence("anova", **sizes, r_squared=0.2)
+    assert (found.statistic, found.p_value) == pytest.approx((3.5, stats.f.sf(3.5, 2, 28)))

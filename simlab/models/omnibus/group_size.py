@@ -7,10 +7,11 @@ import numpy as np
 from simlab.keys.declaration import MAX_N, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.observation import P_VALUE, STATISTIC
+from simlab.models.omnibus.f_test import R_SQUARED
 from simlab.numerics.arrays import Real
 
 MEAN_SIZE = Domain(1, MAX_N, "the size of each group, from 2 to 1e12")
-KEYS_OF_DATA = (STATISTIC.name, P_VALUE.name, "observed")
+KEYS_OF_DATA = (STATISTIC.name, P_VALUE.name, R_SQUARED.name, "observed")
 ROUNDING = 1e-14
 
 
