@@ -31,7 +31,7 @@ def assert_each_cell_is_as_alone(experiment_with, values):
         (REGRESSION, "kept", [0, 20]),
         (REGRESSION | {"prior": "hyper-g", "effect": "prior"}, "n", [10, 100]),
         (REGRESSION | {"margin": 0.2, "frequentist": "tost", "bayesian": "interval"}, "kept", [0, 20]),
-        (REGRESSION | LOOKS, "kept", [0, 6]),
+        (REGRESSION | LOOKS | {"looks": {"first": 10, "every": 10}}, "kept", [0, 6]),
         (REGRESSION | LOOKS | FIXED_G, "n", [15, 40]),
         (ANOVA | {"effect": "prior"}, "groups", [2, 7]),
         (ANOVA | LOOKS, "groups", [2, 6]),
