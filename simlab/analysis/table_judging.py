@@ -80,8 +80,10 @@ class Outcomes:
         fill(self.rounded, self.size, rows, used)
         self.defaults_taken.update(dict.fromkeys(defaulted, rows.size))
         for name, parameter in judgement.parameters.items():
-            if parameter.key.kind == "size" and parameter.role and name not in settings.values:
-                self.sizes_assumed[name] = parameter.key.default_text or str(parameter.key.default)
+            key = parameter.key
+            has_default = key.default_text or key.default is not None  # or else other keys gave the size
+            if key.kind == "size" and parameter.role and has_default and name not in settings.values:
+                self.sizes_assumed[name] = key.default_text or str(key.default)
         self.results_of_rules.update(found.givers)
         self.cautions += [caution.text for caution in judgement.cautions(every_row) if caution.row is None]
         if choice := judgement.observation.open_choice:
