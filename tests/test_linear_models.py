@@ -319,7 +319,7 @@ def test_every_look_leaves_a_degree_of_freedom_for_the_error():
         run(design, n=6)
     with pytest.raises(simlab.InputError, match="first look needs at least 7"):
         run(design | LOOKS, looks={"count": 10})
-    assert run(design | LOOKS, looks={"every": 5}).boundaries.n[0] == 7
+    assert run(design | LOOKS, looks={"every": 6}).boundaries.n[0] == 7
 
 
 @pytest.mark.parametrize(

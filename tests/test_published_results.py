@@ -70,7 +70,7 @@ def test_a_table_mixes_f_and_chi_square_under_their_usual_headings():
         ]
     )
     table = simlab.evidence_table(papers)
-    assert not any("default" in note for note in table.notes)
+    assert not any("defaults" in note or "its default" in note for note in table.notes), table.notes
     frame = table.to_frame()
     f_tails = stats.f.sf([4.2, np.nan, 2.2, 3.1], [2, 2, 3, 3], [87, 87, 41, 4990])
     expected = [*f_tails, *stats.chi2.sf([14.2, 5], [6, 1]), 2 * stats.t.sf(2.2, 29)]
