@@ -20,18 +20,18 @@ from simlab.spec.catalogue import FILE_KEYS, catalogue
 from tests.support import ROOT, command, table_in_docs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LONG_PAGES = ("calibration", "comparing", "plugins", "tables")
+QUICK_PAGES = ("README", "tutorial", "keys")
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in LONG_PAGES))
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem not in QUICK_PAGES))
         for page in PAGES
     ],
 )
-def test_examples_run_and_links_lead_somewhere(page, tmp_path):
+def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "experiments", tmp_path / "experiments")
     text, output = page.read_text(), ""
     for kind, block in BLOCK.findall(text):
@@ -56,7 +56,11 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path):
                 output = done.stdout
         elif kind == "text":
             assert set(block.splitlines()) <= set(output.splitlines())
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower().replace("-", " ")

@@ -90,7 +90,9 @@ def sequential(design, samples, test, looks, stop):
 
 
 @pytest.mark.parametrize("stop", STOPS)
-@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "lift")) for name in DESIGNS]
+)
 def test_looks(name, stop):
     design, samples, test = simulate(name, 2)
     n = design["n"]

@@ -36,7 +36,10 @@ SEQUENTIAL = published("Schonbrodt") + published("BFDA", table="sequential")
 
 @pytest.mark.parametrize(
     "rows",
-    [list(rows) for _, rows in groupby(SEQUENTIAL, lambda row: {**row["inputs"], "mcse": 0})],
+    [
+        pytest.param(list(rows), marks=[pytest.mark.slow] * (given["n_max"] > 1000))
+        for given, rows in groupby(SEQUENTIAL, lambda row: {**row["inputs"], "mcse": 0})
+    ],
     ids=lambda rows: "{delta}-{bf10_stop}-{n_max}".format(**rows[0]["inputs"]),
 )
 def test_sequential_bayes_factors(rows):
