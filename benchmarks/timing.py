@@ -13,15 +13,15 @@ import simlab
 SIMLAB = str(Path(sys.executable).with_name("simlab"))
 
 
-def seconds(*works, rounds=3):
+def seconds(*works, rounds=3, clock=time.perf_counter):
     """The best time of each, after a warm-up, taking turns so that all meet the same conditions."""
     best = [float("inf")] * len(works)
     for turn in range(rounds + 1):
         for place, work in enumerate(works):
-            started = time.perf_counter()
+            started = clock()
             work()
             if turn:
-                best[place] = min(best[place], time.perf_counter() - started)
+                best[place] = min(best[place], clock() - started)
     return best
 
 

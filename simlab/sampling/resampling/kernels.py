@@ -21,7 +21,7 @@ _HALF, _LOW_HALF = U(32), U(0xFFFF_FFFF)
 
 @inline
 def _four(table: Floats, indices: Indices, first: np.uint64) -> tuple[float, float]:
-    """The sum and sum of squares of four entries. Adding them up first keeps the running totals' chain short."""
+    """The sum and sum of squares of four entries. Added together, they wait less for the totals."""
     a, b = table[indices[first]], table[indices[first + U(1)]]
     c, d = table[indices[first + U(2)]], table[indices[first + U(3)]]
     return (a + b) + (c + d), multiply_add(a, a, multiply_add(b, b, multiply_add(c, c, d * d)))
@@ -31,7 +31,7 @@ def _four(table: Floats, indices: Indices, first: np.uint64) -> tuple[float, flo
 def _draw_from_block(
     seed: Word, draws: int, block: Floats, words: Words, indices: Indices
 ) -> tuple[float, float]:
-    """The sum and sum of squares of draws from a block. Its size is a power of 2, so bits are fair indices."""
+    """The sum and sum of squares of draws from a block. Its size is a power of 2, so masks are fair."""
     mask = U(block.size - 1) * _EACH_QUARTER
     total = squares = 0.0
     for done in range(0, draws, PER_WORD * WORDS):
