@@ -6,7 +6,7 @@ import inspect
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -36,6 +36,26 @@ class Arguments(NamedTuple):
     def names(self) -> tuple[str, ...]:
         return self.positional + self.keywords
 
+    def fix(
+        self, function: Callable[..., object], values: Mapping[str, object], free: str
+    ) -> Callable[[object], object]:
+        """The function of its argument `free` alone, with the others taken from `values`."""
+        positional = [values.get(name) for name in self.positional]
+        keywords = {name: values[name] for name in self.keywords if name != free}
+        if free in self.keywords:
+            return lambda value: function(*positional, **keywords, **{free: value})
+        if keywords:
+            function = partial(function, **keywords)
+        if free not in self.positional:
+            return lambda value: function(*positional)
+        place = self.positional.index(free)
+
+        def call(value: object) -> object:
+            positional[place] = value
+            return function(*positional)
+
+        return call
+
     def bind(self, function: Callable[..., object]) -> Callable[[Mapping[str, object]], object]:
         """The function, taking its arguments from a mapping."""
         positional, keywords = self
@@ -60,6 +80,8 @@ class Plugin:
     files_digest: str  # of the file that registered it, and of the modules that it imports from beside it
     run_token: str = ""
     example: Values = field(default_factory=dict)  # one cell of the run, with its `theta` under H0
+    # How many numbers a study holds, by the sampler's arguments. Each copy finds them out for itself.
+    study_sizes: dict[tuple[object, ...], int] = field(default_factory=dict, init=False, compare=False)
 
     def for_run(self, example: Values) -> Plugin:
         """A copy for one run, of which `example` is a cell."""

@@ -1,0 +1,180 @@
+"""Drawing a plugin's studies once, and putting them through one or several analyses at each look."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simlab.distributions.base import Distribution
+from simlab.models.plugin.data import count_values
+from simlab.models.plugin.functions import BATCH, OUTPUTS, REPEATED_STUDIES, Plugin, Values
+from simlab.models.plugin.generators import Source, starting_states
+from simlab.models.plugin.loops import Drawn, Look, Loop, PlainLoop, VectorisedLoop
+from simlab.models.plugin.outputs import by_name
+from simlab.numerics.arrays import Floats, Integers, Mask
+
+if TYPE_CHECKING:
+    from simlab.sampling.stream import Stream
+
+VALUES_AT_ONCE = 2**20  # about as many are held in memory, unless one study has more
+TRIAL_BATCH = 3
+TRIAL_STUDIES = 200  # tried in search of one that does not fail
+
+# From an analysis, a look, the outputs [output, study] there, and those studies' positions in the stream,
+# to which of the studies go on to the next look.
+Continues = Callable[[int, int, Floats, Integers], Mask]
+
+
+class Simulated(NamedTuple):
+    outputs: Floats  # [analysis, look, output, study]; NaN where a function raised, and after a stop
+    thetas: Floats  # [study]
+
+
+def simulate(
+    plugin: Plugin,
+    stream: Stream,
+    theta: Distribution,
+    cells: Sequence[Values],
+    names: Sequence[str] = OUTPUTS,
+    looks: Sequence[int] | None = None,
+    continues: Continues | None = None,
+) -> Simulated:
+    """Draw a study for each replicate of a stream, and analyse it as each cell asks.
+
+    Parameters
+    ----------
+    plugin
+        The two functions.
+    stream
+        The replicates. If it is replaying, an exception in the functions is raised.
+    theta
+        The distribution of the effect.
+    cells
+        One for each analysis. They agree in all that the sampler names, and in `n`.
+    names
+        The outputs, in the order of their rows. They include all of `output_names`.
+    looks
+        The sizes at which to analyse, of which none exceeds `n`. By default the data are analysed once.
+    continues
+        Asked after each look but the last. By default every study has every look.
+    """
+    at_once = _studies_at_once(plugin, cells[0])
+    batch = at_once if plugin.vectorised else 1
+    batches, wanted, thetas = _whole_batches(stream, theta, batch)
+    states = starting_states(stream.fork("generator"), batches)
+    positions = np.full(thetas.size, -1)
+    positions[wanted] = np.arange(stream.size)
+    schedule = _schedule(cells, looks)
+    outputs = np.full((len(cells), len(schedule[0]), len(names), stream.size), np.nan)
+
+    def run(loop: Loop[Drawn], start: int) -> None:
+        group = slice(start, start + at_once)
+        its_states = states[start // batch : group.stop // batch]
+        drawn = loop.draw(cells[0], its_states, thetas[group], looks is not None)
+        for analysis, its_looks in enumerate(schedule):
+            studies = np.flatnonzero(positions[group] >= 0)
+            for index, look in enumerate(its_looks):
+                found, columns = loop.analyse(drawn, studies, look), positions[group][studies]
+                outputs[analysis, index][:, columns] = found
+                if continues and index + 1 < len(its_looks):
+                    studies = studies[continues(analysis, index, found, columns)]
+                if not studies.size:
+                    break
+
+    loop = (VectorisedLoop if plugin.vectorised else PlainLoop)(plugin, names, stream.replaying)
+    for start in range(0, thetas.size, at_once):
+        run(loop, start)
+    return Simulated(outputs, thetas[wanted])
+
+
+def _schedule(cells: Sequence[Values], looks: Sequence[int] | None) -> list[list[Look]]:
+    """Each analysis' looks."""
+    n = int(cells[0]["n"])
+    sizes = [n] if looks is None else [int(size) for size in looks]
+    schedule = [
+        [Look({**cell, "n": size}, None if size == n else size, is_last=False) for size in sizes]
+        for cell in cells
+    ]
+    schedule[-1][-1] = schedule[-1][-1]._replace(is_last=True)
+    return schedule
+
+
+class WholeBatches(NamedTuple):
+    numbers: Integers
+    wanted: Integers  # where the stream's replicates lie among the batches' studies
+    thetas: Floats  # of all those studies
+
+
+def _whole_batches(stream: Stream, theta: Distribution, length: int) -> WholeBatches:
+    """Every batch that holds one of a stream's replicates."""
+    if length == 1:
+        numbers, wanted, everyone = stream.ids, np.arange(stream.size), stream.ids
+    else:
+        numbers, places = np.unique(stream.ids // length, return_inverse=True)
+        wanted = places * length + stream.ids % length
+        everyone = (numbers[:, None] * length + np.arange(length)).ravel()
+    if not np.ndim(theta.loc):
+        return WholeBatches(numbers, wanted, theta.draw(stream.of(everyone)))
+    thetas = np.zeros(everyone.size)  # a second study repeats the first one's theta
+    thetas[wanted] = theta.loc
+    return WholeBatches(numbers, wanted, thetas)
+
+
+def _studies_at_once(plugin: Plugin, cell: Values) -> int:
+    """How many studies to hold in memory: a power of 2, which is the length of a vectorised batch.
+
+    A trial from a fixed state shows how many numbers a study draws or returns. That need not be n: a
+    sampler may draw a sufficient statistic, or n rows of many columns.
+    """
+    key = tuple(cell.get(name) for name in plugin.sample_arguments.names)
+    if key not in plugin.study_sizes:
+        plugin.study_sizes[key] = _values_in_a_study(plugin, cell)
+    fitting = max(VALUES_AT_ONCE // plugin.study_sizes[key], 1)
+    return min(1 << (fitting.bit_length() - 1), BATCH)
+
+
+def _values_in_a_study(plugin: Plugin, cell: Values) -> int:
+    studies = TRIAL_BATCH if plugin.vectorised else 1
+    if plugin.vectorised and "theta" not in plugin.sample_arguments.names:
+        return 1  # it cannot learn the length of a batch, so it gets a full one
+    for data, numbers_drawn in _trials(plugin, cell, studies, REPEATED_STUDIES):
+        return max(count_values(data) // studies, numbers_drawn // studies, 1)
+    return 1 if plugin.vectorised else int(cell["n"])
+
+
+def _trials(plugin: Plugin, cell: Values, studies: int, count: int) -> Iterator[tuple[object, int]]:
+    """Data from fixed states, each with how many random words it took. Failures are passed over."""
+    from simlab.sampling.stream import Stream
+
+    source, theta = Source(), np.float64(cell.get("theta", 0.0))
+    sample = plugin.sample_arguments.fix(plugin.code.open().sample, {**cell, "rng": source.rng}, "theta")
+    for state in starting_states(Stream(b"trial", range(count)), np.arange(count)):
+        source.state[:] = state
+        try:
+            data = sample(np.full(studies, theta) if plugin.vectorised else theta)
+        except Exception:  # the run counts failures
+            continue
+        yield data, source.numbers_drawn
+
+
+def analyse_once(plugin: Plugin, cell: Values, data: object) -> dict[str, ArrayLike]:
+    """What the analysis returns for these data, by name."""
+    analyse = plugin.analyse_arguments.fix(plugin.code.open().analyse, cell, "data")
+    return by_name(plugin.name, analyse(data))
+
+
+def output_names(plugin: Plugin, cell: Values) -> tuple[str, ...] | None:
+    """What the analysis returns for a trial study at the cell's `theta` (or 0); None if every trial fails."""
+    analyse = plugin.analyse_arguments.fix(plugin.code.open().analyse, cell, "data")
+    studies = _studies_at_once(plugin, cell) if plugin.vectorised else 1
+    for data, _ in _trials(plugin, cell, studies, REPEATED_STUDIES if plugin.vectorised else TRIAL_STUDIES):
+        result = failed = object()
+        with suppress(Exception):  # the run counts failures
+            result = analyse(data)
+        if result is not failed:
+            return tuple(by_name(plugin.name, result))
+    return None
