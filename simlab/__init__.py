@@ -14,7 +14,7 @@ _HOMES = {
     "prepare": "api",
     "PreparedExperiment": "api",
     "evidence": "analysis.inputs",
-    "evidence_keys": "analysis.inputs",
+    "evidence_keys": "analysis.keywords",
     "Evidence": "analysis.evidence",
     "evidence_table": "analysis.table_inputs",
     "evidence_grid": "analysis.table_inputs",
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from simlab.analysis.fit import Fit as Fit
     from simlab.analysis.fit import fit as fit
     from simlab.analysis.inputs import evidence as evidence
-    from simlab.analysis.inputs import evidence_keys as evidence_keys
+    from simlab.analysis.keywords import evidence_keys as evidence_keys
     from simlab.analysis.running_table import RunningStudy as RunningStudy
     from simlab.analysis.table import EvidenceTable as EvidenceTable
     from simlab.analysis.table_inputs import evidence_grid as evidence_grid

@@ -10,8 +10,9 @@ import numpy as np
 from simlab.analysis import sensitivity, table_columns, wording
 from simlab.analysis.explanation import explanation
 from simlab.analysis.judgement import Judgement
-from simlab.analysis.quantities import OF_THE_DATA, OF_THE_RULES, Quantities, SampledPosterior
+from simlab.analysis.quantities import OF_THE_DATA, OF_THE_RULES, Quantities
 from simlab.analysis.rows import Rows
+from simlab.analysis.sampled_posterior import SampledPosterior
 from simlab.data.record import DataRead
 from simlab.errors import Caution, InputError
 from simlab.keys.settings import Value

@@ -3,165 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.analysis.evidence import Evidence
-from simlab.analysis.judgement import SELECTION_KEYS, Judgement
+from simlab.analysis.judgement import Judgement
+from simlab.analysis.keywords import SAMPLING_KEYS, data_names, read_keywords
 from simlab.analysis.published import published_keys
-from simlab.analysis.quantities import SampledPosterior
 from simlab.analysis.rows import as_rows
-from simlab.analysis.running_plan import PLAN_KEYS, refuse_plan
+from simlab.analysis.running_plan import refuse_plan
+from simlab.analysis.sampled_posterior import sample_posterior
 from simlab.data.layout import Layout
 from simlab.data.options import FileOptions
 from simlab.data.record import Summary
 from simlab.data.supplied import Supplied
-from simlab.distributions.reading import PRIOR
-from simlab.errors import Caution, InputError, suggestion
-from simlab.keys.declaration import Key
-from simlab.keys.number_array import array_text
+from simlab.errors import Caution, InputError
 from simlab.keys.reader import Reader
-from simlab.keys.settings import Settings, Value
-from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
+from simlab.keys.settings import Settings
 from simlab.models.base import Model
-from simlab.models.observation import FARTHEST, STATISTIC, WINDOW
-from simlab.protocols.rejection import RejectionSampling
-from simlab.rules.analyst import LAMBDA
-from simlab.spec.catalogue import Catalogue, catalogue
-from simlab.spec.cells import CellBatch
-from simlab.spec.design import MODEL, REPLICATES, SEED, choose_model
-from simlab.spec.document import normal_key, scalar
+from simlab.models.observation import FARTHEST, STATISTIC
+from simlab.spec.design import MODEL, REPLICATES, choose_model
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-# For data in hand, `replicates` has a meaning of its own, and no default.
-POSTERIOR_DRAWS = replace(
-    REPLICATES, default=None, help="also estimate the posterior by rejection sampling, from so many draws"
-)
-SAMPLING_KEYS = (POSTERIOR_DRAWS, WINDOW, SEED)
-
-
-def evidence_keys() -> dict[str, list[Key]]:
-    """The keys that `simlab.evidence` takes, with those of the models and rules that are registered now.
-
-    Returns
-    -------
-    dict
-        Each dotted name with its declarations: several models or rules may declare one name. The
-        summaries of data are at the top, and not nested in `observed`.
-    """
-    return {name: list(keys) for name, keys in _keys_for_evidence(catalogue()).items()}
-
-
-@lru_cache(maxsize=1)
-def _keys_for_evidence(known: Catalogue) -> Mapping[str, Sequence[Key]]:
-    """Those of the models, of the data, of the analyst, of a running study and of sampling, in that order."""
-    of_models, of_data, of_analyst = [], [], []
-    for key, section, _ in known.declarations:
-        if key.simulation_only:
-            continue
-        if section == "model":
-            of_models.append(key)
-        elif section == "data":
-            of_data.append(replace(key, name=key.name.removeprefix(RejectionSampling.name + ".")))
-        elif section in ("analyst", "rule") or key.parent == PRIOR.parent or key == LAMBDA:
-            of_analyst.append(key)
-    of_data += published_keys()
-    keys: dict[str, list[Key]] = {}
-    for key in (*of_models, *of_data, *of_analyst, *SELECTION_KEYS, *PLAN_KEYS, *SAMPLING_KEYS):
-        keys.setdefault(key.name, []).append(key)
-    return keys
-
-
-def is_array_key(name: str) -> bool:
-    """Whether a summary of data is a row or a table, which is one value and not many studies."""
-    return catalogue().is_array(f"{RejectionSampling.name}.{name}")
-
-
-def _data_names() -> list[str]:
-    """The keys that summarise data, in any model."""
-    return catalogue().children(RejectionSampling.name)
-
-
-def _sample_posterior(
-    judgement: Judgement, is_one_set: bool, options: Mapping[str, Value]
-) -> SampledPosterior:
-    """Rejection sampling, on the same data as a cell with `observed`."""
-    from simlab.evaluation.evaluate import evaluate  # it imports Numba
-
-    if not is_one_set or any(map(np.ndim, options.values())):
-        raise InputError(
-            "`replicates` takes one set of data; for many, sweep `observed` in an experiment", REPLICATES.name
-        )
-    if not judgement.chosen.analyst.has_prior:
-        raise InputError(
-            "`replicates` samples the posterior, so it needs a `prior` and a Bayesian rule", REPLICATES.name
-        )
-    values = {
-        f"{RejectionSampling.name}.{name}" if name in _data_names() else name: value
-        for name, value in judgement.settings.values.items()
-        if all(name != key.name for key in SELECTION_KEYS)  # they leave the posterior as it is
-    }
-    cells = CellBatch.read(replace(judgement.settings, values={**values, **options}))
-    evaluation = evaluate(cells)
-    (estimate,), (error,) = evaluation.estimate(SAMPLED_POSTERIOR)
-    exact = evaluation.exact_value(SAMPLED_POSTERIOR)
-    is_known = not np.isnan(estimate)
-    return SampledPosterior(
-        window=np.ravel(cells.parameters[WINDOW.name].value).item(),
-        replicates=evaluation.drawn.item(),
-        accepted=int(evaluation.sample.total(*SAMPLED_POSTERIOR.accumulators).sum()),
-        estimate=float(estimate) if is_known else None,
-        error=float(error) if is_known else None,
-        exact=None if exact is None or np.isnan(exact[0]) else float(exact[0]),
-    )
-
-
-def typed_values(given: Mapping[str, object], known: Collection[str]) -> Iterator[tuple[str, object]]:
-    """Each dotted key with the value that was given for it."""
-    for typed, value in given.items():
-        name = catalogue().dotted(normal_key(typed))
-        if isinstance(value, Mapping) and not is_array_key(name):
-            yield from typed_values({f"{name}.{child}": item for child, item in value.items()}, known)
-        elif name not in known and name != PRIOR.parent:
-            raise InputError(f"unknown key {typed!r}: {suggestion(name, known)}", name)
-        elif value is not None:
-            yield PRIOR.family.name if name == PRIOR.parent and isinstance(value, str) else name, value
-
-
-def _read_value(key: str, value: object) -> Value:
-    """A word, a number that was typed as text, or an array of doubles with NaN where it was masked."""
-    if is_array_key(key):
-        return array_text(value)
-    if isinstance(value, str):
-        read = scalar(value, "").value
-        return read if isinstance(read, float) else value
-    array = np.asanyarray(value)
-    if array.dtype.kind not in "iuf" or not array.size:
-        mapping = "a mapping such as {'family': 'cauchy', 'scale': 1}" if key == "prior" else ""
-        raise InputError(
-            f"`{key}` must be {mapping or 'a number, or an array of numbers that is not empty'}", key
-        )
-    return np.where(np.ma.getmask(array), np.nan, np.asarray(array, float))
-
-
-def read_keywords(model: str, given: Mapping[str, object]) -> tuple[dict[str, Value], frozenset[str]]:
-    """The values by dotted key, and the keys that were typed as percentages."""
-    values: dict[str, Value] = {MODEL.name: str(model)}
-    percentages = set()
-    for name, value in typed_values(given, _keys_for_evidence(catalogue())):
-        if name in values:
-            raise InputError(f"`{name}` is given twice: keep one", name)
-        values[name] = _read_value(name, value)
-        if isinstance(value, str) and scalar(value, "").is_percentage:
-            percentages.add(name)
-    return values, frozenset(percentages)
 
 
 def _text(label: object) -> str | None:
@@ -191,7 +58,7 @@ def _model_class(model: str) -> type[Model]:
 
 def _summarise_data(model: str, supplied: Supplied) -> Summary:
     """Raw data as the keys of a model, or of the one that it restates them for."""
-    _refuse_summaries(supplied.keys.keys() & {"n", "n2", *_data_names()})
+    _refuse_summaries(supplied.keys.keys() & {"n", "n2", *data_names()})
     _refuse_summaries(supplied.keys.keys() & {key.name for key in published_keys()})
     summary = _model_class(model).read_data(supplied)
     _refuse_summaries(supplied.keys.keys() & summary.keys.keys() & _model_key_names(model))
@@ -324,5 +191,5 @@ def evidence(
     settings, rows, of_missing_values = as_rows(values)
     judgement = Judgement.read(replace(settings, percentages=percentages))
     cautions = [*(Caution(note, "data") for note in notes), *of_missing_values, *judgement.cautions(rows)]
-    sampled = _sample_posterior(judgement, not rows.shape, options) if options else None
+    sampled = sample_posterior(judgement, not rows.shape, options) if options else None
     return Evidence(judgement, rows, cautions, sampled, data_read)

@@ -10,15 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simlab.analysis import table_reading
-from simlab.analysis.inputs import (
-    SAMPLING_KEYS,
-    evidence,
-    evidence_keys,
-    is_array_key,
-    read_keywords,
-    split_column_keys,
-    typed_values,
-)
+from simlab.analysis.inputs import evidence, split_column_keys
+from simlab.analysis.keywords import SAMPLING_KEYS, evidence_keys, is_array_key, read_keywords, typed_values
 from simlab.analysis.running import ALWAYS_VALID_P, judge_looks
 from simlab.analysis.running_plan import refuse_plan, refuse_scheduled_futility, split_plan
 from simlab.analysis.running_table import RunningStudy

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from simlab.analysis.inputs import SAMPLING_KEYS, evidence_keys
+from simlab.analysis.keywords import SAMPLING_KEYS, evidence_keys
 from simlab.analysis.running_plan import PLAN_KEYS
 from simlab.analysis.table_columns import Column
 from simlab.distributions.reading import PRIOR

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from simlab.analysis.explanation import explanation, in_words
 from simlab.analysis.judgement import Judgement
-from simlab.analysis.quantities import OF_THE_RULES, Interval, Quantities
+from simlab.analysis.quantities import OF_THE_RULES, Quantities
+from simlab.analysis.quantity import Interval
 from simlab.formatting import from_log, number, probability
 from simlab.models.arms import Arms
 from simlab.numerics.arrays import Real, floats
