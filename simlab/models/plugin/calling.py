@@ -13,7 +13,7 @@ from simlab.distributions.base import Distribution
 from simlab.models.plugin.data import count_values
 from simlab.models.plugin.functions import BATCH, OUTPUTS, REPEATED_STUDIES, Plugin, Values
 from simlab.models.plugin.generators import Source, starting_states
-from simlab.models.plugin.loops import Drawn, Look, Loop, PlainLoop, VectorisedLoop
+from simlab.models.plugin.loops import Drawn, Look, Loop, PlainLoop, UnsupportedError, VectorisedLoop
 from simlab.models.plugin.outputs import by_name
 from simlab.numerics.arrays import Floats, Integers, Mask
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 VALUES_AT_ONCE = 2**20  # about as many are held in memory, unless one study has more
+STUDIES_AT_ONCE = 8192
 TRIAL_BATCH = 3
 TRIAL_STUDIES = 200  # tried in search of one that does not fail
 
@@ -68,27 +69,52 @@ def simulate(
     states = starting_states(stream.fork("generator"), batches)
     positions = np.full(thetas.size, -1)
     positions[wanted] = np.arange(stream.size)
-    schedule = _schedule(cells, looks)
-    outputs = np.full((len(cells), len(schedule[0]), len(names), stream.size), np.nan)
+    schedule, has_looks = _schedule(cells, looks), looks is not None
+    every_look = [look for its_looks in schedule for look in its_looks]
+    shape = (len(cells), len(schedule[0]), len(names))
 
-    def run(loop: Loop[Drawn], start: int) -> None:
-        group = slice(start, start + at_once)
-        its_states = states[start // batch : group.stop // batch]
-        drawn = loop.draw(cells[0], its_states, thetas[group], looks is not None)
-        for analysis, its_looks in enumerate(schedule):
-            studies = np.flatnonzero(positions[group] >= 0)
-            for index, look in enumerate(its_looks):
-                found, columns = loop.analyse(drawn, studies, look), positions[group][studies]
-                outputs[analysis, index][:, columns] = found
-                if continues and index + 1 < len(its_looks):
-                    studies = studies[continues(analysis, index, found, columns)]
-                if not studies.size:
-                    break
+    def run(loop: Loop[Drawn]) -> Simulated:
+        outputs = np.full((*shape, thetas.size), np.nan)
+        for start in range(0, thetas.size, at_once):
+            group = slice(start, start + at_once)
+            its_states = states[start // batch : group.stop // batch]
+            if continues is None or len(schedule[0]) == 1:
+                found = loop.sweep(cells[0], its_states, thetas[group], has_looks, every_look)
+                outputs[..., group] = found.reshape(*shape, -1)
+            else:
+                drawn = loop.draw(cells[0], its_states, thetas[group], has_looks)
+                _follow(loop, drawn, schedule, continues, positions[group], outputs[..., group])
+        return Simulated(outputs if batch == 1 else outputs.take(wanted, axis=-1), thetas[wanted])
 
-    loop = (VectorisedLoop if plugin.vectorised else PlainLoop)(plugin, names, stream.replaying)
-    for start in range(0, thetas.size, at_once):
-        run(loop, start)
-    return Simulated(outputs, thetas[wanted])
+    if plugin.vectorised:
+        return run(VectorisedLoop(plugin, names, stream.replaying))
+    if plugin.is_compiled and not stream.replaying:  # compiled code cannot pass an exception on
+        from simlab.models.plugin.compiled import CompiledLoop
+
+        with suppress(UnsupportedError):
+            return run(CompiledLoop(plugin, names, replaying=False))
+    return run(PlainLoop(plugin, names, stream.replaying))
+
+
+def _follow(
+    loop: Loop[Drawn],
+    drawn: Drawn,
+    schedule: list[list[Look]],
+    continues: Continues,
+    positions: Integers,
+    outputs: Floats,
+) -> None:
+    """Fill in a group's outputs up to each study's stop. One at position -1 is not wanted."""
+    for analysis, looks in enumerate(schedule):
+        studies = np.flatnonzero(positions >= 0)
+        for index, look in enumerate(looks):
+            found = loop.analyse(drawn, studies, look)
+            for row, values in zip(outputs[analysis, index], found, strict=True):
+                row[studies] = values
+            if index + 1 < len(looks):
+                studies = studies[continues(analysis, index, found, positions[studies])]
+            if not studies.size:
+                break
 
 
 def _schedule(cells: Sequence[Values], looks: Sequence[int] | None) -> list[list[Look]]:
@@ -118,7 +144,7 @@ def _whole_batches(stream: Stream, theta: Distribution, length: int) -> WholeBat
         wanted = places * length + stream.ids % length
         everyone = (numbers[:, None] * length + np.arange(length)).ravel()
     if not np.ndim(theta.loc):
-        return WholeBatches(numbers, wanted, theta.draw(stream.of(everyone)))
+        return WholeBatches(numbers, wanted, np.asarray(theta.draw(stream.of(everyone)), float))
     thetas = np.zeros(everyone.size)  # a second study repeats the first one's theta
     thetas[wanted] = theta.loc
     return WholeBatches(numbers, wanted, thetas)
@@ -134,7 +160,7 @@ def _studies_at_once(plugin: Plugin, cell: Values) -> int:
     if key not in plugin.study_sizes:
         plugin.study_sizes[key] = _values_in_a_study(plugin, cell)
     fitting = max(VALUES_AT_ONCE // plugin.study_sizes[key], 1)
-    return min(1 << (fitting.bit_length() - 1), BATCH)
+    return min(1 << (fitting.bit_length() - 1), BATCH if plugin.vectorised else STUDIES_AT_ONCE)
 
 
 def _values_in_a_study(plugin: Plugin, cell: Values) -> int:

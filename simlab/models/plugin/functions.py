@@ -92,6 +92,12 @@ class Plugin:
         """Whether its work may be saved and reused: only the user can know all that it reads."""
         return self.version is not None
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether Numba compiles both functions, for one study at a time, with no need of Python."""
+        options = [getattr(function, "targetoptions", {}) for function in self.code.open()]
+        return not self.vectorised and all(its.get("nopython") for its in options)
+
     def fingerprint(self) -> str:
         """A name for its results. Without a version, no two runs have the same."""
         if not self.is_reusable:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +16,12 @@ from simlab.models.plugin.outputs import as_column, as_table
 from simlab.numerics.arrays import Floats, Integers
 
 Drawn = TypeVar("Drawn")
+MAPPINGS = (dict, Mapping)  # the first is much the quicker to test for
 FAILED = object()  # in place of the data of a study whose sampler raised
+
+
+class UnsupportedError(Exception):
+    """The functions take or return something that only Python can pass on."""
 
 
 class Look(NamedTuple):
@@ -45,29 +50,38 @@ class Loop(ABC, Generic[Drawn]):
     def analyse(self, drawn: Drawn, studies: Integers, look: Look) -> Floats:
         """The outputs [output, study] of the studies at these positions; NaN for those that fail."""
 
-    def _failures(self, studies: Integers) -> Floats:
-        return np.full((len(self.names), studies.size), np.nan)
+    def sweep(
+        self, cell: Values, states: Words, thetas: Floats, has_looks: bool, looks: Sequence[Look]
+    ) -> Floats:
+        """Draw some studies, and give the outputs [look, output, study] of them all at each look."""
+        drawn, everyone = self.draw(cell, states, thetas, has_looks), np.arange(thetas.size)
+        return np.array([self.analyse(drawn, everyone, look) for look in looks])
+
+    def _failures(self, studies: int) -> Floats:
+        return np.full((len(self.names), studies), np.nan)
 
     def _pass_on(self, error: Exception) -> None:
         if self.replaying or isinstance(error, InputError):
             raise error
 
-    def _sample(self, cell: Values, states: Words, thetas: Sequence[object], has_looks: bool) -> list[object]:
+    def _samples(
+        self, cell: Values, states: Words, thetas: Sequence[object], has_looks: bool
+    ) -> Iterator[object]:
+        """The data from each state. A sampler may fill the same array again when the next is asked for."""
         arguments = self.plugin.sample_arguments
         sample = arguments.fix(self.functions.sample, {**cell, "rng": self.source.rng}, "theta")
-        state, drawn = self.source.state, []
+        state, n = self.source.state, int(cell["n"])
         for start, theta in zip(states, thetas, strict=True):
             state[...] = start
             try:
-                drawn.append(sample(theta))
+                data = sample(theta)
             except Exception as error:
                 self._pass_on(error)
-                drawn.append(FAILED)
-        if has_looks:
-            for data in drawn:
-                if data is not FAILED:
-                    check_observations(self.plugin.name, data, int(cell["n"]))
-        return drawn
+                yield FAILED
+                continue
+            if has_looks:
+                check_observations(self.plugin.name, data, n)
+            yield data
 
     def _analysis(self, look: Look) -> Callable[[object], object]:
         analyse = self.plugin.analyse_arguments.fix(self.functions.analyse, look.cell, "data")
@@ -81,30 +95,40 @@ class PlainLoop(Loop[list[object]]):
     """One call for each study."""
 
     def draw(self, cell: Values, states: Words, thetas: Floats, has_looks: bool) -> list[object]:
-        return self._sample(cell, states, list(thetas), has_looks)
+        samples = self._samples(cell, states, list(thetas), has_looks)
+        return [data if data is FAILED else copy_of(data, None) for data in samples]
 
     def analyse(self, drawn: list[object], studies: Integers, look: Look) -> Floats:
-        analyse, results, places = self._analysis(look), [], []
-        for place, study in enumerate(studies.tolist()):
-            data = drawn[study]
-            if data is FAILED:
-                continue
-            try:
-                result = analyse(data)
-            except Exception as error:
-                self._pass_on(error)
-                continue
-            results.append(_snapshot(result))
-            places.append(place)
-        outputs = self._failures(studies)
-        if results:
-            outputs[:, places] = as_table(self.plugin.name, results, self.names)
-        return outputs
+        return self._analyse_each(map(drawn.__getitem__, studies.tolist()), [look])[0]
+
+    def sweep(
+        self, cell: Values, states: Words, thetas: Floats, has_looks: bool, looks: Sequence[Look]
+    ) -> Floats:
+        return self._analyse_each(self._samples(cell, states, list(thetas), has_looks), looks)
+
+    def _analyse_each(self, samples: Iterable[object], looks: Sequence[Look]) -> Floats:
+        """The outputs [look, output, study]. A study has all its analyses before the next is taken."""
+        analyses = [self._analysis(look) for look in looks]
+        results: list[object] = []
+        for data in samples:
+            for analyse in analyses:
+                try:
+                    result = FAILED if data is FAILED else analyse(data)
+                except Exception as error:
+                    self._pass_on(error)
+                    result = FAILED
+                results.append(result if isinstance(result, tuple) else _snapshot(result))
+        succeeded = [result for result in results if result is not FAILED]
+        outputs = self._failures(len(results))
+        if succeeded:
+            has_result = np.array([result is not FAILED for result in results])
+            outputs[:, has_result] = as_table(self.plugin.name, succeeded, self.names)
+        return outputs.reshape(len(self.names), -1, len(looks)).transpose(2, 0, 1)
 
 
 def _snapshot(result: object) -> object:
     """An analysis may fill and return the same dictionary every time."""
-    return result if isinstance(result, tuple) or not hasattr(result, "items") else dict(result.items())
+    return {**result} if isinstance(result, MAPPINGS) else result
 
 
 class Batch(NamedTuple):
@@ -116,15 +140,15 @@ class VectorisedLoop(Loop[Batch]):
     """One call for a whole batch, stopped studies included: only the user knows which axis holds them."""
 
     def draw(self, cell: Values, states: Words, thetas: Floats, has_looks: bool) -> Batch:
-        (data,) = self._sample(cell, states, [thetas.copy()], has_looks)
+        (data,) = self._samples(cell, states, [thetas.copy()], has_looks)
         return Batch(data, thetas.size)
 
     def analyse(self, drawn: Batch, studies: Integers, look: Look) -> Floats:
         if drawn.data is FAILED:
-            return self._failures(studies)
+            return self._failures(studies.size)
         try:
             result = self._analysis(look)(drawn.data)
         except Exception as error:
             self._pass_on(error)
-            return self._failures(studies)
+            return self._failures(studies.size)
         return as_column(self.plugin.name, result, self.names, drawn.length)[:, studies]
