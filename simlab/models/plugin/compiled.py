@@ -38,7 +38,7 @@ class CompiledLoop(Loop[Held]):
     ) -> Floats:
         if has_looks or len(looks) > 1:
             return super().sweep(cell, states, thetas, has_looks, looks)
-        loop, outputs = self._kernels_of(cell).draw_and_analyse, self._failures(thetas.size)
+        loop, outputs = self.kernels_of(cell).draw_and_analyse, self._failures(thetas.size)
         for_sample = given(self.plugin.sample_arguments, cell)
         for_analyse = given(self.plugin.analyse_arguments, looks[0].cell)
         with _compiling(loop):
@@ -48,7 +48,7 @@ class CompiledLoop(Loop[Held]):
         return outputs[None]
 
     def draw(self, cell: Values, states: Words, thetas: Floats, has_looks: bool) -> Held:
-        loop, slots = self._kernels_of(cell).draw, np.full(thetas.size, -1)
+        loop, slots = self.kernels_of(cell).draw, np.full(thetas.size, -1)
         for_sample, n = given(self.plugin.sample_arguments, cell), cell["n"] if has_looks else 0
         with _compiling(loop):
             data, is_regular = loop(self.source.rng, self.source.state, states, thetas, for_sample, n, slots)
@@ -56,14 +56,14 @@ class CompiledLoop(Loop[Held]):
         return Held(data, slots)
 
     def analyse(self, drawn: Held, studies: Integers, look: Look) -> Floats:
-        loop, outputs = self._kernels_of(look.cell).analyse_held, self._failures(studies.size)
+        loop, outputs = self.kernels_of(look.cell).analyse_held, self._failures(studies.size)
         for_analyse = given(self.plugin.analyse_arguments, look.cell)
         with _compiling(loop):
             _require(loop(drawn.data, drawn.slots[studies], for_analyse, look.first or 0, outputs))
         return outputs
 
-    def _kernels_of(self, cell: Values) -> Kernels:
-        """A parameter may be an int in one cell and a float in the next."""
+    def kernels_of(self, cell: Values) -> Kernels:
+        """The loops for the types of a cell's values: a parameter may be an int or a float."""
         key, plugin = tuple(map(type, cell.values())), self.plugin
         if key not in self._kernels:
             supplied = {"rng": numba.typeof(self.source.rng), "theta": numba.float64}
@@ -76,6 +76,19 @@ class CompiledLoop(Loop[Held]):
             except Exception as error:  # compiling can raise anything
                 raise UnsupportedError from error
         return self._kernels[key]
+
+
+def can_share_threads(plugin: Plugin, cell: Values, names: Sequence[str]) -> bool:
+    """Whether several threads can run a compiled plugin's loop at once."""
+    loop = CompiledLoop(plugin, names, replaying=False)
+    try:
+        loop.kernels_of(cell)
+    except UnsupportedError:
+        return False
+    try:
+        return bool(numba.threading_layer() != "workqueue")  # which aborts if two threads enter a `prange`
+    except ValueError:  # nothing has been compiled with `parallel=True`
+        return True
 
 
 def _require(is_regular: bool) -> None:

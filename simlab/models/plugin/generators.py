@@ -38,9 +38,9 @@ class Source:
         bits = np.random.SFC64(_NoSeed())  # type: ignore[arg-type]
         self.rng = np.random.Generator(bits)
         memory = (ctypes.c_uint64 * STATE_WORDS).from_address(bits.ctypes.state_address)
-        self.state: Words = np.frombuffer(memory, np.uint64)
-        known = {"state": {"state": np.arange(1, 5, dtype=np.uint64)}, "has_uint32": 1, "uinteger": 1}
-        bits.state = {"bit_generator": "SFC64", **known}
+        self.state: Words = np.ctypeslib.as_array(memory)
+        known = np.arange(1, 5, dtype=np.uint64)
+        bits.state = {"bit_generator": "SFC64", "state": {"state": known}, "has_uint32": 1, "uinteger": 1}
         if self.state.tolist() != [1, 2, 3, 4, 2**32 + 1]:
             raise SimlabError(f"NumPy {np.__version__} keeps a generator's state where simlab cannot set it")
 

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numba
-import numpy as np
 from numba import types
 from numba.core.dispatcher import Dispatcher
 from numba.typed import List
@@ -21,15 +20,24 @@ from simlab.models.plugin.loops import UnsupportedError
 
 # `given` holds a function's arguments from the cell. `slots` says where in `held` each study's data are.
 # A loop returns False on meeting data or a result that it cannot take.
+# The calls are functions of their own, since inside a `try` Numba passes keywords as if by position.
 SOURCE = """
+@njit
+def call_sample(rng, theta, given_sample):
+    return {sample}
+
+@njit
+def call_analyse(data, given_analyse):
+    return {analyse}
+
 def draw_and_analyse(rng, state, states, thetas, given_sample, given_analyse, outputs):
     for place in range(thetas.size):
         for word in range(state.size):
             state[word] = states[place, word]
         theta = thetas[place]
         try:
-            data = {sample}
-            result = {analyse}
+            data = call_sample(rng, theta, given_sample)
+            result = call_analyse(data, given_analyse)
         except Exception:
             continue
         {store}
@@ -42,7 +50,7 @@ def draw(rng, state, states, thetas, given_sample, n, slots):
             state[word] = states[place, word]
         theta = thetas[place]
         try:
-            data = {sample}
+            data = call_sample(rng, theta, given_sample)
         except Exception:
             continue
         if n and not ({has_n_observations}):
@@ -58,7 +66,7 @@ def analyse_held(held, slots, given_analyse, n, outputs):
         whole = held.getitem_unchecked(slots[place])
         data = {copy}
         try:
-            result = {analyse}
+            result = call_analyse(data, given_analyse)
         except Exception:
             continue
         {store}
@@ -72,7 +80,7 @@ NUMBERS = (types.Float, types.Integer, types.Boolean)
 class Call(NamedTuple):
     """One function, as compiled for its arguments."""
 
-    function: Dispatcher
+    function: Callable[..., object]
     arguments: Arguments
     returns: types.Type
     machine_code: object  # another after `recompile`, so that a loop around the old one is not reused
@@ -99,15 +107,18 @@ def given(arguments: Arguments, cell: Values) -> tuple[float | str, ...]:
     return tuple(cell[key] for key in arguments.names if key not in SUPPLIED_BY_LOOP)
 
 
-def typed_call(function: Dispatcher, arguments: Arguments, cell: Values, **supplied: types.Type) -> Call:
+def typed_call(
+    function: Callable[..., object], arguments: Arguments, cell: Values, **supplied: types.Type
+) -> Call:
     """Compile a function for a cell's values and for the types of what the loop supplies."""
     kinds = {key: supplied[key] if key in supplied else numba.typeof(cell[key]) for key in arguments.names}
-    signature = function.typingctx.resolve_function_type(
+    dispatcher = cast("Dispatcher[Callable[..., object]]", function)
+    signature = dispatcher.typingctx.resolve_function_type(
         numba.typeof(function),
         tuple(kinds[key] for key in arguments.positional),
         {key: kinds[key] for key in arguments.keywords},
     )
-    return Call(function, arguments, signature.return_type, function.get_overload(signature.args))
+    return Call(function, arguments, signature.return_type, dispatcher.get_overload(signature.args))
 
 
 @lru_cache(maxsize=16)
@@ -131,7 +142,7 @@ def kernels_for(sample: Call, analyse: Call, names: tuple[str, ...]) -> Kernels:
         "List": List,
         "DATA": sample.returns,
         "NamedData": getattr(sample.returns, "instance_class", None),
-        "np": np,
+        "njit": numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True),
     }
     exec(source, namespace)
     return Kernels(*(numba.njit(nogil=True)(namespace[name]) for name in Kernels._fields))

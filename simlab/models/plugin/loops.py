@@ -13,7 +13,7 @@ from simlab.models.plugin.data import check_observations, copy_of
 from simlab.models.plugin.functions import Plugin, Values
 from simlab.models.plugin.generators import Source, Words
 from simlab.models.plugin.outputs import as_column, as_table
-from simlab.numerics.arrays import Floats, Integers
+from simlab.numerics.arrays import Floats, Integers, floats
 
 Drawn = TypeVar("Drawn")
 MAPPINGS = (dict, Mapping)  # the first is much the quicker to test for
@@ -99,7 +99,7 @@ class PlainLoop(Loop[list[object]]):
         return [data if data is FAILED else copy_of(data, None) for data in samples]
 
     def analyse(self, drawn: list[object], studies: Integers, look: Look) -> Floats:
-        return self._analyse_each(map(drawn.__getitem__, studies.tolist()), [look])[0]
+        return floats(self._analyse_each((drawn[study] for study in studies.tolist()), [look])[0])
 
     def sweep(
         self, cell: Values, states: Words, thetas: Floats, has_looks: bool, looks: Sequence[Look]
