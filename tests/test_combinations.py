@@ -79,11 +79,14 @@ ALONE = ("directional", "exact values", "observed", "calibrate", "risk", "always
 @pytest.fixture(scope="module", autouse=True)
 def _plugin():
     def generate(rng, theta, n):
-        return rng.normal(theta * np.sqrt(n))
+        halves = np.zeros(n)  # each half's sum stands for its observations
+        halves[0], halves[-1] = rng.normal(theta * n / 2, np.sqrt(n / 2), 2)
+        return halves
 
-    def analyse(data, alternative):
+    def analyse(data, n, alternative):
         assert alternative == "two-sided"
-        return 2 * normal_limit.ndtr(-abs(data)), data**2 / 2, data / np.sqrt(N)
+        z = (data[0] + data[-1]) / np.sqrt(n)
+        return 2 * normal_limit.ndtr(-abs(z)), z**2 / 2, z / np.sqrt(n)
 
     simlab.register("normal-mean", generate, analyse, version="1")
     yield

@@ -101,6 +101,7 @@ def test_mistakes_in_a_plugin_are_named(tmp_path):
     simlab.register("mine", sample, lambda data: 0.5, parameters={"spread": 1.0})
     with pytest.raises(simlab.InputError, match="must return `p_value` and `log_bf10`"):
         run(model="mine", n=5, effect=1)
+    simlab.register("mine", sample, analyse, parameters={"spread": 1.0})
     with pytest.raises(simlab.InputError, match="takes no `alternative`"):
         run(model="mine", n=5, effect=1, alternative="less")
     (tmp_path / "broken.py").write_text("import math\nmath.sqrt(-1)\n")
@@ -148,9 +149,6 @@ def test_a_sampler_that_no_seed_repeats_or_that_lacks_theta_is_pointed_out(vecto
 
 
 def test_what_a_plugin_gives_and_nothing_uses_is_refused_by_name():
-    simlab.register("mine", lambda theta: theta, lambda: {"p_value": 0.5, "log_bf10": 0.0, "width": 1.0})
-    with pytest.raises(simlab.InputError, match="returns `width`"):
-        run(model="mine", n=5, effect=1)
     with pytest.raises(simlab.InputError, match="neither function takes the parameter `skew`"):
         simlab.register("mine", sample, analyse, parameters={"spread": 1.0, "skew": 0.0})
     with pytest.raises(simlab.InputError, match="`version` must be text"):

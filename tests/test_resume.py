@@ -276,7 +276,8 @@ def test_a_full_disk_is_reported_and_the_old_results_stay(tmp_path):
 
 def test_a_dead_worker_is_reported(tmp_path):
     (tmp_path / "model.py").write_text(
-        "import os, simlab\nsimlab.register('fatal', lambda: os._exit(1), lambda: (0.5, 0.0))\n"
+        "import os, simlab\nRUN = os.getpid()\n"
+        "simlab.register('fatal', lambda: os.getpid() == RUN or os._exit(1), lambda: (0.5, 0.0))\n"
     )
     (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"model": "fatal"}))
     done = command("run", "study.yaml", "--plugin", "model.py", "--jobs", "2", cwd=tmp_path)

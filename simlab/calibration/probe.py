@@ -176,7 +176,11 @@ class Probe:
         return Reading(slack[worst], error[worst], z_score.min(axis=0), value[0])
 
     def _judge_bound(self, bound: Bound, sample: Sample) -> Reading:
-        """Hold each trial against one bound: a rate on the logit scale, and all else on the log scale."""
+        """Hold each trial against one bound: a rate on the logit scale, and a size on the log scale.
+
+        A measure that may have either sign is taken as it is, in units of the bound. If that is 0 there is
+        no unit but the measure's own.
+        """
         measure = self.measure(bound.measure)
         value, error = self._estimate(measure, sample)
         inner = np.maximum(value, error / 2 + TINY)
@@ -186,6 +190,10 @@ class Probe:
             slope = 1 / (inner * (1 - inner))
             # Few events understate the error, so it is at least what a rate at the goal would have.
             cautious_error = error * np.sqrt(np.maximum(bound.value * (1 - bound.value) * slope, 1))
+        elif measure.is_signed:
+            unit = abs(bound.value) or 1.0
+            distance = (bound.value - value) / unit
+            slope, cautious_error = np.full(value.shape, 1 / unit), error
         else:
             distance = np.log(bound.value) - np.log(inner)
             slope, cautious_error = 1 / inner, error

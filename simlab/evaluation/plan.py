@@ -34,12 +34,13 @@ class Plan:
     """The members of `rules` and `cuts` run over the looks of each cell in turn."""
 
     def __init__(self, design: Design, streams: Sequence[bytes], with_bins: bool = True) -> None:
-        self.design, self.streams, self.with_bins = design, streams, with_bins
+        self.design, self.streams = design, streams
+        self.with_bins = with_bins and design.world.model.serves("frequentist")
         self.size = len(streams)
         self.looks: Integers = np.broadcast_to(design.look_counts(), self.size)
         self.first_rows: Integers = np.r_[0, np.cumsum(self.looks)]
         self.has_looks = design.protocol.stop_on is not None
-        accumulators = tuple(name for measure in design.measures for name in measure.accumulators)
+        accumulators = tuple(dict.fromkeys(name for own in design.measures for name in own.accumulators))
         self.layout = Layout(accumulators, int(self.looks.max()) if self.has_looks else 0)
         if self.has_looks:
             cell_of_row, look_of_row = self._cells_and_looks()

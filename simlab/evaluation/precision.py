@@ -13,7 +13,7 @@ def error_over_target(design: Design, sample: Sample) -> Floats:
     """Each cell's largest error over its target, so that it may stop at 1 or less."""
     assert design.precision
     if measure := design.precision.relative_to:
-        errors = measure.pessimistic_error(sample) / measure.estimate(sample)
+        errors = measure.pessimistic_error(sample) / np.abs(measure.estimate(sample))
     else:
         errors = np.fmax.reduce([m.pessimistic_error(sample) for m in design.measures if m.sets_precision])
     return np.where(np.isnan(errors), np.inf, errors / design.precision.target)

@@ -30,6 +30,10 @@ class Rows(NamedTuple):
     log_bf10: Floats
     posterior_null: Floats
 
+    @property
+    def failed(self) -> Mask:
+        return np.isnan(self.p_value) & np.isnan(self.log_bf10)
+
     @classmethod
     def empty(cls, start: int, stop: int) -> "Rows":
         numbers = (np.full(stop - start, np.nan) for _ in cls._fields[2:])
@@ -72,7 +76,8 @@ class ReplicateCounter:
             first = self.layout.stops.start
             own_stops = slice(first, first + len(VERDICTS) * int(self.design.look_counts()))
             _add_counts(tallies, own_stops, truth, len(VERDICTS) * studies.look + studies.verdicts(school))
-        for measure in self.design.measures:
+        # Measures that share their accumulators fill them once.
+        for measure in {measure.accumulators: measure for measure in self.design.measures}.values():
             if measure.judges_each_study:
                 for name, values in zip(measure.accumulators, measure.accumulate(studies), strict=True):
                     _add_sums(tallies, self.layout.column(name), truth, values)
@@ -94,7 +99,8 @@ class ReplicateCounter:
             at_look = analyst.take(studies.look)
             rows.estimate[places] = at_look.model.estimate(studies.x)
             rows.statistic[places] = at_look.model.statistic(studies.x)
-            rows.p_value[places] = studies.p_value
+            if analyst.model.serves("frequentist"):
+                rows.p_value[places] = studies.p_value
             if analyst.has_prior:
                 rows.log_bf10[places] = studies.log_bf10
                 rows.posterior_null[places] = at_look.posterior_null(studies.log_bf10)

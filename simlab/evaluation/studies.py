@@ -68,6 +68,9 @@ class JudgedStudies:
     def log_bf10(self) -> Floats:
         return self.classifier.evaluate(Analyst.log_bf10, self.look, self.x)
 
+    def output(self, name: str) -> Floats:
+        return self.classifier.analyst.model.further_output(self.x, name)
+
     @property
     def any_null_rejected(self) -> Mask:
         assert self.outcomes.any_null_rejected is not None

@@ -2,6 +2,7 @@
 
 from simlab.measures import further, protocol_measures, verdict_rates
 from simlab.measures.base import Measure
+from simlab.measures.output_means import OutputMean, output_in
 
 # Those that an experiment asks for with `measures`.
 FURTHER_MEASURES: dict[str, Measure] = {
@@ -32,3 +33,11 @@ MEASURES: dict[str, Measure] = {
         protocol_measures.SAMPLED_POSTERIOR,
     )
 }
+
+
+def find_measure(name: str) -> Measure | None:
+    """The measure of this name, which may be the mean of a plugin's number; None if no cell could have it."""
+    if name in MEASURES:
+        return MEASURES[name]
+    output = output_in(name)
+    return OutputMean(output, truth=int(name[-1])) if output else None

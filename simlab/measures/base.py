@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Literal, Protocol, cast
 
 import numpy as np
 
+from simlab.keys.settings import normal_word
 from simlab.measures.estimator import Rate, Sums, delta_error, rate_error, ratio
 from simlab.measures.tallies import EITHER_TRUTH, Sample
 from simlab.numerics.arrays import Flags, Floats, Mask, Real
 from simlab.parts import Part
 from simlab.verdicts import School
+
+
+def measure_name(typed: object) -> str:
+    """A measure's name, however it was spelt."""
+    return normal_word(unicodedata.normalize("NFKC", str(typed))).replace("-", "_")
 
 
 class Studies(Protocol):
@@ -41,6 +48,9 @@ class Studies(Protocol):
     @property
     def log_bf10(self) -> Floats:
         """The log Bayes factor there."""
+
+    def output(self, name: str) -> Floats:
+        """One of the model's `further_outputs` there."""
 
     def rejected(self, school: School = "frequentist") -> Mask:
         """Whether a school rejects."""
@@ -109,6 +119,8 @@ class Measure(Part, abstract=True):
         The names of the sums that it keeps beside the counts of the verdicts.
     is_rate
         Whether it lies between 0 and 1.
+    is_signed
+        Whether a goal for it may be 0 or less.
     sets_precision
         Whether a plain `precision` draws until its error is small enough.
     judges_each_study
@@ -130,6 +142,7 @@ class Measure(Part, abstract=True):
     schools: frozenset[School] = frozenset({"frequentist"})
     accumulators: tuple[str, ...] = ()
     is_rate: bool = True
+    is_signed: bool = False
     sets_precision: bool = False
     judges_each_study: bool = False
     exact_from: Literal["signs", "effects", "estimates"] | None = None
@@ -181,6 +194,10 @@ class Measure(Part, abstract=True):
     def estimate(self, sample: Sample) -> Floats:
         """The measure in each cell; NaN where its condition never occurred."""
         return ratio(self.sums(sample), self.weights(sample))
+
+    def why_unknown(self, sample: Sample) -> tuple[Mask, str]:
+        """The cells in which it has no estimate although it has events, and a sentence on why."""
+        return np.zeros(len(sample.tallies), bool), ""
 
     def events(self, sample: Sample) -> Floats:
         """How many replicates it rests on, in each cell."""

@@ -28,6 +28,7 @@ from simlab.models.test import Test
 from simlab.numerics.arrays import Flags, Floats, Real
 from simlab.numerics.batch import Batch
 from simlab.parts import Capability, Part, read_fields
+from simlab.verdicts import School
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
@@ -165,6 +166,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         ]
         if cls.draw is Model.draw:
             promised.append("advance")
+        if cls.draws_whole_studies:
+            promised = [name for name in promised if name != "advance"] + ["follow"]
         if cls.data_shape:
             promised.append("summarise")
         inherited = [
@@ -308,6 +311,36 @@ class Model(Generator, Test, Part, Batch, abstract=True):
                 reader.fail(
                     key, f"{what} does not combine with {self.in_words()}: it needs {capability.value}"
                 )
+
+    def serves(self, school: School) -> bool:
+        """Whether it has that school's evidence: a p-value, or a Bayes factor."""
+        return True
+
+    def evidence_needed_by(self, school: School) -> str:
+        """In words, what a school that it does not serve would need."""
+        raise NotImplementedError
+
+    @property
+    def has_estimate(self) -> bool:
+        """Whether `estimate` gives numbers."""
+        return True
+
+    @property
+    def further_outputs(self) -> tuple[str, ...]:
+        """The names of the numbers in x whose means are measures."""
+        return ()
+
+    def further_output(self, x: Floats, name: str) -> Floats:
+        """One of `further_outputs`.
+
+        Parameters
+        ----------
+        x
+            The statistic of each member of the batch.
+        name
+            Which one.
+        """
+        raise NotImplementedError
 
     def has_martingale_sizes(self) -> Flags:
         """Where BF10 is a martingale in large samples alone: whether its level holds from these sizes on."""

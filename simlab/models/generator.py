@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
-from simlab.numerics.arrays import Floats, Mask
+from simlab.numerics.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 THETA = 0  # the first row of every state
+
+StopRule = Callable[[int, Floats], Mask]
 
 
 class Draws(NamedTuple):
@@ -22,6 +25,14 @@ class Draws(NamedTuple):
 
     x: Floats
     theta: Floats | None
+
+
+class Followed(NamedTuple):
+    """The true theta of each replicate, the look at which it ended, and its statistic there."""
+
+    theta: Floats
+    look: Integers
+    x: Floats
 
 
 class Generator(ABC):
@@ -41,6 +52,8 @@ class Generator(ABC):
         Whether drawing holds Python's lock, so that it needs processes, and its cost is unknown.
     can_fail
         Whether a replicate may give no result. Its x is then NaN.
+    draws_whole_studies
+        Whether a study with looks is drawn whole and then judged in parts, by `follow`, and not by `advance`.
     draws_as_assumed
         Whether x has the law that the test assumes. If not, there are no exact values.
     """
@@ -51,6 +64,7 @@ class Generator(ABC):
     max_looks: ClassVar[int] = 100_000
     runs_python: ClassVar[bool] = False
     can_fail: ClassVar[bool] = False
+    draws_whole_studies: ClassVar[bool] = False
     draws_as_assumed: ClassVar[bool] = True
 
     @abstractmethod
@@ -100,6 +114,22 @@ class Generator(ABC):
             [group, look]: the observations added before each look.
         noise
             How the errors depart from independent normal ones, or None.
+        """
+        raise NotImplementedError
+
+    def follow(self, stream: Stream, theta: Distribution, sizes: Sequence[int], stops: StopRule) -> Followed:
+        """Studies of the full size, each judged on its first observations until it stops or fails.
+
+        Parameters
+        ----------
+        stream
+            The random numbers of some replicates.
+        theta
+            The distribution of the true theta.
+        sizes
+            The size at each look.
+        stops
+            From an interim look and the x there of studies that have not failed, which of them stop.
         """
         raise NotImplementedError
 

@@ -58,6 +58,8 @@ class BestOf(Protocol):
     @classmethod
     def read(cls, reader: Reader, inner: Protocol, rules: Rules, lambda_: Real) -> Protocol:
         count, correction = int(reader.number(STUDIES)), reader.word(CORRECTION)
+        if not (model := rules.analyst.model).serves("frequentist"):
+            reader.ignore(CORRECTION, model.evidence_needed_by("frequentist"))
         if count == 1:
             return inner.replace(measures=(*inner.measures, FAMILYWISE_ERROR_OF_ONE))
         reader.add_to_world(LAMBDA.name)
@@ -184,6 +186,7 @@ class BestOfSimulator(Simulator):
         super().__init__(inner.world, inner.classifier, inner.key)
         self.inner, self.protocol, self.chunk = inner, protocol, inner.chunk
         self.sizes_differ = protocol.stop_on is not None
+        self.ranks_by_p = self.sizes_differ and self.world.model.serves("frequentist")
 
     def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
         return self.inner.run(stream, theta, with_theta)
@@ -209,7 +212,7 @@ class BestOfSimulator(Simulator):
                 any_null_rejected[places[self.rejects(ended)]] = True
             extremeness = self._extremeness(ended)
             is_better = extremeness > best_extremeness[places]
-            if self.sizes_differ:  # only p compares studies of different sizes, unless it rounds to a tie
+            if self.ranks_by_p:  # only p compares studies of different sizes, unless it rounds to a tie
                 p = self.classifier.evaluate(Analyst.raw_p_value, ended.look, ended.x)
                 is_better = (p < best_p[places]) | ((p == best_p[places]) & is_better)
                 best_p[places[is_better]] = p[is_better]

@@ -8,6 +8,7 @@ from simlab.measures import FURTHER_MEASURES
 from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import MEAN_SIZE
 from simlab.parts import Capability
+from simlab.rules.analyst import Analyst
 from simlab.rules.choice import Rules
 from simlab.verdicts import SCHOOLS, School
 
@@ -27,22 +28,22 @@ def read_decision(reader: Reader, rules: Rules) -> School | None:
         return None
     rules.analyst.model.require(reader, [Capability.SIDES], DECISION.name, "`decision`, which ships gains,")
     school = SCHOOLS[SCHOOLS.index(reader.word(DECISION))]
-    if not (rule := rules.of(school)).is_applied:
-        reader.fail(DECISION, f"`decision: {school}` needs a `prior`, and a rule other than `{rule.name}`")
+    rules.require_applied(reader, DECISION, school)
     return school
 
 
 def with_own_measures(
-    wanted: Sequence[Measure], decision: School | None, stop_on: School | None
+    wanted: Sequence[Measure], decision: School | None, stop_on: School | None, analyst: Analyst
 ) -> list[Measure]:
     """The further measures that were asked for, and those of the rule that decides or stops the study.
 
-    A rule that stops the study has its own version of each measure that was asked for.
+    A rule that stops the study has its own version of each measure that was asked for. Those of
+    shipping are left out where nothing tells the side of a rejection.
     """
     names = {measure.name for measure in wanted}
     if stop_on:
         names |= {_own_name(name, stop_on) for name in names}
-    if decision:
+    if decision and (analyst.model.has_estimate or analyst.tails == 1):
         names |= {_own_name(name, decision) for name in COMPARED}
     further = [measure for name, measure in FURTHER_MEASURES.items() if name in names]
     return [MEAN_SIZE, *further] if decision and stop_on else further

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from simlab.measures.base import Measure
+from simlab.measures.base import Measure, measure_name
 from simlab.numerics.arrays import Flags, Floats, Real, Whole
 from simlab.numerics.batch import Batch
 from simlab.protocols.base import Protocol
@@ -72,8 +72,15 @@ class Design(Batch):
         return any(measure.needs_second_study for measure in self.measures)
 
     def measure(self, name: str) -> Measure | None:
-        """One of its measures; None if these cells lack it."""
-        return next((measure for measure in self.measures if measure.name == name), None)
+        """One of its measures, however its name is spelt; None if these cells lack it."""
+        name = measure_name(name)
+        return next((measure for measure in self.measures if measure_name(measure.name) == name), None)
+
+    def needed_for(self, measure: Measure) -> str:
+        """In words, what these cells would need to have a measure."""
+        model = self.world.model
+        unserved = [school for school in sorted(measure.schools) if not model.serves(school)]
+        return model.evidence_needed_by(unserved[0]) if unserved else measure.requires
 
     def with_lambda(self, lambda_: Real) -> Self:
         """The same analyst, in a world where H0 is true with another probability."""

@@ -27,6 +27,7 @@ from simlab.protocols.recursion import EXACT_WITH_LOOKS, sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
 from simlab.protocols.simulator import Endings, Simulator
 from simlab.protocols.stopping_bounds import ZDesigns
+from simlab.protocols.whole_studies import WholeStudySimulator
 from simlab.protocols.world import World
 from simlab.rules.base import Rule
 from simlab.rules.choice import Rules
@@ -177,15 +178,15 @@ class Sequential(Protocol):
         return sequential_tallies(question, self.school, self.stopping_cuts(cuts))
 
     def simulator(self, world: World, classifier: Classifier, key: bytes) -> Simulator:
+        if world.model.draws_whole_studies:
+            return WholeStudySimulator(world, classifier, key, self.school, self.stops_on)
         return SequentialSimulator(world, classifier, key, self.school, self.stops_on)
 
 
 def read_stopping_school(reader: Reader, rules: Rules, default: School | None) -> School:
     """The school whose verdict ends a study. It must take part."""
     school = SCHOOLS[SCHOOLS.index(reader.word(STOP_ON, default))]
-    rule = rules.of(school)
-    if not rule.is_applied:
-        reader.fail(STOP_ON, f"`stop_on: {school}` needs a `prior`, and a rule other than `{rule.name}`")
+    rules.require_applied(reader, STOP_ON, school)
     return school
 
 

@@ -51,8 +51,8 @@ def headline_measures(manifest: Manifest) -> list[str]:
         goal = goal_measures(manifest)
         is_bayesian = any(manifest.roles[name].schools == ("bayesian",) for name in (manifest.solved, *goal))
         leading = [*goal, *_error_rates([*stopping, "bayesian" if is_bayesian else "frequentist"])]
-    elif "bayesian" in stopping:
-        leading = list(BAYESIAN_HEADLINES) if len(stopping) == 1 else _error_rates(stopping)
+    elif "bayesian" in stopping or "power" not in manifest.measures:
+        leading = list(BAYESIAN_HEADLINES) if len(stopping) <= 1 else _error_rates(stopping)
     else:
         leading = list(HEADLINES[: max(len(HEADLINES) - len(further), MIN_HEADLINES)])
     present = [name for name in leading if name in manifest.measures]

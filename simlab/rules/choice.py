@@ -10,14 +10,14 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model
 from simlab.numerics.batch import Batch
 from simlab.rules import RULES
-from simlab.rules.analyst import Analyst
+from simlab.rules.analyst import VALIDITY, Analyst
 from simlab.rules.base import Rule
 from simlab.rules.bayes_factor import BayesFactor
 from simlab.rules.conflict import PriorConflict
 from simlab.rules.no_rule import NoRule
 from simlab.rules.p_value import PValue
 from simlab.rules.posterior import Posterior
-from simlab.verdicts import School
+from simlab.verdicts import SCHOOLS, School
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,14 @@ class Rules(Batch):
     def of(self, school: School) -> Rule:
         return self.frequentist if school == "frequentist" else self.bayesian
 
+    def require_applied(self, reader: Reader, key: Key, school: School) -> None:
+        """Refuse a key that names a school which takes no part."""
+        rule, model = self.of(school), self.analyst.model
+        if not model.serves(school):
+            reader.fail(key, f"`{key.name}: {school}` needs {model.evidence_needed_by(school)}")
+        if not rule.is_applied:
+            reader.fail(key, f"`{key.name}: {school}` needs a `prior`, and a rule other than `{rule.name}`")
+
     def with_rule(self, school: School, rule: Rule) -> Rules:
         return self.replace(**{school: rule})
 
@@ -83,6 +91,8 @@ class Rules(Batch):
 
 def choose_bayesian(reader: Reader, model: Model, by_threshold: bool = False) -> type[Rule]:
     """The Bayesian's rule. With `by_threshold`, whoever sets a Bayes factor's threshold means that rule."""
+    if not model.serves("bayesian"):
+        return _left_out(reader, model, "bayesian")
     default: type[Rule] = Posterior if reader.has("prior") or model.has_default_prior() else NoRule
     if by_threshold and any(map(reader.has, BayesFactor.keys)):
         default = BayesFactor
@@ -91,21 +101,50 @@ def choose_bayesian(reader: Reader, model: Model, by_threshold: bool = False) ->
 
 def choose_frequentist(reader: Reader, model: Model) -> type[Rule]:
     """The frequentist's rule. One that the model cannot serve is refused before any prior is asked for."""
+    if not model.serves("frequentist"):
+        return _left_out(reader, model, "frequentist")
     rule = RULES[reader.word(FREQUENTIST)]
     model.require(reader, rule.needs, rule.school, f"the rule `{rule.name}`")
     return rule
 
 
+def _left_out(reader: Reader, model: Model, school: School) -> type[Rule]:
+    """The stand-in for a school whose evidence the model lacks. That school's rules are refused."""
+    key = FREQUENTIST if school == "frequentist" else BAYESIAN
+    if reader.has(key) and not reader.settings.says(key.name, NoRule.name):
+        reader.fail(key, f"the rule `{reader.word(key)}` needs {model.evidence_needed_by(school)}")
+    reader.show(key, NoRule.name)
+    return NoRule
+
+
 def read_rules(reader: Reader, analyst: Analyst, bayesian: type[Rule]) -> Rules:
     """Both schools' rules, with their thresholds."""
-    chosen = RULES[reader.word(FREQUENTIST)], bayesian
+    chosen = choose_frequentist(reader, analyst.model), bayesian
+    if not chosen[0].verdicts and not bayesian.verdicts:
+        needed = analyst.model.evidence_needed_by("frequentist")
+        reader.fail(
+            BAYESIAN, f"`bayesian: {bayesian.name}` leaves no rule at all: a frequentist needs {needed}"
+        )
     for rule in chosen:
         analyst.model.require(reader, rule.needs, rule.school, f"the rule `{rule.name}`")
         if rule.divides_prior and not analyst.whole_prior.has_spread:
             message = f"the rule `{rule.name}` does not combine with a `{analyst.whole_prior.family}` prior"
             reader.fail(rule.school, f"{message}: give one with a spread of theta")
     _require_shared_keys(reader, *chosen)
-    return Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
+    rules = Rules(chosen[0].read(reader, analyst), chosen[1].read(reader, analyst))
+    for school in SCHOOLS:
+        if not analyst.model.serves(school):
+            _ignore_keys_of(reader, school, rules)
+    return rules
+
+
+def _ignore_keys_of(reader: Reader, school: School, rules: Rules) -> None:
+    """Say why the keys of a school whose evidence the model lacks have no effect."""
+    keys = [key for rule in RULES.values() if rule.school == school for key in rule.keys]
+    in_use = {key.name for key in (*rules.frequentist.keys, *rules.bayesian.keys)}
+    for key in [*keys, VALIDITY] if school == "frequentist" else keys:
+        if key.name not in in_use:
+            reader.ignore(key, rules.analyst.model.evidence_needed_by(school))
 
 
 def _require_shared_keys(reader: Reader, frequentist: type[Rule], bayesian: type[Rule]) -> None:

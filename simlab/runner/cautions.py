@@ -50,6 +50,7 @@ class CautionCollector:
         """Take note of one batch."""
         if found.drawn.any():
             self._add_thin_measures(cells, found)
+            self._add_unknown_measures(cells, found)
         self._add_parts(cells)
         if cells.design.precision:
             self._imprecise.add(cells.rows[~found.is_precise() & (found.drawn > 0)])
@@ -84,6 +85,13 @@ class CautionCollector:
         if cells.design.protocol.reaches_verdicts:
             for text in model.approximations():
                 self._of_parts.setdefault(text, Caution(text, "model", int(cells.rows[0])))
+
+    def _add_unknown_measures(self, cells: CellBatch, found: Evaluation) -> None:
+        """Note what the measures say of the cells in which they have no estimate."""
+        for measure in cells.design.measures:
+            is_unknown, text = measure.why_unknown(found.sample)
+            if is_unknown.any():
+                self._of_parts.setdefault(text, Caution(text, measure.name, int(cells.rows[is_unknown][0])))
 
     def _add_thin_measures(self, cells: CellBatch, found: Evaluation) -> None:
         """Note the measures with few events, and the replicates that would give them enough."""
@@ -140,7 +148,7 @@ def _one_failure(cells: CellBatch, found: Evaluation, index: int) -> str:
     start, stop = 0, 2
     while start < drawn:
         rows = counter.rows(start, min(stop, drawn))
-        if (failed := rows.replicate[np.isnan(rows.p_value)]).size:
+        if (failed := rows.replicate[rows.failed]).size:
             replicate, cause = int(failed[0]), "its p-value or Bayes factor was not a valid number"
             try:
                 counter.rows(replicate, replicate + 1, replaying=True)

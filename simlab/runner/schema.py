@@ -51,7 +51,13 @@ def parameter_fields(experiment: Experiment) -> Fields:
 def measure_names(experiment: Experiment) -> list[str]:
     """The measures that some cell has, in the order of their columns."""
     present = {measure.name for batch in experiment.batches for measure in batch.design.measures}
-    return [name for name in MEASURES if name in present]
+    return [name for name in _known_measures(experiment) if name in present]
+
+
+def _known_measures(experiment: Experiment) -> dict[str, Measure]:
+    """simlab's own measures, and then those that the cells' plugins add."""
+    measures = (measure for batch in experiment.batches for measure in batch.design.measures)
+    return MEASURES | {measure.name: measure for measure in measures if measure.name not in MEASURES}
 
 
 def summary_fields(experiment: Experiment, parameters: Fields, of_solver: Fields) -> Fields:
@@ -66,11 +72,11 @@ def summary_fields(experiment: Experiment, parameters: Fields, of_solver: Fields
         count, *numbers = OBSERVED_COLUMNS
         fields[count] = Field(pa.int64(), Role("observed"))
         fields |= dict.fromkeys(numbers, Field(pa.float64(), Role("observed")))
-    # Without a Bayesian side, its columns are there, and null.
+    # Where a school takes no part, its columns are there, and null.
     present = {
         measure.name for design in designs for measure in (*design.protocol.measures, *design.measures)
     }
-    for measure in MEASURES.values():
+    for measure in _known_measures(experiment).values():
         if measure.name in present:
             fields |= _measure_fields(measure)
     return fields

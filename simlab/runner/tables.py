@@ -16,7 +16,7 @@ from simlab.results.schemas import SCHEMAS, WORD, Columns, with_size_type
 from simlab.runner.boundaries import boundary_columns
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import REPLICATES, WANTED_MEASURES
-from simlab.verdicts import UNDECIDED, VERDICTS
+from simlab.verdicts import SCHOOLS, UNDECIDED, VERDICTS
 
 # Each school's verdict, in the nine pairs of verdicts as they are tallied.
 FREQUENTIST_OF_PAIR, BAYESIAN_OF_PAIR = np.divmod(np.arange(len(VERDICTS) ** 2), len(VERDICTS))
@@ -47,7 +47,8 @@ def long_tables(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> 
     """The cells' rows of `verdicts`, of `pvalues` and, if they have looks, of `stopping` and `boundaries`."""
     if not cells.design.protocol.reaches_verdicts:
         return {name: SCHEMAS[name].empty_table() for name in ("verdicts", "pvalues")}
-    tables = {"verdicts": _verdicts(cells, found), "pvalues": _pvalues(cells, found)}
+    pvalues = _pvalues(cells, found) if found.plan.with_bins else SCHEMAS["pvalues"].empty_table()
+    tables = {"verdicts": _verdicts(cells, found), "pvalues": pvalues}
     if cells.design.protocol.stop_on:
         tables["stopping"] = _stopping(cells, found, size_type)
         tables["boundaries"] = _boundaries(cells, found, size_type)
@@ -84,14 +85,16 @@ def _as_array(values: ArrayLike | pa.Array | None, data_type: pa.DataType, size:
 
 def _verdicts(cells: CellBatch, found: Evaluation) -> pa.Table:
     strata = len(TRUTHS) * len(cells)
-    bayesian = np.tile(BAYESIAN_OF_PAIR, strata)
     columns = _masses(cells.ids, found.sample, found.exact, column.VERDICT_PAIRS)
-    columns["frequentist"] = words(np.tile(FREQUENTIST_OF_PAIR, strata), VERDICTS)
-    if cells.design.rules.bayesian.is_applied:
-        columns["bayesian"] = words(bayesian, VERDICTS)
-        return as_table(columns, SCHEMAS["verdicts"], bayesian.size)
-    # With no Bayesian rule, every study was counted as undecided, and that school's column is null.
-    return as_table(columns, SCHEMAS["verdicts"], bayesian.size).filter(bayesian == UNDECIDED)
+    can_occur = np.ones(strata * len(VERDICTS) ** 2, bool)
+    for school, of_pair in zip(SCHOOLS, (FREQUENTIST_OF_PAIR, BAYESIAN_OF_PAIR), strict=True):
+        verdicts = np.tile(of_pair, strata)
+        if cells.design.rules.of(school).is_applied:
+            columns[school] = words(verdicts, VERDICTS)
+        else:  # every study was counted as undecided, and that school's column is null
+            can_occur &= verdicts == UNDECIDED
+    table = as_table(columns, SCHEMAS["verdicts"], can_occur.size)
+    return table if can_occur.all() else table.filter(can_occur)
 
 
 def _pvalues(cells: CellBatch, found: Evaluation) -> pa.Table:

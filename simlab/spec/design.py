@@ -1,5 +1,7 @@
 """From a batch's settings to its design. Each part reads its own keys; this file says in which order."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from simlab.distributions.base import Distribution
@@ -9,9 +11,9 @@ from simlab.distributions.reading import PRIOR, Defaults, DistributionKeys, fit_
 from simlab.errors import suggestion
 from simlab.keys.declaration import POSITIVE, REAL, Choices, Key, PlainList, whole
 from simlab.keys.reader import Reader, ThetaUnits
-from simlab.keys.settings import normal_word
-from simlab.measures import FURTHER_MEASURES, MEASURES
-from simlab.measures.base import Measure
+from simlab.measures import FURTHER_MEASURES, MEASURES, find_measure
+from simlab.measures.base import Measure, measure_name
+from simlab.measures.output_means import output_means
 from simlab.measures.verdict_rates import ERROR_COST
 from simlab.models import MODELS
 from simlab.models.base import Model
@@ -162,10 +164,10 @@ def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
     if rules.frequentist.uses_prior:  # its level may hold only from some size on
         first_look = rules.analyst.at(protocol.size_at(0, model.n))
         reader.require(rules.frequentist.replace(analyst=first_look).applies(), *rules.frequentist.why_not())
-    further = with_own_measures(further, read_decision(reader, rules), protocol.stop_on)
+    further = with_own_measures(further, read_decision(reader, rules), protocol.stop_on, rules.analyst)
     measures = [
         measure
-        for measure in (*protocol.measures, *further)
+        for measure in (*protocol.measures, *further, *output_means(model.further_outputs))
         if all(rules.of(school).is_applied for school in measure.schools)
     ]
     return Design(
@@ -275,30 +277,27 @@ def _read_noise(reader: Reader, model: Model) -> Noise:
     return Noise.read(reader)
 
 
-def measure_name(typed: object) -> str:
-    """A measure's name, however it was spelt."""
-    return normal_word(str(typed)).replace("-", "_")
-
-
 def _read_further_measures(reader: Reader, model: Model) -> list[Measure]:
     """Those that are asked for and that cells do not have anyway, in the order of the summary."""
     wanted = [measure_name(item) for item in reader.items(WANTED_MEASURES)]
     for name in wanted:
-        if name not in MEASURES:
+        if (measure := find_measure(name)) is None:
             reader.fail(
                 WANTED_MEASURES, f"there is no measure {name!r}: {suggestion(name, FURTHER_MEASURES)}"
             )
-        model.require(reader, MEASURES[name].needs, WANTED_MEASURES.name, f"`{name}`")
+        model.require(reader, measure.needs, WANTED_MEASURES.name, f"`{name}`")
     return [measure for name, measure in FURTHER_MEASURES.items() if name in wanted]
 
 
 def _read_precision(reader: Reader, design: Design) -> Precision:
     if not reader.has(RELATIVE_PRECISION) and not reader.has(PRECISION_OF):
         return Precision(target=reader.number(PRECISION))
-    target, name = reader.number(RELATIVE_PRECISION), reader.word(PRECISION_OF)
+    names = Choices(tuple(dict.fromkeys([*MEASURES, *(measure.name for measure in design.measures)])))
+    target, name = reader.number(RELATIVE_PRECISION), reader.word(replace(PRECISION_OF, domain=names))
     measure = design.measure(name)
     if measure is None:
         reader.fail(
-            PRECISION_OF, f"`precision.of` cannot be {name!r} here: it needs {MEASURES[name].requires}"
+            PRECISION_OF,
+            f"`precision.of` cannot be {name!r} here: it needs {design.needed_for(MEASURES[name])}",
         )
     return Precision(target=target, relative_to=measure)

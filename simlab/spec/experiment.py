@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from simlab.keys.settings import Value
-from simlab.measures import MEASURES
+from simlab.measures import find_measure
+from simlab.measures.base import measure_name
 from simlab.numerics.arrays import Names
 from simlab.protocols.decision import DECISION
 from simlab.spec.catalogue import catalogue
@@ -23,7 +24,6 @@ from simlab.spec.design import (
     MAX_KEPT,
     NAME,
     WANTED_MEASURES,
-    measure_name,
 )
 from simlab.spec.document import Node, Plain, normal_key, override, read_document
 from simlab.spec.goal import Goal, read_goal
@@ -155,13 +155,13 @@ def _refuse_unused_keys(batches: list[CellBatch]) -> None:
 
 
 def _refuse_absent_measures(batches: list[CellBatch]) -> None:
-    present = {measure.name for batch in batches for measure in batch.design.measures}
+    present = {measure_name(measure.name) for batch in batches for measure in batch.design.measures}
     for batch in batches:
         wanted = batch.settings.values.get(WANTED_MEASURES.name, ())
         assert isinstance(wanted, tuple)
         for name in map(measure_name, wanted):
-            if name not in present:
-                message = f"no cell has the measure `{name}`: it needs {MEASURES[name].requires}"
+            if name not in present and (measure := find_measure(name)):
+                message = f"no cell has the measure `{name}`: it needs {batch.design.needed_for(measure)}"
                 batch.settings.fail(WANTED_MEASURES.name, message)
 
 

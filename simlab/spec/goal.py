@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from simlab.errors import suggestion
-from simlab.measures import MEASURES
+from simlab.measures import MEASURES, find_measure
 from simlab.spec.catalogue import catalogue
 from simlab.spec.document import Node, normal_key
 
@@ -61,6 +61,15 @@ class Goal:
         """The names of the measures that the goal is about."""
         own = [self.minimize] if self.minimize else [bound.measure for bound in self.bounds]
         return own + self.threshold.measures if self.threshold else own
+
+    def spelt(self, names: Mapping[str, str]) -> Goal:
+        """The same goal, with each of its measures under the name that `names` gives it."""
+        return replace(
+            self,
+            bounds=tuple(bound._replace(measure=names[bound.measure]) for bound in self.bounds),
+            minimize=names[self.minimize] if self.minimize else None,
+            threshold=self.threshold.spelt(names) if self.threshold else None,
+        )
 
     @property
     def in_words(self) -> str:
@@ -138,7 +147,7 @@ def _joint_goal(goal: Goal, keys: list[str], block: Node) -> Goal:
 def _measure_named(node: Node, typed: object, place: str) -> str:
     """The measure that was typed at `calibrate.<place>`, in its usual spelling."""
     name = normal_key(typed) if isinstance(typed, str) else ""
-    if name not in MEASURES:
+    if not find_measure(name):
         node.fail(
             f"`calibrate.{place}`: there is no measure {name or node.plain()!r}: "
             f"{suggestion(name, MEASURES)}",
@@ -157,9 +166,11 @@ def _read_bounds(node: Node, side: str) -> list[Bound]:
         name, value = _measure_named(limit, typed, side), limit.value
         if not isinstance(value, float) or not math.isfinite(value):
             limit.fail(f"`{key}.{name}` must be one finite number", key)
-        if MEASURES[name].is_rate and not 0 < value < 1:
+        measure = find_measure(name)
+        assert measure
+        if measure.is_rate and not 0 < value < 1:
             limit.fail(f"`{name}` is a rate: its goal must be between 0 and 1, such as 0.05 for 5%", key)
-        if value <= 0:
+        if value <= 0 and not measure.is_signed:
             limit.fail(f"`{name}` is always above 0, so its goal must be too", key)
         bounds.append(Bound(name, value, SIGNS[side]))
     return bounds

@@ -11,7 +11,7 @@ from simlab.errors import InputError, suggestion
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings
-from simlab.measures import FURTHER_MEASURES, MEASURES
+from simlab.measures import FURTHER_MEASURES, find_measure
 from simlab.numerics.arrays import Flags, Mask, Real
 from simlab.protocols.design import Design
 from simlab.protocols.rejection import RejectionSampling
@@ -114,11 +114,11 @@ def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:
     }
     cells = CellBatch.read(_at_first_valid(settings, candidates))
     _check_goal(cells, goal, block)
-    return replace(cells, goal=goal)
+    return replace(cells, goal=goal.spelt({name: _own_name(cells, name, block) for name in goal.measures}))
 
 
 def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
-    """Refuse a goal whose key these cells do not use, or whose measures they do not have."""
+    """Refuse a goal whose key these cells do not use."""
     for name in goal.keys:
         if name not in cells.parameters or name in cells.ignored:
             reason = why_unused(name, cells.parameters, cells.ignored)
@@ -135,11 +135,16 @@ def _check_goal(cells: CellBatch, goal: Goal, block: Node) -> None:
             f"`{name}` is solved in whole numbers, and `between` must hold at least two of them",
             "calibrate.between",
         )
-    for measure in goal.measures:
-        if cells.design.measure(measure) is None:
-            block.fail(
-                f"these cells have no measure `{measure}`: it needs {MEASURES[measure].requires}", "calibrate"
-            )
+
+
+def _own_name(cells: CellBatch, name: str, block: Node) -> str:
+    """A measure's name as the cells spell it. One that they do not have is refused."""
+    measure, wanted = cells.design.measure(name), find_measure(name)
+    assert wanted
+    if measure is None:
+        needed = cells.design.needed_for(wanted)
+        block.fail(f"these cells have no measure `{name}`: it needs {needed}", "calibrate")
+    return measure.name
 
 
 def _candidates(goal: Goal, key: Key) -> tuple[float, ...]:

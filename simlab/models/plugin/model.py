@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import types
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.errors import InputError
-from simlab.keys.declaration import REAL, Choices, Key
+from simlab.keys.declaration import REAL, Choices, Key, Role
 from simlab.keys.reader import Reader
 from simlab.models.base import Model, second_size
-from simlab.models.generator import Draws
+from simlab.models.generator import Draws, Followed, StopRule
+from simlab.models.plugin.calling import output_names, simulate
 from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
-from simlab.numerics.arrays import Floats, Integers, Real, floats
+from simlab.models.plugin.names import further_names
+from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
 from simlab.parts import Capability
+from simlab.verdicts import School
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-P_VALUE, LOG_BF10, ESTIMATE, STATISTIC = range(len(OUTPUTS))  # the rows of x
+P_VALUE, LOG_BF10, ESTIMATE, STATISTIC = range(len(OUTPUTS))  # the first rows of x
+EVIDENCE = {"frequentist": OUTPUTS[P_VALUE], "bayesian": OUTPUTS[LOG_BF10]}
+MAX_TRIAL_N = 10_000
 MAX_LOG_BF = 1e299  # an infinite one is made finite, so that differences are not NaN
 
 # By name. They are kept apart from their classes, which are copied to workers with every task.
@@ -31,28 +37,37 @@ PLUGINS: dict[str, Plugin] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class PluginModel(Model, abstract=True):
-    """x holds the results of the user's analysis. A replicate that failed has NaN as its p-value."""
+    """x holds the results of the user's analysis. A replicate that failed has NaN for all of them."""
 
     words: tuple[tuple[str, str], ...]
     names: tuple[str, ...]
     numbers: Floats  # [name, cell]
     plugin: Plugin
     alternative: str
+    returned: tuple[str, ...] = OUTPUTS  # the names that the analysis returns
+    further: tuple[str, ...] = ()  # those of them that give measures
 
+    known_outputs: ClassVar[dict[object, tuple[str, ...]]]  # the last `returned` of each variant
     theta_name = "theta"
-    capabilities = frozenset({Capability.REPLICATION})
-    statistic_rows = len(OUTPUTS)
+    capabilities = frozenset({Capability.REPLICATION, Capability.LOOKS})
     has_score = False
     runs_python = True
     can_fail = True
+    draws_whole_studies = True
+    draws_as_assumed = False  # only its author knows
+    max_looks = 10_000
     nanoseconds = 1e4
 
     @classmethod
     def declare(cls, plugin: Plugin) -> type[Model]:
         """A model with the plugin's name, whose keys are its parameters."""
         PLUGINS[plugin.name] = plugin
-        keys = tuple(_parameter_key(name, default) for name, default in plugin.parameters.items())
-        members = {"name": plugin.name, "keys": keys, "__module__": __name__}
+        # Only the keys of the world name the stream, so cells that differ in the others share their draws.
+        keys = tuple(
+            _parameter_key(name, default, "world" if name in plugin.sample_arguments.names else "analyst")
+            for name, default in plugin.parameters.items()
+        )
+        members = {"name": plugin.name, "keys": keys, "known_outputs": {}, "__module__": __name__}
         return types.new_class(cls.__name__, (cls,), exec_body=lambda namespace: namespace.update(members))
 
     @classmethod
@@ -72,9 +87,16 @@ class PluginModel(Model, abstract=True):
             plugin=plugin,
             alternative=_alternative(reader),
         )
-        null = given.get("null_effect")
-        theta = float(np.ravel(null)[0]) if isinstance(null, float | np.ndarray) else 0.0
-        return model.replace(plugin=plugin.for_run({**model._first_cell(), "theta": theta}))
+        if reader.has("looks") and second_size().name in plugin.analyse_arguments.names:
+            reader.fail(
+                "looks",
+                f"`looks` does not combine with an analysis that takes `n2`, as `{cls.name}` does: at a "
+                "look it gets the first `n` observations of every group",
+            )
+        cell = {**model._first_cell(), "theta": _first_number(reader, "null_effect")}
+        model = model.replace(plugin=plugin.for_run(cell))
+        returned = model._find_outputs(reader, cell)
+        return model.replace(returned=returned, further=further_names(cls.name, returned, plugin.parameters))
 
     @classmethod
     def is_built_in(cls) -> bool:
@@ -91,7 +113,29 @@ class PluginModel(Model, abstract=True):
         return self.plugin.cautions()
 
     def in_words(self) -> str:
-        return f"the plugin `{self.name}`, which gives only p and BF10"
+        return f"the plugin `{self.name}`, which gives only its own results"
+
+    def serves(self, school: School) -> bool:
+        return EVIDENCE[school] in self.returned
+
+    def evidence_needed_by(self, school: School) -> str:
+        return f"the analysis of `{self.name}` to return `{EVIDENCE[school]}`"
+
+    @property
+    def has_estimate(self) -> bool:
+        return OUTPUTS[ESTIMATE] in self.returned
+
+    @property
+    def further_outputs(self) -> tuple[str, ...]:
+        return self.further
+
+    @property
+    def _rows(self) -> tuple[str, ...]:
+        return OUTPUTS + self.further
+
+    @property
+    def statistic_rows(self) -> int:  # type: ignore[override]
+        return len(self._rows)
 
     def has_default_prior(self) -> bool:
         """It is inside the analysis."""
@@ -111,12 +155,13 @@ class PluginModel(Model, abstract=True):
         return floats(x[P_VALUE])
 
     def extremeness(self, x: Floats, alternative: str) -> Floats:
-        return -floats(x[P_VALUE])
+        """With no p-value, the most significant study is that with the largest Bayes factor."""
+        return -floats(x[P_VALUE]) if self.serves("frequentist") else _finite(x[LOG_BF10])
 
     def log_marginal(
         self, x: Floats, prior: Distribution, low: Real = -np.inf, high: Real = np.inf
     ) -> Floats:
-        return np.clip(floats(x[LOG_BF10]), -MAX_LOG_BF, MAX_LOG_BF)
+        return _finite(x[LOG_BF10])
 
     def estimate(self, x: Floats) -> Floats:
         return floats(x[ESTIMATE])
@@ -124,50 +169,64 @@ class PluginModel(Model, abstract=True):
     def statistic(self, x: Floats) -> Floats:
         return floats(x[STATISTIC])
 
+    def further_output(self, x: Floats, name: str) -> Floats:
+        return floats(x[self._rows.index(name)])
+
+    def failed(self, x: Floats) -> Mask:
+        return np.isnan(x[P_VALUE]) & np.isnan(x[LOG_BF10])
+
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
-        """Draw every batch that holds one of these replicates, whole, and keep the ones that are wanted."""
-        size = self.batch_length
-        batches, places = np.unique(stream.ids // size, return_inverse=True)
-        everyone = (batches[:, None] * size + np.arange(size)).ravel()
-        wanted = places * size + stream.ids % size
-        if np.ndim(theta.loc):  # a second study repeats the first one's theta
-            thetas: Floats = np.zeros(everyone.size)
-            thetas[wanted] = theta.loc
-        else:
-            thetas = theta.draw(stream.of(everyone))
-        x = self._run_batches(stream, batches, thetas)[:, wanted]
-        is_valid = (x[P_VALUE] >= 0) & (x[P_VALUE] <= 1) & ~np.isnan(x[LOG_BF10])
-        x[P_VALUE, ~is_valid] = np.nan
-        return Draws(x, thetas[wanted])
+        outputs, thetas = simulate(self.plugin, stream, theta, [self._first_cell()], self._rows)
+        return Draws(self._checked(outputs[0, 0]), thetas)
 
-    def _run_batches(self, stream: Stream, batches: Integers, thetas: Floats) -> Floats:
-        """The outputs [output, replicate] of the user's functions; NaN for a batch in which they raise."""
-        size = self.batch_length
-        x = np.full((len(OUTPUTS), thetas.size), np.nan)
-        study, generator_for = self.plugin.study(self._first_cell()), stream.generators()
-        for place, batch in enumerate(batches.tolist()):
-            part = slice(place * size, (place + 1) * size) if self.plugin.vectorised else place
-            try:
-                for row, value in enumerate(study(generator_for(batch), thetas[part])):
-                    count = len(value) if isinstance(value, list) else getattr(value, "size", 1)
-                    if count != size and value is not np.nan:
-                        raise self._wrong_count(OUTPUTS[row], count)
-                    x[row, part] = value
-            except InputError:
-                raise
-            except Exception:
-                if stream.replaying:
-                    raise
-                x[:, part] = np.nan
-        return x
+    def follow(self, stream: Stream, theta: Distribution, sizes: Sequence[int], stops: StopRule) -> Followed:
+        """A study whose analysis fails at some look ends there, and fails."""
+        last_look = np.zeros(stream.size, np.intp)
 
-    def _wrong_count(self, output: str, count: int) -> InputError:
-        """The error for an output that does not have one value for each study."""
-        size = self.batch_length
-        hint = "studies; reduce along axis 1" if size > 1 else "study; pass vectorised=True"
-        return InputError(
-            f"model `{self.name}`: the analysis returned {count} values of `{output}` for {size} {hint}"
-        )
+        def continues(analysis: int, look: int, outputs: Floats, studies: Integers) -> Mask:
+            x = self._checked(outputs)
+            goes_on = ~self.failed(x)
+            if goes_on.any():
+                goes_on[goes_on] = ~stops(look, x[:, goes_on])
+            last_look[studies[goes_on]] = look + 1
+            return goes_on
+
+        cells = [self._first_cell()]
+        outputs, thetas = simulate(self.plugin, stream, theta, cells, self._rows, sizes, continues)
+        at_the_end = outputs[0, last_look, :, np.arange(stream.size)].T
+        return Followed(thetas, last_look, self._checked(at_the_end))
+
+    def _checked(self, x: Floats) -> Floats:
+        """The outputs, with NaN throughout for each study whose evidence is not valid."""
+        is_valid = np.ones(x.shape[-1], bool)
+        checks = (x[P_VALUE] >= 0) & (x[P_VALUE] <= 1), ~np.isnan(x[LOG_BF10])
+        for row, passes in zip((P_VALUE, LOG_BF10), checks, strict=True):
+            if OUTPUTS[row] in self.returned:
+                is_valid &= passes
+            elif not np.isnan(x[row]).all():
+                raise InputError(
+                    f"model `{self.name}`: the analysis returns `{OUTPUTS[row]}` for some studies only: "
+                    "return the same outputs every time, with NaN where there is no value"
+                )
+        return x if is_valid.all() else np.where(is_valid, x, np.nan)
+
+    def _find_outputs(self, reader: Reader, cell: Values) -> tuple[str, ...]:
+        """The names that the analysis returns for a trial study; both schools' if every trial fails.
+
+        A calibration reads its cells again at many values, some of them absurd, so it keeps the first answer.
+        """
+        is_solving, variant = bool(reader.settings.solving), (self.words, self.alternative)
+        if is_solving and variant in self.known_outputs:
+            return self.known_outputs[variant]
+        if is_solving:
+            cell = {**cell, "n": min(int(cell["n"]), MAX_TRIAL_N)}
+        defaults = {name: value for name, value in self.plugin.parameters.items() if value is not None}
+        at_defaults = {name: defaults[name] for name in reader.settings.solving if name in defaults}
+        for trial in (cell, {**cell, **at_defaults, "theta": _first_number(reader, "effect")}):
+            if returned := output_names(self.plugin, trial):
+                self.known_outputs[variant] = returned
+                return returned
+        return OUTPUTS
 
     def _first_cell(self) -> Values:
         """What the user's functions may name. A parameter is an int if its default is one."""
@@ -179,6 +238,16 @@ class PluginModel(Model, abstract=True):
         return values | dict(self.words)
 
 
+def _finite(log_bf10: Floats) -> Floats:
+    return np.clip(floats(log_bf10), -MAX_LOG_BF, MAX_LOG_BF)
+
+
+def _first_number(reader: Reader, key: str) -> float:
+    """A key's value in the first cell, if it is given as a number; else 0."""
+    value = reader.settings.values.get(key)
+    return float(np.ravel(value)[0]) if isinstance(value, float | np.ndarray) else 0.0
+
+
 def _alternative(reader: Reader) -> str:
     """The side that was asked for. The analyst reads the key later, and refuses any other word."""
     for side in ("greater", "less"):
@@ -187,11 +256,11 @@ def _alternative(reader: Reader) -> str:
     return "two-sided"
 
 
-def _parameter_key(name: str, default: float | str | None) -> Key:
+def _parameter_key(name: str, default: float | str | None, role: Role) -> Key:
     """A parameter is a number, unless it is given as a word. `n2` is a size, as in every model."""
     size = second_size()
     if name == size.name and not isinstance(default, str):
-        return replace(size, default=None if default is None else float(default), default_text="")
+        return replace(size, default=None if default is None else float(default), default_text="", role=role)
     return Key(
-        name, REAL, default if default is None or isinstance(default, str) else float(default), role="world"
+        name, REAL, default if default is None or isinstance(default, str) else float(default), role=role
     )
