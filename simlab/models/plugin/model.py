@@ -173,7 +173,8 @@ class PluginModel(Model, abstract=True):
         return floats(x[self._rows.index(name)])
 
     def failed(self, x: Floats) -> Mask:
-        return np.isnan(x[P_VALUE]) & np.isnan(x[LOG_BF10])
+        has_no_evidence: Mask = np.isnan(x[P_VALUE]) & np.isnan(x[LOG_BF10])
+        return has_no_evidence
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         outputs, thetas = simulate(self.plugin, stream, theta, [self._first_cell()], self._rows)
