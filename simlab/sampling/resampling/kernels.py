@@ -8,6 +8,8 @@ from simlab.sampling.elementary import U, Word, multiply_add, word
 from simlab.sampling.jit import inline, kernel
 from simlab.sampling.rejection import _scratch
 from simlab.sampling.resampling.counts import fill_share
+from simlab.sampling.resampling.poisson_table import PoissonTable
+from simlab.sampling.resampling.sweep import ALL_BITS, fill_words, sweep
 
 Indices = NDArray[np.uint16]  # a view of random words, with four indices in each
 
@@ -37,8 +39,7 @@ def _draw_from_block(
     for done in range(0, draws, PER_WORD * WORDS):
         wanted = min(draws - done, PER_WORD * WORDS)
         whole_words = wanted // PER_WORD
-        for i in range(min((whole_words // VECTOR + 1) * VECTOR, WORDS)):
-            words[i] = word(seed, done + i) & mask
+        fill_words(seed, done, min((whole_words // VECTOR + 1) * VECTOR, WORDS), mask, words)
         for i in range(whole_words):
             four, four_squares = _four(block, indices, U(PER_WORD * i))
             total += four
@@ -62,10 +63,9 @@ def _draw_scattered(seed: Word, draws: int, table: Floats, words: Words) -> tupl
     total = squares = 0.0
     for done in range(0, draws, WORDS):
         wanted = min(draws - done, WORDS)
+        fill_words(seed, done, wanted, ALL_BITS, words)
         for i in range(wanted):
-            words[i] = _index_below(word(seed, done + i), U(table.size))
-        for i in range(wanted):
-            value = table[words[i]]
+            value = table[_index_below(words[i], U(table.size))]
             total += value
             squares += value * value
     return total, squares
@@ -80,13 +80,15 @@ def add_samples(
     edges: Integers,
     counted: int,
     blocked: int,
+    poisson: PoissonTable,
     sums: Floats,
     squares: Floats,
 ) -> None:
     """Add the sum and sum of squares of `size` draws from `table` to each replicate's.
 
     Each bin takes a binomial share of the draws that the bins before it left, which makes the counts
-    multinomial (Davis 1993, Comput. Stat. Data Anal. 16). `edges`, `counted` and `blocked` are as in `Bins`.
+    multinomial (Davis 1993, Comput. Stat. Data Anal. 16). `edges`, `counted`, `blocked` and `poisson`
+    are as in `Bins`.
     """
     scratch, words = _scratch(), np.empty(WORDS, np.uint64)
     indices = words.view(np.uint16)
@@ -96,6 +98,8 @@ def add_samples(
         left, counts = np.full(tile_ids.size, size), np.empty(tile_ids.size)
         for number in range(edges.size - 1):
             first, stop = edges[number], edges[number + 1]
+            if number == counted and poisson.edges.size:
+                sweep(word(key, -1), tile_ids, table[first:], poisson, left, tile_sums, tile_squares)
             count_seed, draw_seed = word(key, 2 * number), word(key, 2 * number + 1)
             fill_share(count_seed, tile_ids, left, stop - first, table.size - first, counts, scratch)
             for j in range(counts.size):

@@ -2,7 +2,8 @@
 
 The values are split into bins, and a sample's size is shared among the bins as a multinomial.
 A value that a sample holds many times has a bin to itself, so its count is all that is drawn.
-The others lie in bins that fit the processor's first-level cache, and are drawn one by one.
+The others lie in bins that fit the processor's first-level cache, and are drawn one by one. If each of
+them is expected about once or more, a sweep of Poisson counts makes nearly all of those draws first.
 """
 
 from __future__ import annotations
@@ -14,15 +15,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.sampling.arrays import Floats, Integers
+from simlab.sampling.resampling.poisson_table import NO_SWEEP, PoissonTable, poisson_table
 
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 BLOCK = 4096  # values in a bin that fits the cache; a power of 2, and at most 2^16
 COUNTED_FROM = 24  # the expected count of a value from which a binomial is cheaper than its draws
-BLOCKED_FROM = 24  # the expected draws from a bin that repay its binomial
+BLOCKED_FROM = 32  # the expected draws from a bin that repay its binomial
+SWEPT_FROM = 1.0  # the mean count from which a sweep is cheaper than the draws that it makes
+SWEPT_FROM_SIZE = 512  # fewer values do not repay setting up a sweep
+SWEEP_MARGIN = 2.5  # in sds: how far a sweep aims below the draws that are wanted
 # Rough costs, in nanoseconds. They size the work, and have no effect on results.
-BINOMIAL_COST, BLOCK_DRAW_COST, SCATTERED_DRAW_COST = 8.0, 0.3, 2.0
+BINOMIAL_COST, SWEEP_COST, BLOCK_DRAW_COST, SCATTERED_DRAW_COST = 8.0, 0.3, 0.3, 2.0
 CALL_COST = 5e7  # of one call of the kernel, which Ctrl-C cannot interrupt
 MIN_STUDIES = 16  # in one call, to fill the processor's vectors
 ROUNDING = 1e-13  # a bound on the relative error of the sums of a sample whose values are all equal
@@ -39,6 +44,8 @@ class Bins(NamedTuple):
         How many of the first bins hold one distinct value each.
     blocked
         How many of the next have a size that is a power of 2, up to `BLOCK`. At most one bin follows them.
+    poisson
+        The counts of a sweep over all that follows the counted bins; it has no edges if there is no sweep.
     nanoseconds
         Roughly what one sample costs.
     """
@@ -46,6 +53,7 @@ class Bins(NamedTuple):
     edges: Integers
     counted: int
     blocked: int
+    poisson: PoissonTable
     nanoseconds: float
 
 
@@ -110,6 +118,13 @@ class Population:
         counted_edges = np.concatenate([[0], np.cumsum(self.counts[:counted])])
         rest = self.size - int(counted_edges[-1])
 
+        # The draws that the counted values leave, and a sweep's total, each have a variance up to their mean.
+        swept_rate = rate - SWEEP_MARGIN * np.sqrt(2 * rate / rest) if rest >= SWEPT_FROM_SIZE else 0.0
+        poisson, sweep_cost = NO_SWEEP, 0.0
+        if swept_rate >= SWEPT_FROM:
+            poisson, sweep_cost = poisson_table(swept_rate), rest * SWEEP_COST
+            rate -= swept_rate
+
         sizes: list[int] = []
         scattered, block = rest, BLOCK
         while block * rate >= BLOCKED_FROM and scattered:
@@ -122,7 +137,7 @@ class Population:
 
         edges = np.concatenate([counted_edges, counted_edges[-1] + np.cumsum(sizes, dtype=np.int64)])
         draws_cost = rate * ((rest - scattered) * BLOCK_DRAW_COST + scattered * SCATTERED_DRAW_COST)
-        return Bins(edges, counted, blocked, edges.size * BINOMIAL_COST + draws_cost)
+        return Bins(edges, counted, blocked, poisson, edges.size * BINOMIAL_COST + sweep_cost + draws_cost)
 
     def nanoseconds(self, step: float) -> float:
         """Roughly what it costs to draw `step` values for one study."""
@@ -154,6 +169,7 @@ class Population:
                     bins.edges,
                     bins.counted,
                     bins.blocked,
+                    bins.poisson,
                     sums[place][part],
                     squares[place][part],
                 )
