@@ -39,7 +39,7 @@ def assert_binomial(counts, n, chance):
 @pytest.mark.parametrize("marked", [1, 2500])
 @pytest.mark.parametrize(
     ("n", "studies"),
-    [(1, 50_000), (30, 20_000), (4000, 4000), (15_000, 4000), (110_000, 4000), (1e9, 400)],
+    [(1, 50_000), (30, 20_000), (4000, 4000), (15_000, 4000), (110_000, 4000), (3e7, 1000), (1e9, 400)],
 )
 def test_the_draws_from_any_part_of_the_values_are_binomial(n, studies, marked, zeros):
     """The values are distinct but all close to 0 or 1, so a sum tells how many of each were drawn."""
@@ -67,14 +67,14 @@ def test_the_sums_have_the_mean_and_variance_of_independent_draws(kind, n):
         assert abs(np.mean(scores**2) - 1) < errors_allowed(64) * error
 
 
-@pytest.mark.parametrize("mean", [1, 1.96, 7.3, 11.2, 23.99])
+@pytest.mark.parametrize("mean", [0.8, 1.96, 7.3, 11.2, 300, 8464])
 def test_the_cells_and_their_remainder_make_up_the_poisson_distribution(mean):
     table = poisson_table(mean)
     owned = np.arange(-CELLS // 2, table.last_owned + 1)
-    counts = table.least + np.sum(owned[:, None] > table.edges, axis=1)
+    counts = table.least + np.searchsorted(table.edges, owned)
     remainder = (CELLS - owned.size) * np.diff(table.remainder, prepend=0)
     chances = (np.bincount(counts, minlength=remainder.size) + remainder) / CELLS
-    assert chances == pytest.approx(stats.poisson.pmf(np.arange(chances.size), mean), rel=1e-11, abs=1e-18)
+    assert chances == pytest.approx(stats.poisson.pmf(np.arange(chances.size), mean), rel=1e-9, abs=1e-18)
 
 
 @pytest.mark.parametrize("n", [5, 3000, 40_000, 1e7])
@@ -119,3 +119,11 @@ def test_memory_does_not_grow_with_n():
 def test_values_with_no_finite_spread_are_refused(values):
     with pytest.raises(ValueError, match="not all equal"):
         Population(values)
+
+
+def test_a_sweep_that_overshoots_is_dropped_without_bias(monkeypatch):
+    monkeypatch.setattr(resampling, "SWEEP_MARGIN", -0.5)  # so that about half of them do
+    values = np.arange(600) * 1e-15 + (np.arange(600) < 200)
+    population = Population(values)
+    sums, _ = draw(population, 1500, range(50_000))
+    assert_binomial(np.round(population.sd * sums + 1500 * population.mean), 1500, 1 / 3)

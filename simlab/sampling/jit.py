@@ -1,4 +1,4 @@
-"""Numba's options, set in one place: no GIL, no fast-math, and a cache that cannot go stale."""
+"""Numba's options, set in one place: no GIL, strict arithmetic, and a cache that cannot go stale."""
 
 import hashlib
 import inspect
@@ -86,6 +86,15 @@ def inline(function: Function) -> Function:
     """Compile a helper into its callers, so that their loops can be vectorised."""
     options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, _numba.njit(**options)(function))
+
+
+def summing(function: Function) -> Function:
+    """Compile a helper whose sums may be taken in any order, so that they can be vectorised.
+
+    The order is fixed by the compiler, so on one kind of processor the same input gives the same result.
+    """
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, _numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
 
 
 def template(function: Function) -> Function:

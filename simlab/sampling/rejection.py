@@ -26,7 +26,7 @@ _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 
 @template
-def _settle(
+def settle(
     quick: Attempt,
     full: Attempt,
     key: Word,
@@ -69,7 +69,7 @@ def _settle(
 
 
 @inline
-def _scratch() -> Scratch:
+def new_scratch() -> Scratch:
     return np.empty(TILE, np.uint32), np.empty(TILE, np.int64), np.empty(TILE), np.empty(TILE)
 
 
@@ -113,13 +113,13 @@ def _gamma_full(seed: Word, i: int, d: float, _: float) -> float:
 @kernel
 def fill_gamma(key: int, ids: Integers, shapes: Floats, out: Floats) -> None:
     """Gamma(shape) for each row's shape (Marsaglia and Tsang 2000); a shape of 0 gives 0."""
-    scratch, unused = _scratch(), np.zeros(TILE)
+    scratch, unused = new_scratch(), np.zeros(TILE)
     for row in range(shapes.size):
         shape, seed = shapes[row], word(key, row)
         d = shape + (shape < 1) - 1 / 3
         for start in range(0, ids.size, TILE):
             tile, tile_ids = out[row, start : start + TILE], ids[start : start + TILE]
-            _settle(_gamma_quick, _gamma_full, seed, tile_ids, d, unused, tile, scratch)
+            settle(_gamma_quick, _gamma_full, seed, tile_ids, d, unused, tile, scratch)
             if shape < 1:  # Gamma(a) = Gamma(a + 1) U^(1/a)
                 boost = word(seed, -1)
                 for j in range(tile.size):
@@ -187,7 +187,7 @@ def _binomial_hat(n: float, p: float) -> tuple[float, float, float]:
 
 
 @inline
-def _binomial_quick(seed: Word, i: int, n: float, p: float) -> float:
+def binomial_quick(seed: Word, i: int, n: float, p: float) -> float:
     """A binomial count, if the squeeze accepts it; 0 where the mean is left to inversion."""
     a, b, _ = _binomial_hat(n, p)
     k, gap, v = _hat(seed, i, a, b, n * p + 0.5)
@@ -196,7 +196,7 @@ def _binomial_quick(seed: Word, i: int, n: float, p: float) -> float:
 
 
 @inline
-def _binomial_full(seed: Word, i: int, n: float, p: float) -> float:
+def binomial_full(seed: Word, i: int, n: float, p: float) -> float:
     """A binomial count, if the exact test accepts it."""
     a, b, sd = _binomial_hat(n, p)
     k, gap, v = _hat(seed, i, a, b, n * p + 0.5)
@@ -276,7 +276,7 @@ def _fill_counts(
 
     A binomial chance above 1/2 is folded, so that the failures are drawn.
     """
-    scratch, folded = _scratch(), np.empty(TILE)
+    scratch, folded = new_scratch(), np.empty(TILE)
     for row in range(ns.size):
         n, seed = ns[row], word(key, row)
         for start in range(0, ids.size, TILE):
@@ -287,7 +287,7 @@ def _fill_counts(
                 small += n * folded[j] < SMALL_MEAN
                 tile[j] = 0
             if small < tile.size:
-                _settle(quick, full, seed, tile_ids, n, folded, tile, scratch)
+                settle(quick, full, seed, tile_ids, n, folded, tile, scratch)
             if small:
                 _invert_small(word(seed, -1), tile_ids, n, folded, binomial, tile)
             for j in range(tile.size):
@@ -297,7 +297,7 @@ def _fill_counts(
 @kernel
 def fill_binomial(key: int, ids: Integers, trials: Floats, chances: Floats, out: Floats) -> None:
     """Binomial(trials[row], chances[j]) by BTRS (Hormann 1993, J. Stat. Comput. Simul. 46)."""
-    _fill_counts(_binomial_quick, _binomial_full, 1.0, key, ids, trials, chances, out)
+    _fill_counts(binomial_quick, binomial_full, 1.0, key, ids, trials, chances, out)
 
 
 @kernel

@@ -8,20 +8,20 @@ from simlab.sampling.rejection import (
     LEAST_MASS,
     SMALL_MEAN,
     Scratch,
-    _binomial_full,
-    _binomial_quick,
-    _settle,
+    binomial_full,
+    binomial_quick,
+    settle,
 )
 
 
 @inline
 def _quick(seed: Word, i: int, chance: float, trials: float) -> float:
-    return _binomial_quick(seed, i, trials, chance)
+    return binomial_quick(seed, i, trials, chance)
 
 
 @inline
 def _full(seed: Word, i: int, chance: float, trials: float) -> float:
-    return _binomial_full(seed, i, trials, chance)
+    return binomial_full(seed, i, trials, chance)
 
 
 @inline
@@ -57,7 +57,7 @@ def fill_share(
         small += trials[j] * chance < SMALL_MEAN
         out[j] = 0
     if small < out.size:
-        _settle(_quick, _full, seed, ids, chance, trials, out, scratch)
+        settle(_quick, _full, seed, ids, chance, trials, out, scratch)
     if small and chance > 0:
         _invert_small(word(seed, -1), ids, trials, chance, out, scratch)
     if 2 * part > whole:

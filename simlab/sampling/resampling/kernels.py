@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from simlab.sampling.arrays import Floats, Integers, Words
 from simlab.sampling.elementary import U, Word, multiply_add, word
 from simlab.sampling.jit import inline, kernel
-from simlab.sampling.rejection import _scratch
+from simlab.sampling.rejection import new_scratch
 from simlab.sampling.resampling.counts import fill_share
 from simlab.sampling.resampling.poisson_table import PoissonTable
 from simlab.sampling.resampling.sweep import ALL_BITS, fill_words, sweep
@@ -90,7 +90,7 @@ def add_samples(
     multinomial (Davis 1993, Comput. Stat. Data Anal. 16). `edges`, `counted`, `blocked` and `poisson`
     are as in `Bins`.
     """
-    scratch, words = _scratch(), np.empty(WORDS, np.uint64)
+    scratch, words = new_scratch(), np.empty(WORDS, np.uint64)
     indices = words.view(np.uint16)
     for start in range(0, ids.size, TILE):
         tile = slice(start, start + TILE)

@@ -11,7 +11,6 @@ Shorts = NDArray[np.int16]
 
 CELLS = 2**16
 PER_PASS = 12  # edges that are compared in one pass
-MAX_COUNT = 128  # at a mean of 24, a larger count has a chance below 1e-50
 
 
 class PoissonTable(NamedTuple):
@@ -37,12 +36,15 @@ NO_SWEEP = PoissonTable(0, np.empty(0, np.int16), 0, np.empty(0))
 
 
 def poisson_table(mean: float) -> PoissonTable:
-    """The table for a mean of up to 24. Cells are numbered as signed 16-bit integers."""
-    ratios = np.concatenate([[1.0], mean / np.arange(1, MAX_COUNT + 1)])
-    shares = CELLS * np.exp(-mean) * np.cumprod(ratios)
+    """The table for a mean from 0.5 to 30,000. Cells are numbered as signed 16-bit integers."""
+    counts = np.arange(1, mean + 10 * np.sqrt(mean) + 20)  # larger ones have a chance below 1e-20
+    log_masses = np.concatenate([[0.0], np.cumsum(np.log(mean / counts))])
+    masses = np.exp(log_masses - log_masses.max())
+    shares = CELLS * masses / masses.sum()
+
     owners = np.flatnonzero(shares >= 1)
-    owned = np.floor(shares[owners])
-    last_cells = np.cumsum(owned) - 1 - CELLS // 2
-    edges = np.pad(last_cells[:-1], (0, -(owned.size - 1) % PER_PASS), constant_values=CELLS // 2 - 1)
+    last_cells = np.cumsum(np.floor(shares[owners])) - 1 - CELLS // 2
+    padding = np.full(-(owners.size - 1) % PER_PASS, CELLS // 2 - 1)
+    edges = np.concatenate([last_cells[:-1], padding]).astype(np.int16)
     remainder = np.cumsum(shares % 1)
-    return PoissonTable(int(owners[0]), edges.astype(np.int16), int(last_cells[-1]), remainder / remainder[-1])
+    return PoissonTable(int(owners[0]), edges, int(last_cells[-1]), remainder / remainder[-1])

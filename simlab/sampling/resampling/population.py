@@ -8,6 +8,8 @@ them is expected about once or more, a sweep of Poisson counts makes nearly all 
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_right
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,13 +23,13 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 BLOCK = 4096  # values in a bin that fits the cache; a power of 2, and at most 2^16
-COUNTED_FROM = 24  # the expected count of a value from which a binomial is cheaper than its draws
+COUNTED_FROM = 24  # the draws of one value that cost as much as its binomial
 BLOCKED_FROM = 32  # the expected draws from a bin that repay its binomial
 SWEPT_FROM = 1.0  # the mean count from which a sweep is cheaper than the draws that it makes
 SWEPT_FROM_SIZE = 512  # fewer values do not repay setting up a sweep
-SWEEP_MARGIN = 2.5  # in sds: how far a sweep aims below the draws that are wanted
+SWEEP_MARGIN = 2.5  # in sds: how far, at least, a sweep aims below the draws that are wanted
 # Rough costs, in nanoseconds. They size the work, and have no effect on results.
-BINOMIAL_COST, SWEEP_COST, BLOCK_DRAW_COST, SCATTERED_DRAW_COST = 8.0, 0.3, 0.3, 2.0
+BINOMIAL_COST, BLOCK_DRAW_COST, SCATTERED_DRAW_COST = 12.0, 0.25, 2.0
 CALL_COST = 5e7  # of one call of the kernel, which Ctrl-C cannot interrupt
 MIN_STUDIES = 16  # in one call, to fill the processor's vectors
 ROUNDING = 1e-13  # a bound on the relative error of the sums of a sample whose values are all equal
@@ -55,6 +57,21 @@ class Bins(NamedTuple):
     blocked: int
     poisson: PoissonTable
     nanoseconds: float
+
+
+def _sweep_cost_in_draws(rate: float) -> float:
+    """What a sweep spends on an entry, which grows with the sd of its count. It is 24 at a rate of 8,464."""
+    return 1 + math.sqrt(rate) / 4
+
+
+def _swept_rate(rate: float, entries: int) -> float:
+    """The mean count of a sweep over entries that are each expected `rate` times; 0 if it would not pay."""
+    if entries < SWEPT_FROM_SIZE or rate < SWEPT_FROM:
+        return 0.0
+    # The draws that the counted values leave, and the sweep's total, each have a variance up to their mean.
+    sd = math.sqrt(2 * rate / entries)
+    margin = SWEEP_MARGIN + math.log(rate) / 2  # the larger the rate, the more it costs to drop a sweep
+    return rate - margin * sd
 
 
 class Population:
@@ -111,19 +128,25 @@ class Population:
         _, _, deviations = self._deviations()
         return np.repeat(deviations / self._root_mean_square(deviations), self.counts)
 
+    def _number_counted(self, draws_per_entry: float) -> int:
+        """How many values are cheaper to count, if each entry of the table costs so many draws."""
+        return bisect_right(self.counts, -COUNTED_FROM / draws_per_entry, key=lambda count: -count)
+
     def _bins(self, step: float) -> Bins:
         """The bins that suit a sample of size `step`."""
         rate = step / self.size  # the expected draws of each entry of the table
-        counted = int(np.count_nonzero(self.counts >= COUNTED_FROM / rate))
+        counted = self._number_counted(min(rate, _sweep_cost_in_draws(rate)))
+        rest = self.size - int(self.counts[:counted].sum())
+        swept_rate = _swept_rate(rate, rest)
+        poisson, sweep_cost = NO_SWEEP, 0.0
+        if swept_rate:
+            poisson = poisson_table(swept_rate)
+            sweep_cost = rest * _sweep_cost_in_draws(rate) * BLOCK_DRAW_COST
+        else:
+            counted = self._number_counted(rate)
         counted_edges = np.concatenate([[0], np.cumsum(self.counts[:counted])])
         rest = self.size - int(counted_edges[-1])
-
-        # The draws that the counted values leave, and a sweep's total, each have a variance up to their mean.
-        swept_rate = rate - SWEEP_MARGIN * np.sqrt(2 * rate / rest) if rest >= SWEPT_FROM_SIZE else 0.0
-        poisson, sweep_cost = NO_SWEEP, 0.0
-        if swept_rate >= SWEPT_FROM:
-            poisson, sweep_cost = poisson_table(swept_rate), rest * SWEEP_COST
-            rate -= swept_rate
+        rate -= swept_rate
 
         sizes: list[int] = []
         scattered, block = rest, BLOCK

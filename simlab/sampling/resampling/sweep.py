@@ -5,15 +5,14 @@ does not exceed the sample's size is an exact start of it, and one that does is 
 table in order, which vector instructions do much faster than they look up random entries.
 """
 
-import numba
 import numpy as np
 
 from simlab.sampling.arrays import Floats, Integers, Words
 from simlab.sampling.elementary import GOLDEN, U, Word, mix, unit, word
-from simlab.sampling.jit import inline
+from simlab.sampling.jit import inline, summing
 from simlab.sampling.resampling.poisson_table import PER_PASS, PoissonTable, Shorts
 
-CHUNK = 1024  # entries at a time; so few that the total of their counts fits in 16 bits
+CHUNK = 1024  # entries at a time; so few that what a pass adds to their counts fits in 16 bits
 SEARCH = 128  # cells that are searched at a time for those that are left over
 CELLS_PER_WORD = 4
 ALL_BITS = U(2**64 - 1)
@@ -29,17 +28,18 @@ def fill_words(seed: Word, first: int, number: int, mask: Word, words: Words) ->
 
 
 @inline
-def _fill_counts(cells: Shorts, poisson: PoissonTable, counts: Shorts) -> np.uint16:
+def _fill_counts(cells: Shorts, poisson: PoissonTable, counts: Shorts) -> np.int64:
     """Write the count that owns each cell, and return their total."""
-    least, total = np.int16(poisson.least), np.uint16(0)
+    least, total = np.int16(poisson.least), np.int64(poisson.least * cells.size)
     for start in range(0, poisson.edges.size, PER_PASS):
-        total = np.uint16(0)
+        added = np.uint16(0)
         for i in range(cells.size):
-            count = counts[i] if start else least
+            passed = np.int16(0)
             for k in range(PER_PASS):
-                count = np.int16(count + (cells[i] > poisson.edges[U(start + k)]))
-            counts[i] = count
-            total = np.uint16(total + count)
+                passed = np.int16(passed + (cells[i] > poisson.edges[U(start + k)]))
+            counts[i] = (counts[i] if start else least) + passed
+            added = np.uint16(added + passed)
+        total += np.int64(added)
     return total
 
 
@@ -50,6 +50,16 @@ def _highest(cells: Shorts, start: int, stop: int) -> np.int16:
     for i in range(start, stop):
         highest = cells[U(i)] if cells[U(i)] > highest else highest
     return np.int16(highest)
+
+
+@inline
+def _invert(cdf: Floats, uniform: float) -> int:
+    """The first place at which `cdf` reaches `uniform`, by bisection."""
+    low, high = 0, cdf.size - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cdf[middle] < uniform else (low, middle)
+    return low
 
 
 @inline
@@ -65,14 +75,13 @@ def _redraw_left_over(seed: Word, first: int, cells: Shorts, poisson: PoissonTab
             continue
         for i in range(start, stop):
             if cells[i] > poisson.last_owned:
-                uniform, count = unit(word(seed, first + i)), 0
-                while poisson.remainder[count] < uniform:
-                    count += 1
+                count = _invert(poisson.remainder, unit(word(seed, first + i)))
                 change += count - counts[i]
                 counts[i] = count
     return change
 
 
+@summing
 def _weighted_sums(counts: Shorts, values: Floats) -> tuple[float, float]:
     """The sums of count x value and of count x value^2."""
     total = squares = 0.0
@@ -81,10 +90,6 @@ def _weighted_sums(counts: Shorts, values: Floats) -> tuple[float, float]:
         total += term
         squares += term * values[i]
     return total, squares
-
-
-# The compiler may choose the order of these sums, to vectorise them. It is the same for every replicate.
-weighted_sums = numba.njit(fastmath={"reassoc", "contract"}, forceinline=True)(_weighted_sums)
 
 
 @inline
@@ -110,7 +115,7 @@ def sweep(
             draws[j] += _fill_counts(used_cells, poisson, counts)
             if _highest(cells, 0, values.size) > poisson.last_owned:
                 draws[j] += _redraw_left_over(remainder_seed, first, used_cells, poisson, counts)
-            total, square = weighted_sums(counts, values)
+            total, square = _weighted_sums(counts, values)
             new_sums[j] += total
             new_squares[j] += square
     for j in range(ids.size):
