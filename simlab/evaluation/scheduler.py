@@ -100,7 +100,7 @@ class BlockScheduler:
     def _kind(self, targets: Integers) -> Kind:
         """The kind of tasks, by which the pool chooses where to run them."""
         if self.runs_python:
-            return "python"
+            return "python" if self.plan.design.world.model.needs_processes else "compiled"
         tiny = TINY_NANOSECONDS if self.plan.design.counts_intervals else TINY_NANOSECONDS_ONE_BY_ONE
         return "tiny" if np.mean((targets - self.drawn) * self.cost) < tiny else "compiled"
 

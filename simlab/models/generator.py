@@ -49,7 +49,7 @@ class Generator(ABC):
     max_looks
         More are refused.
     runs_python
-        Whether drawing holds Python's lock, so that it needs processes, and its cost is unknown.
+        Whether drawing calls a user's functions, whose cost is unknown.
     can_fail
         Whether a replicate may give no result. Its x is then NaN.
     draws_whole_studies
@@ -66,6 +66,11 @@ class Generator(ABC):
     can_fail: ClassVar[bool] = False
     draws_whole_studies: ClassVar[bool] = False
     draws_as_assumed: ClassVar[bool] = True
+
+    @property
+    def needs_processes(self) -> bool:
+        """Whether drawing holds Python's lock, so that threads would gain nothing."""
+        return self.runs_python
 
     @abstractmethod
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:

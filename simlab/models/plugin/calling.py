@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from simlab.distributions.base import Distribution
 from simlab.models.plugin.data import count_values
-from simlab.models.plugin.functions import BATCH, OUTPUTS, REPEATED_STUDIES, Plugin, Values
+from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
 from simlab.models.plugin.generators import Source, starting_states
 from simlab.models.plugin.loops import Drawn, Look, Loop, PlainLoop, UnsupportedError, VectorisedLoop
-from simlab.models.plugin.outputs import by_name
+from simlab.models.plugin.outputs import as_column, by_name
 from simlab.numerics.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 VALUES_AT_ONCE = 2**20  # about as many are held in memory, unless one study has more
 STUDIES_AT_ONCE = 8192
-TRIAL_BATCH = 3
+TRIAL_BATCH = 3  # studies, in the batch that shows how large they are
+FEW_TRIALS = 8
 TRIAL_STUDIES = 200  # tried in search of one that does not fail
 
 # From an analysis, a look, the outputs [output, study] there, and those studies' positions in the stream,
@@ -167,7 +168,7 @@ def _values_in_a_study(plugin: Plugin, cell: Values) -> int:
     studies = TRIAL_BATCH if plugin.vectorised else 1
     if plugin.vectorised and "theta" not in plugin.sample_arguments.names:
         return 1  # it cannot learn the length of a batch, so it gets a full one
-    for data, numbers_drawn in _trials(plugin, cell, studies, REPEATED_STUDIES):
+    for data, numbers_drawn in _trials(plugin, cell, studies, FEW_TRIALS):
         return max(count_values(data) // studies, numbers_drawn // studies, 1)
     return 1 if plugin.vectorised else int(cell["n"])
 
@@ -193,14 +194,30 @@ def analyse_once(plugin: Plugin, cell: Values, data: object) -> dict[str, ArrayL
     return by_name(plugin.name, analyse(data))
 
 
-def output_names(plugin: Plugin, cell: Values) -> tuple[str, ...] | None:
-    """What the analysis returns for a trial study at the cell's `theta` (or 0); None if every trial fails."""
+def _trial_results(plugin: Plugin, cell: Values, count: int) -> Iterator[dict[str, ArrayLike]]:
+    """The results of some trial studies or batches at the cell's `theta`, or 0. Failures are passed over."""
     analyse = plugin.analyse_arguments.fix(plugin.code.open().analyse, cell, "data")
     studies = _studies_at_once(plugin, cell) if plugin.vectorised else 1
-    for data, _ in _trials(plugin, cell, studies, REPEATED_STUDIES if plugin.vectorised else TRIAL_STUDIES):
-        result = failed = object()
-        with suppress(Exception):  # the run counts failures
+    for data, _ in _trials(plugin, cell, studies, count):
+        try:
             result = analyse(data)
-        if result is not failed:
-            return tuple(by_name(plugin.name, result))
-    return None
+        except Exception:  # the run counts failures
+            continue
+        yield by_name(plugin.name, result)
+
+
+def output_names(plugin: Plugin, cell: Values) -> tuple[str, ...] | None:
+    """The names that the analysis returns for a trial study; None if every trial fails."""
+    results = _trial_results(plugin, cell, FEW_TRIALS if plugin.vectorised else TRIAL_STUDIES)
+    return next(map(tuple, results), None)
+
+
+def is_repeatable(plugin: Plugin, cell: Values) -> bool:
+    """Whether the same states of the generator give the same outputs."""
+
+    def outputs() -> list[bytes]:
+        studies = _studies_at_once(plugin, cell) if plugin.vectorised else None
+        results = _trial_results(plugin, cell, 1 if plugin.vectorised else FEW_TRIALS)
+        return [as_column(plugin.name, result, tuple(result), studies).tobytes() for result in results]
+
+    return outputs() == outputs()

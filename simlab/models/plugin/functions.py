@@ -1,17 +1,14 @@
-"""A plugin's sampler and analysis: which arguments they take, and how one study is run."""
+"""A plugin's sampler and analysis: which arguments they take, and what names their results."""
 
 from __future__ import annotations
 
 import inspect
 import uuid
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from simlab.errors import InputError
 from simlab.models.plugin.neighbours import Sources
@@ -19,11 +16,9 @@ from simlab.models.plugin.parcel import Code
 
 SUPPLIED = ("rng", "theta", "data", "n", "alternative")
 OUTPUTS = ("p_value", "log_bf10", "estimate", "statistic")
-BATCH = 1024  # replicates in one call of a vectorised model
-REPEATED_STUDIES = 8  # drawn twice, to see that the seed decides them
+BATCH = 1024  # the most replicates in one call of a vectorised model
 
 Values = Mapping[str, float | str]  # a cell's `n`, `alternative` and parameters
-Study = Callable[[np.random.Generator, ArrayLike], Sequence[ArrayLike]]  # from `rng` and `theta` to OUTPUTS
 
 
 class Arguments(NamedTuple):
@@ -55,15 +50,6 @@ class Arguments(NamedTuple):
             return function(*positional)
 
         return call
-
-    def bind(self, function: Callable[..., object]) -> Callable[[Mapping[str, object]], object]:
-        """The function, taking its arguments from a mapping."""
-        positional, keywords = self
-        if not keywords:  # this is called for every replicate
-            return lambda values: function(*[values[key] for key in positional])
-        return lambda values: function(
-            *[values[key] for key in positional], **{key: values[key] for key in keywords}
-        )
 
 
 @dataclass(frozen=True)
@@ -104,68 +90,6 @@ class Plugin:
             return self.run_token
         promise = (self.version, self.files_digest, self.vectorised, sorted(self.parameters.items()))
         return sha256(repr(promise).encode()).hexdigest()
-
-    def study(self, cell: Values) -> Study:
-        """A function that draws and analyses one study of a cell, or a batch if vectorised."""
-        functions = self.code.open()
-        sample = self.sample_arguments.bind(functions.sample)
-        analyse = self.analyse_arguments.bind(functions.analyse)
-        values: dict[str, object] = dict(cell)
-
-        def study(rng: np.random.Generator, theta: ArrayLike) -> Sequence[ArrayLike]:
-            values["rng"], values["theta"] = rng, theta
-            values["data"] = sample(values)
-            return self._outputs(analyse(values))
-
-        return study
-
-    def _outputs(self, result: object) -> Sequence[ArrayLike]:
-        """What an analysis returned, in the order of OUTPUTS."""
-        if isinstance(result, tuple) and 2 <= len(result) <= len(OUTPUTS):
-            return result
-        if not (isinstance(result, Mapping) and "p_value" in result and "log_bf10" in result):
-            raise InputError(
-                f"model `{self.name}`: the analysis must return `p_value` and `log_bf10`, and may add "
-                "`estimate` and `statistic`, as a mapping or as a tuple in that order"
-            )
-        for key in result:
-            if key not in OUTPUTS:
-                raise InputError(
-                    f"model `{self.name}`: the analysis returns `{key}`, which is never used: "
-                    f"remove it, or use one of: {', '.join(OUTPUTS)}"
-                )
-        return [result.get(key, np.nan) for key in OUTPUTS]
-
-    def cautions(self) -> list[str]:
-        """What a reader of its results should know."""
-        cautions = []
-        if not self._is_repeatable:
-            cautions.append(
-                f"Model `{self.name}` gave different results on the same draws, so no seed can repeat this "
-                "run: take all randomness from `rng`."
-            )
-        if "theta" not in self.sample_arguments.names:
-            cautions.append(
-                f"The sampler of `{self.name}` takes no `theta`, so `effect` does nothing, and H1 is drawn "
-                "as H0 is."
-            )
-        return cautions
-
-    @cached_property
-    def _is_repeatable(self) -> bool:
-        """Whether the same seed gives the same outputs."""
-        study, null = self.study(self.example), np.float64(self.example["theta"])
-
-        def outputs(seed: int) -> list[bytes] | None:
-            rng = np.random.Generator(np.random.Philox(seed))
-            try:
-                found = study(rng, np.full(BATCH, null) if self.vectorised else null)
-                return [np.asarray(value, float).tobytes() for value in found]
-            except Exception:  # the run counts failures
-                return None
-
-        seeds = range(1 if self.vectorised else REPEATED_STUDIES)
-        return all(outputs(seed) == outputs(seed) for seed in seeds)
 
 
 def arguments_of(model: str, function: Callable[..., object], offered: Collection[str]) -> Arguments:

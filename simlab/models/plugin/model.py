@@ -17,6 +17,7 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model, second_size
 from simlab.models.generator import Draws, Followed, StopRule
 from simlab.models.plugin.calling import output_names, simulate
+from simlab.models.plugin.cautions import cautions_of
 from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
 from simlab.models.plugin.names import further_names
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
@@ -110,7 +111,15 @@ class PluginModel(Model, abstract=True):
         return self.plugin.fingerprint()
 
     def cautions(self) -> list[str]:
-        return self.plugin.cautions()
+        return cautions_of(self.plugin)
+
+    @property
+    def needs_processes(self) -> bool:
+        if not self.plugin.is_compiled:
+            return True
+        from simlab.models.plugin.compiled import can_share_threads
+
+        return not can_share_threads(self.plugin, self._first_cell(), self._rows)
 
     def in_words(self) -> str:
         return f"the plugin `{self.name}`, which gives only its own results"
