@@ -64,8 +64,9 @@ def register(
         Returns one study's data. It may name `rng`, `theta`, `n`, `alternative` and any of
         `parameters`.
     analyse
-        May name `data` in place of `rng` and `theta`. It returns `p_value`, `log_bf10` and
-        optionally `estimate` and `statistic`, as a mapping or as a tuple in that order.
+        May name `data` in place of `rng` and `theta`. It returns `p_value` or `log_bf10` or both, and
+        optionally `estimate` and `statistic`, as a mapping or as a tuple in that order. Any further
+        number X in a mapping gives the measures `mean_X_h0` and `mean_X_h1`.
     parameters
         Each of the model's own keys with its default, or with None if it is required.
     vectorised

@@ -13,6 +13,7 @@ from distributed import Client
 import simlab
 from simlab.evaluation.pools import DaskPool
 from tests.support import ROOT, assert_same_tables, command, run
+from tests.test_plugin_designs import LONG_STUDY, WITH_LOOKS
 from tests.test_plugin_workers import PLUGINS, STUDY, write_plugin
 from tests.test_resume import wait_for
 
@@ -88,7 +89,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_counts(cluster, tmp_path)
 def test_workers_that_keep_dying_are_an_error_and_not_a_hang(cluster, monkeypatch):
     client, add_worker = cluster
     fatal = {"model": "fatal", "n": 1, "effect": 1, "replicates": 2}
-    simlab.register("fatal", eval("lambda: __import__('os')._exit(1)", {}), eval("lambda: (0.5, 0.0)", {}))
+    on_workers = eval("lambda: os.getpid() == here or os._exit(1)", {"os": os, "here": os.getpid()})
+    simlab.register("fatal", on_workers, eval("lambda: (0.5, 0.0)", {}))
     for _ in range(4):  # Dask gives a task four workers
         add_worker()
     with pytest.raises(simlab.SimlabError, match="keeps killing"):
@@ -111,6 +113,16 @@ def test_plugins_reach_workers_that_have_none_of_their_files(cluster, tmp_path):
     simlab.register("mine", partial(_normal, 2.0), partial(_tail, sides=2))
     for study in (STUDY, STUDY | {"model": "z"}):
         assert_same_tables(simlab.run(study, scheduler=client), run(study))
+
+
+@pytest.mark.slow
+def test_a_plugin_with_looks_and_its_own_measure_gives_the_local_numbers(cluster, tmp_path):
+    client, add_worker = cluster
+    add_worker(threads=2)
+    (tmp_path / "mine.py").write_text(WITH_LOOKS)
+    simlab.load_plugin(tmp_path / "mine.py")
+    study = LONG_STUDY | {"replicates": 3001}
+    assert_same_tables(simlab.run(study, scheduler=client), run(study))
 
 
 def _normal(scale, rng, theta):

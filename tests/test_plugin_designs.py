@@ -1,16 +1,35 @@
 """Plugins with one school, measures of their own, shared draws, looks and comparisons."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 import simlab
 from tests.support import assert_near, assert_same_tables, cell, run
+from tests.test_resume import EAGER, wait_for
 
 STUDY = {"model": "mine", "n": 12, "effect": 0.6, "replicates": 4096}
 TINY = STUDY | {"replicates": 40}
 ON_P = {"looks": {"count": 3}, "stop_on": "frequentist", "stop_when": "reject"}
 ON_BF = {"looks": {"count": 3}, "stop_on": "bayesian", "bayesian": "bayes-factor"}
+LONG_STUDY = STUDY | ON_P | {"boundary": "pocock", "trim": [0, 1], "replicates": 30_001, "keep": 20}
+WITH_LOOKS = """
+import math
+import simlab
+
+def analyse(data, n, trim):
+    mean = data[trim:].mean()
+    return {"p_value": math.erfc(abs(mean) * math.sqrt((n - trim) / 2)), "third": mean / 3}
+
+def sample(rng, theta, n):
+    return rng.normal(theta, 1, n)
+
+simlab.register("mine", sample, analyse, parameters={"trim": 0}, version="1")
+"""
 
 
 def sample(rng, theta, n):
@@ -226,6 +245,21 @@ def test_every_number_is_the_same_for_any_jobs(vectorised):
     register(vectorised=vectorised, third=lambda mean, n: mean / 3)
     study = STUDY | ON_P | {"effect": [0.2, 0.6], "replicates": 9001, "keep": 30}
     assert_same_tables(simlab.run(study, jobs=2), run(study))
+
+
+@pytest.mark.slow
+def test_every_number_is_the_same_after_a_kill(tmp_path):
+    (tmp_path / "mine.py").write_text(WITH_LOOKS)
+    (tmp_path / "study.yaml").write_text(json.dumps(LONG_STUDY))
+    arguments = ["run", "study.yaml", "--plugin", "mine.py", "--out", "out", "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-c", EAGER, *arguments], cwd=tmp_path) as process:
+        wait_for(lambda: process.poll() is not None or any(tmp_path.glob("out/.simlab/work/*.npz")))
+        process.kill()
+    assert process.returncode < 0
+    simlab.load_plugin(tmp_path / "mine.py")
+    resumed = simlab.run(tmp_path / "study.yaml", tmp_path / "out", jobs=1)
+    assert resumed.reused
+    assert_same_tables(resumed, run(LONG_STUDY))
 
 
 @pytest.mark.slow
