@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -178,6 +179,12 @@ def test_a_slip_in_a_name_does_not_become_a_measure(kept, name, message):
         run(TINY)
 
 
+def test_a_named_tuple_with_other_names_is_read_by_its_order():
+    result = namedtuple("result", "p evidence")
+    simlab.register("mine", lambda theta: theta, lambda: result(0.01, -9.0))
+    assert cell(TINY)["lindley_rate"] == 1
+
+
 def test_a_further_measure_sets_the_precision_and_the_goal():
     register(Loss=lambda mean, n: mean - 1)
     row = cell(STUDY, replicates=1e6, precision={"relative": 0.002, "of": "mean_Loss_h0"})
@@ -189,6 +196,13 @@ def test_a_further_measure_sets_the_precision_and_the_goal():
     assert_near(row, "mean_Loss_h1_if_effect_smaller", row["effect"] / 2 - 1)
     with pytest.raises(simlab.InputError, match="a plugin whose analysis returns `los`"):
         run(study, calibrate=goal | {"at_least": {"mean_los_h1": 1}})
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_a_goal_of_zero_is_met_in_any_units(unit):
+    register(bias=lambda mean, n: (mean - 0.5) * unit)
+    goal = {"solve": "effect", "at_least": {"mean_bias_h1": 0}, "between": [0.1, 2]}
+    assert_near(cell(model="mine", n=12, replicates=8192, calibrate=goal), "effect", 0.5)
 
 
 def test_cells_that_differ_in_the_analysis_alone_see_the_same_draws():
@@ -253,7 +267,7 @@ def test_every_number_is_the_same_after_a_kill(tmp_path):
     (tmp_path / "study.yaml").write_text(json.dumps(LONG_STUDY))
     arguments = ["run", "study.yaml", "--plugin", "mine.py", "--out", "out", "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-c", EAGER, *arguments], cwd=tmp_path) as process:
-        wait_for(lambda: process.poll() is not None or any(tmp_path.glob("out/.simlab/work/*.npz")))
+        wait_for(lambda: process.poll() is not None or any(tmp_path.glob("out/.simlab/tallies/*")))
         process.kill()
     assert process.returncode < 0
     simlab.load_plugin(tmp_path / "mine.py")
@@ -267,6 +281,6 @@ def test_every_number_is_the_same_after_a_kill(tmp_path):
 def test_a_report_draws_a_further_measure_under_its_name_as_typed(tmp_path, kept, effect):
     register(kept, **{"<b>$a_$": lambda mean, n: mean})
     results = simlab.run(STUDY | {"effect": effect}, tmp_path, jobs=1)
-    page = simlab.report(results).read_text()
+    page = simlab.write_report(results).read_text()
     assert "mean_&lt;b&gt;$a_$_h1" in page
     assert "<b>$" not in page

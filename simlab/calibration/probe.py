@@ -178,8 +178,8 @@ class Probe:
     def _judge_bound(self, bound: Bound, sample: Sample) -> Reading:
         """Hold each trial against one bound: a rate on the logit scale, and a size on the log scale.
 
-        A measure that may have either sign is taken as it is, in units of the bound. If that is 0 there is
-        no unit but the measure's own.
+        A measure that may have either sign is taken in units of the bound, or of one study's spread if
+        that is larger, so that its own units do not matter.
         """
         measure = self.measure(bound.measure)
         value, error = self._estimate(measure, sample)
@@ -191,9 +191,9 @@ class Probe:
             # Few events understate the error, so it is at least what a rate at the goal would have.
             cautious_error = error * np.sqrt(np.maximum(bound.value * (1 - bound.value) * slope, 1))
         elif measure.is_signed:
-            unit = abs(bound.value) or 1.0
+            unit = np.fmax(error * np.sqrt(measure.events(sample)), abs(bound.value) + TINY)
             distance = (bound.value - value) / unit
-            slope, cautious_error = np.full(value.shape, 1 / unit), error
+            slope, cautious_error = 1 / unit, error
         else:
             distance = np.log(bound.value) - np.log(inner)
             slope, cautious_error = 1 / inner, error

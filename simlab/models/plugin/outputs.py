@@ -13,9 +13,13 @@ from simlab.numerics.arrays import Floats
 
 
 def by_name(model: str, result: object) -> dict[str, ArrayLike]:
-    """An analysis' result as a dictionary. An output that is None is left out."""
-    if isinstance(result, tuple) and hasattr(result, "_fields"):
-        result = dict(zip(result._fields, result, strict=True))
+    """An analysis' result as a dictionary. An output that is None is left out.
+
+    A named tuple that names neither school's evidence is read by its order, as a plain one is.
+    """
+    fields = getattr(result, "_fields", ())
+    if isinstance(result, tuple) and ("p_value" in fields or "log_bf10" in fields):
+        result = dict(zip(fields, result, strict=True))
     elif isinstance(result, tuple) and len(result) <= len(OUTPUTS):
         result = dict(zip(OUTPUTS, result, strict=False))
     if not (isinstance(result, Mapping) and ("p_value" in result or "log_bf10" in result)):
