@@ -68,7 +68,9 @@ class Probe:
         self.is_size = cells.key(goal.solve).kind == "size"
         model = cells.design.world.model
         self.is_discrete = bool(model.step)  # its statistic is one count, so its measures move in steps
-        self.is_smooth = model.can(Capability.EXACT_LAW) and not model.step  # its measures cannot jump
+        noise = cells.design.world.noise
+        can_jump = self.is_discrete or bool(noise and noise.has_ties)
+        self.is_smooth = model.can(Capability.EXACT_LAW) and not can_jump  # its measures cannot jump
 
     @property
     def cost_grows(self) -> bool:

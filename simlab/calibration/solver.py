@@ -18,9 +18,11 @@ from simlab.results.schemas import Columns
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import EFFECT, EFFECT_LIFT
 from simlab.spec.experiment import Experiment
+from simlab.spec.lifts import lift_column
 
 SIMULATED_SEARCH_RUNS = 4  # such a search, with the run after it, costs about this many plain runs
 JOINT_SEARCH_RUNS = 14  # the same for a threshold and a size together
+NUDGE = 1e-6  # the relative step of a numerical derivative
 SEARCH_FIELDS = {
     "calibration_status": Field(pa.string(), Role("search")),
     "calibration_note": Field(pa.string(), Role("search")),
@@ -37,8 +39,11 @@ class Calibration:
         fields: Fields = {}
         for column in map(_column, experiment.solved_keys):
             fields[error_column(column)] = Field(pa.float64(), Role("error", of=column))
-        if any(map(_solves_a_lift, experiment.batches)):
-            fields |= with_error_field(EFFECT_LIFT.column, Role("solved", key=EFFECT_LIFT.name))
+        for cells in experiment.batches:
+            for key in cells.solved_keys:
+                if _is_log_of_lift(cells, key) or _is_lift(cells, key):
+                    lift = lift_column(cells.key(key))
+                    fields |= with_error_field(lift.column, Role("solved", key=lift.name))
         fields |= SEARCH_FIELDS
         for goal in experiment.goals:
             fields |= other_world_fields(goal)
@@ -91,7 +96,19 @@ def _solution_columns(cells: CellBatch, key: str, found: Solutions, is_solved: M
     value = np.where(is_solved, found.value, np.nan)
     error = np.where(is_solved, np.nan_to_num(found.error), np.nan)
     columns: Columns = {_column(key): value, error_column(_column(key)): error}
-    if key == EFFECT.name and _solves_a_lift(cells):  # theta is the log of the ratio
+    if _is_lift(cells, key):
+        lift = lift_column(cells.key(key)).column
+        theta, nearby = (
+            with_values(cells, key, found.value * factor).parameters[key].value for factor in (1, 1 - NUDGE)
+        )
+        slope = np.abs(np.subtract(theta, nearby) / (NUDGE * found.value))
+        columns = {
+            _column(key): np.where(is_solved, theta, np.nan),
+            error_column(_column(key)): slope * error,
+            lift: value,
+            error_column(lift): error,
+        }
+    elif _is_log_of_lift(cells, key):
         columns[EFFECT_LIFT.column] = np.expm1(value)
         columns[error_column(EFFECT_LIFT.column)] = np.exp(value) * error
     return columns
@@ -101,8 +118,13 @@ def _column(key: str) -> str:
     return key.replace(".", "_")
 
 
-def _solves_a_lift(cells: CellBatch) -> bool:
-    return EFFECT.name in cells.solved_keys and cells.design.world.model.percentages == "lift"
+def _is_lift(cells: CellBatch, key: str) -> bool:
+    """Whether the search is over a lift of resampled values, from which theta follows."""
+    return key in cells.settings.percentages
+
+
+def _is_log_of_lift(cells: CellBatch, key: str) -> bool:
+    return key == EFFECT.name and cells.design.world.model.percentages == "lift"
 
 
 def solver_of(experiment: Experiment) -> Calibration | None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from simlab.distributions.metric_file import FILE_KEYS, Metric, read_metric
 from simlab.keys.declaration import CORRELATION, PROBABILITY, Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Floats, Real, floats
@@ -15,8 +16,8 @@ from simlab.numerics.batch import Batch
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-MAX_OBSERVATIONS = 1e6
 MIN_ROWS, MAX_ROWS = 16, 1024  # of errors that are drawn at a time
+POOLING_NANOSECONDS = 20  # of a resampled batch with those before it
 AFFECTED, LAST_ERRORS = 0, slice(1, None)  # rows of a study's memory; each group has a last error
 
 SHARE = Key("noise.share", PROBABILITY, 1.0, "the fraction of studies that have them", role="world")
@@ -67,6 +68,12 @@ class Noise(Batch):
         Its own keys, in the order of its own fields.
     nanoseconds
         Roughly what one error costs.
+    max_size
+        The largest group that it can draw.
+    has_ties
+        Whether errors can be equal, so that a sample may have no variance.
+    takes_lifts
+        Whether the errors come from values with a mean of their own, which an effect can multiply.
     """
 
     share: Real
@@ -74,12 +81,40 @@ class Noise(Batch):
     family: ClassVar[str]
     keys: ClassVar[tuple[Key, ...]]
     nanoseconds: ClassVar[float] = 3
+    max_size: ClassVar[float] = 1e6
+    has_ties: ClassVar[bool] = False
+    takes_lifts: ClassVar[bool] = False
 
     @staticmethod
     def read(reader: Reader) -> Noise:
         """The noise that the keys under `noise` describe."""
-        kind = FAMILIES[reader.word(FAMILY)]
-        return kind(reader.number(SHARE), *(reader.number(key) for key in kind.keys))
+        return FAMILIES[reader.word(FAMILY)].read_own(reader)
+
+    @classmethod
+    def read_own(cls, reader: Reader) -> Self:
+        """The same, once the family is known."""
+        return cls(reader.number(SHARE), *(reader.number(key) for key in cls.keys))
+
+    def lifted(self) -> Self:
+        """The same noise in a world whose effects multiply the values. `takes_lifts` requires this."""
+        raise NotImplementedError
+
+    @property
+    def lifted_mean(self) -> float | None:
+        """The values' mean over their sd, if effects multiply them; None if effects shift them."""
+        return None
+
+    def cost(self, size: Real, looks: Real) -> Real:
+        """Roughly the nanoseconds that a group of this size takes, drawn in so many steps."""
+        return self.nanoseconds * size
+
+    def fingerprint(self) -> str:
+        """A name for whatever it has read from outside the experiment."""
+        return ""
+
+    def describe(self, in_keys: str) -> list[str]:
+        """Sentences on the errors, given its keys and their values as text."""
+        return [f"The errors are really {in_keys}."]
 
     @property
     def autocorrelation(self) -> float:
@@ -101,6 +136,15 @@ class Noise(Batch):
         Returns their standardised means, [group, look, study], and their sums of squares about
         those means, pooled over the groups, [look, study].
         """
+        z, within = self._own_batches(stream, steps, memory)
+        if self.share == 1:
+            return z, within
+        affected = memory[AFFECTED] > 0
+        sound_z = stream.normals(steps.size).reshape(z.shape)
+        return np.where(affected, z, sound_z), np.where(affected, within, normal_squares(stream, steps))
+
+    def _own_batches(self, stream: Stream, steps: Floats, memory: Floats) -> tuple[Floats, Floats]:
+        """`batches`, if every study is affected."""
         z = np.zeros((*steps.shape, stream.size))
         within = np.zeros(z.shape[1:])
         last_errors = memory[LAST_ERRORS]
@@ -112,11 +156,7 @@ class Noise(Batch):
                 stream.add_errors(shocks, self.autocorrelation, last_errors[group], total, within[look])
             total /= np.sqrt(max(float(step), 1))
             within[look] -= total * total
-        if self.share == 1:
-            return z, within
-        affected = memory[AFFECTED] > 0
-        sound_z = stream.normals(steps.size).reshape(z.shape)
-        return np.where(affected, z, sound_z), np.where(affected, within, normal_squares(stream, steps))
+        return z, within
 
 
 @dataclass(frozen=True)
@@ -185,8 +225,57 @@ class Contaminated(Noise):
         return z
 
 
+@dataclass(frozen=True)
+class Resampled(Noise):
+    """Draws with replacement from a user's own values, less their mean and over their sd."""
+
+    metric: Metric
+    is_lifted: bool = False
+
+    family = "resample"
+    keys = FILE_KEYS
+    max_size = 1e9
+    has_ties = True
+    takes_lifts = True
+
+    @classmethod
+    def read_own(cls, reader: Reader) -> Self:
+        return cls(reader.number(SHARE), read_metric(reader))
+
+    def lifted(self) -> Self:
+        return self.replace(is_lifted=True)
+
+    @property
+    def lifted_mean(self) -> float | None:
+        population = self.metric.population
+        return population.mean / population.sd if self.is_lifted else None
+
+    def cost(self, size: Real, looks: Real) -> Real:
+        """The steps are rounded to powers of 2, so that a large grid has few of them to work out."""
+        octaves, places = np.unique(np.round(np.log2(size / looks)), return_inverse=True)
+        costs = np.array([self.metric.population.nanoseconds(2.0**octave) for octave in octaves])
+        return looks * (POOLING_NANOSECONDS + costs[places].reshape(np.shape(size / looks)))
+
+    def fingerprint(self) -> str:
+        return " ".join([self.metric.digest, *self.metric.notes])
+
+    def describe(self, in_keys: str) -> list[str]:
+        return [
+            *super().describe(in_keys),
+            *self.metric.notes,
+            f"An effect {'multiplies' if self.is_lifted else 'shifts'} the first group's values.",
+            "A t test of data with no variance is judged as t = 0.",
+        ]
+
+    def _own_batches(self, stream: Stream, steps: Floats, memory: Floats) -> tuple[Floats, Floats]:
+        z, squares = self.metric.population.sums(stream, steps)
+        z /= np.sqrt(np.maximum(steps, 1))[..., None]
+        squares -= z * z
+        return z, squares.sum(axis=0)
+
+
 FAMILIES: dict[str, type[Noise]] = {
-    kind.family: kind for kind in (Autoregressive, HeavyTailed, Lognormal, Contaminated)
+    kind.family: kind for kind in (Autoregressive, HeavyTailed, Lognormal, Contaminated, Resampled)
 }
 FAMILY = Key(
     "noise.family",

@@ -1,8 +1,9 @@
 """The values that a user gave for a batch of cells, before any is checked."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NoReturn, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats, Integers, Mask, Real
 from simlab.numerics.batch import pick
+from simlab.paths import user_path
 
 Items = tuple[float | str, ...]  # a plain list
 Value = float | Floats | str | Items
@@ -36,6 +38,9 @@ class Settings:
     rows: Integers | None = None  # each cell's place in the grid, or in the user's arrays
     row_name: Callable[[int], str] | None = None  # for errors, where there is no line to point to
     on_failure: Callable[[Integers, Reason], None] | None = None  # is told all the `rows` that fail a check
+    file: Path | None = None  # that of the experiment
+    # What was read from the files that keys name. All the cells and trials of an experiment share it.
+    loaded: dict[Hashable, object] = field(default_factory=dict, repr=False, compare=False)
 
     def take(self, index: Integers) -> Self:
         """The settings of some of the cells."""
@@ -61,6 +66,12 @@ class Settings:
         """Whether the key is given as this word."""
         value = self.values.get(name)
         return isinstance(value, str) and normal_word(value) == word
+
+    def path(self, name: str, text: str) -> Path:
+        """The file that a key names: beside the experiment's if typed there, else in the working folder."""
+        if self.file and self._origin_of(name, 0).startswith(f"{self.file}:"):
+            return self.file.parent / user_path(text)
+        return user_path(text)
 
     def error(self, name: str, message: str, cell: int | None = None) -> InputError:
         """An error about a key, in one cell of the batch or in them all."""

@@ -19,9 +19,10 @@ from simlab.keys.reader import Reader
 from simlab.models import student
 from simlab.models.backward import Looks, Reach
 from simlab.models.base import Model, sample_size
-from simlab.models.generator import Draws
-from simlab.models.means import MeanModel
+from simlab.models.generator import THETA, Draws
+from simlab.models.means import NOISE_MEMORY, SUMMARIES, MeanModel
 from simlab.models.observation import MEAN, SD, DataUnits, Observation
+from simlab.models.running_mean import grow
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Flags, Floats, Mask, Real, floats
 from simlab.numerics.batch import masked
@@ -159,6 +160,19 @@ class TTest(student.StudentNull, MeanModel):
             masked(x, centred) ** 2, 1.0, masked(self.df, centred), masked(spread, centred)
         )
         return known
+
+    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+        """H0 is the mean before the lift, and d is in the sds after it."""
+        return lift * mean / (1 + lift)
+
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """A sample with no variance has no t, and is given t = 0."""
+        if not (noise and noise.has_ties):
+            return super().advance(stream, state, steps, noise)
+        n = np.reshape(self.n, (-1, 1)).astype(float)
+        means, squares = grow(stream, state[SUMMARIES], state[NOISE_MEMORY], n, steps, noise)
+        squares[squares == 0] = np.inf
+        return floats((state[THETA] + means) * np.sqrt(n * (n - 1) / squares))
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         """A normal about the noncentrality, over the root of an independent chi-square per df."""

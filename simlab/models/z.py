@@ -18,7 +18,7 @@ from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import POSITIVE, REAL, Key
 from simlab.keys.reader import Reader
 from simlab.models.backward import Looks, Reach
-from simlab.models.generator import Draws
+from simlab.models.generator import THETA, Draws
 from simlab.models.means import MeanModel
 from simlab.models.observation import MEAN, SD, Observation
 from simlab.models.scalar import ScalarModel
@@ -150,6 +150,19 @@ class ZTest(MeanModel):
         posterior_mean = (mean + added * x) * weight
         log_bf = 0.5 * (x * posterior_mean + mean * weight * (x - mean) + np.log(weight))
         return log_bf, Normal(loc=self.estimate(posterior_mean), scale=prior.scale * np.sqrt(weight))
+
+    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+        """Before the lift, the values are in units in which their sd is `sigma`."""
+        return lift * mean * self.sigma
+
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        """A lift widens the errors too, while the test still takes their sd to be `sigma`."""
+        x = super().advance(stream, state, steps, noise)
+        if noise and (mean := noise.lifted_mean) is not None:
+            d = (state[THETA] - self.null) / self.sigma
+            errors = x - d * np.sqrt(np.reshape(self.n, (-1, 1)))
+            x += d / mean * errors
+        return x
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         if noise:

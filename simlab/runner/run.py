@@ -126,7 +126,9 @@ def _meter(
 def _manifest(experiment: Experiment, parameters: list[str], fields: Fields) -> Manifest:
     """All of the manifest that is known before the run."""
     code = sorted({group.code_version() for group in experiment.batches})
-    decisive = experiment.title, experiment.document, code, numerics_digest()
+    noises = [group.design.world.noise for group in experiment.batches]
+    data = [noise.fingerprint() for noise in noises if noise]
+    decisive = experiment.title, experiment.document, code, data, numerics_digest()
     described = describe(experiment)
     return Manifest(
         stream_version=STREAM_VERSION,

@@ -19,10 +19,12 @@ from simlab.rules.base import Rule
 from simlab.rules.choice import BAYESIAN, FREQUENTIST
 from simlab.spec import design
 from simlab.spec.document import normal_key
+from simlab.spec.lifts import lift_column
 
 FILE_KEYS = ("title", "cases", "calibrate")  # they belong to the file or a case, and to no cell
+LIFT_COLUMNS = tuple(lift_column(key).column for key in (design.EFFECT, design.NULL_EFFECT))
 # The columns of a summary that are neither keys nor measures.
-OTHER_COLUMNS = ("cell", "stream", "failures", design.EFFECT_LIFT.column, *OBSERVED_COLUMNS)
+OTHER_COLUMNS = ("cell", "stream", "failures", *LIFT_COLUMNS, *OBSERVED_COLUMNS)
 
 
 class Declaration(NamedTuple):

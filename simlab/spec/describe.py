@@ -10,8 +10,9 @@ from simlab.keys.declaration import Key
 from simlab.protocols.boundaries import SPENDS_MORE
 from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, VALIDITY
 from simlab.spec.cells import CellBatch
-from simlab.spec.design import EFFECT, EFFECT_LIFT, FROM_PRIOR, NULL_EFFECT
+from simlab.spec.design import EFFECT, FROM_PRIOR, NULL_EFFECT
 from simlab.spec.experiment import Experiment
+from simlab.spec.lifts import lift_column
 
 MAX_BATCHES, MAX_DESCRIBED, MAX_LISTED = 200, 6, 4
 
@@ -72,8 +73,8 @@ class _Writer:
         return f"{self.show(family) if family in self.parameters else ''}({parts})"
 
     def _effect(self, key: Key) -> str:
-        if key is EFFECT and EFFECT_LIFT.name in self.parameters:
-            return f"{self.show(key.name)}, which multiplies by 1 + {self.show(EFFECT_LIFT.name)}"
+        if (lift := lift_column(key).name) in self.parameters and not self._is_solved(key):
+            return f"{self.show(key.name)}, which multiplies by 1 + {self.show(lift)}"
         if f"{key.name}.family" not in self.parameters:
             return self.show(key.name)
         is_prior = self.show(f"{key.name}.family") == FROM_PRIOR
@@ -94,8 +95,8 @@ class _Writer:
                 f"then {self._effect(NULL_EFFECT)}; otherwise it is {self._effect(EFFECT)}."
             )
         sentences += [*model.describe_world(), *model.approximations()]
-        if self.design.world.noise:
-            sentences.append(f"The errors are really {self.show('noise')}.")
+        if noise := self.design.world.noise:
+            sentences += noise.describe(self.show("noise"))
         sentences += self.design.protocol.describe(self.show)
         if self.design.protocol.plans_spending and not np.all(model.spends_as_z()):
             sentences.append(SPENDS_MORE)

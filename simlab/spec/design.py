@@ -6,7 +6,7 @@ import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.families import Point
-from simlab.distributions.noise import MAX_OBSERVATIONS, Noise
+from simlab.distributions.noise import Noise
 from simlab.distributions.reading import PRIOR, Defaults, DistributionKeys, fit_to_support, read_distribution
 from simlab.errors import suggestion
 from simlab.keys.declaration import POSITIVE, REAL, Choices, Key, PlainList, whole
@@ -37,6 +37,7 @@ from simlab.rules.analyst import (
     read_lambda_as_belief,
 )
 from simlab.rules.choice import Rules, choose_bayesian, choose_frequentist, read_rules, with_conflict_check
+from simlab.spec.lifts import is_lift, lift_column, read_lift, refuse_drawn_lifts
 
 MAX_KEPT = 1e9
 FROM_PRIOR = PRIOR.parent  # the word in `effect: prior`
@@ -62,7 +63,7 @@ EFFECT = Key(
     hint="give theta - theta0 under H1 as a number, a distribution or `prior`",
 )
 NULL_EFFECT = Key("null_effect", REAL, 0.0, 'the same when H0 is "true"', role="world", kind="theta")
-EFFECT_LIFT = Key("effect.lift", REAL)  # a column, not a key: the effect as it was typed
+EFFECT_LIFT = lift_column(EFFECT)  # a column, not a key: the effect as it was typed
 DRAWN_EFFECT = DistributionKeys.of(EFFECT.name, "world", "the distribution of the effect")
 DRAWN_NULL_EFFECT = DistributionKeys.of(NULL_EFFECT.name, "world", "the distribution of the effect under H0")
 
@@ -153,8 +154,9 @@ def _require_exact_values(reader: Reader, design: Design) -> None:
 
 def _read_studies(reader: Reader, model: Model, replicates: Real) -> Design:
     lambda_, further = reader.number(LAMBDA), _read_further_measures(reader, model)
+    noise = _read_noise(reader, model) if reader.has("noise") else None
     rules = _read_rules(reader, model, lambda_, checks_prior=any(measure.checks_prior for measure in further))
-    world = _read_world(reader, rules.analyst)
+    world = _read_world(reader, rules.analyst, noise)
     protocol: Protocol = FixedSize()
     for wrapper in STUDY_PROTOCOLS:
         if reader.has(wrapper.name):
@@ -229,8 +231,11 @@ def _read_rules(reader: Reader, model: Model, lambda_: Real, checks_prior: bool)
     return with_conflict_check(reader, rules) if checks_prior else rules
 
 
-def _read_world(reader: Reader, analyst: Analyst) -> World:
+def _read_world(reader: Reader, analyst: Analyst, noise: Noise | None) -> World:
     model = analyst.model
+    if noise and noise.lifted_mean is not None:
+        null, effect = (read_lift(reader, key, model, noise) for key in (NULL_EFFECT, EFFECT))
+        return World(model=model, null=null, effect=effect, noise=noise)
     null = _read_theta(reader, NULL_EFFECT, DRAWN_NULL_EFFECT, model)
     if reader.settings.says(EFFECT.name, FROM_PRIOR):
         effect = _effect_from_prior(reader, analyst)
@@ -238,12 +243,7 @@ def _read_world(reader: Reader, analyst: Analyst) -> World:
         effect = _read_theta(reader, EFFECT, DRAWN_EFFECT, model)
     if EFFECT.name in reader.settings.percentages and model.percentages == "lift":
         reader.show(EFFECT_LIFT, reader.settings.values[EFFECT.name])
-    return World(
-        model=model,
-        null=null,
-        effect=effect,
-        noise=_read_noise(reader, model) if reader.has("noise") else None,
-    )
+    return World(model=model, null=null, effect=effect, noise=noise)
 
 
 def _read_theta(reader: Reader, key: Key, nested: DistributionKeys, model: Model) -> Distribution:
@@ -271,10 +271,17 @@ def _effect_from_prior(reader: Reader, analyst: Analyst) -> Distribution:
 
 def _read_noise(reader: Reader, model: Model) -> Noise:
     model.require(reader, [Capability.NOISE], "noise", "`noise`")
+    noise = Noise.read(reader)
     largest_group = np.maximum.reduce(np.broadcast_arrays(*model.sizes))
-    message = f"with `noise` every observation is drawn, so a group may have at most {MAX_OBSERVATIONS:,.0f}"
-    reader.require(largest_group <= MAX_OBSERVATIONS, model.size_key, message)
-    return Noise.read(reader)
+    message = f"with `noise: {noise.family}` a group may have at most {noise.max_size:,.0f} observations"
+    reader.require(largest_group <= noise.max_size, model.size_key, message)
+    if not noise.takes_lifts:
+        return noise
+    # Beside effects whose percentages are lifts, one in a margin or a prior would have two readings.
+    reader.theta_units = ThetaUnits(model.theta_name, "refused")
+    for key in (EFFECT, NULL_EFFECT):
+        refuse_drawn_lifts(reader, key)
+    return noise.lifted() if is_lift(reader, EFFECT) or is_lift(reader, NULL_EFFECT) else noise
 
 
 def _read_further_measures(reader: Reader, model: Model) -> list[Measure]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -28,7 +28,7 @@ from simlab.spec.design import (
 from simlab.spec.document import Node, Plain, normal_key, override, read_document
 from simlab.spec.goal import Goal, read_goal
 from simlab.spec.grid import GoalGroup, expand
-from simlab.spec.trial import read_trial_cells, with_ends_in_theta
+from simlab.spec.trial import read_trial_cells, with_units_of_ends
 
 Source = str | Path | Mapping[str, object]
 WAVE_CELLS, WAVE_LOOKS = 2048, 50_000  # what is held in memory at a time
@@ -121,7 +121,12 @@ def read_experiment(source: Source, overrides: Mapping[str, Node] | None = None)
     if "title" in document:
         document["title"] = title
 
-    batches = [batch for group in expand(root) for batch in _read_cells(group)]
+    file = None if isinstance(source, Mapping) else Path(source)
+    loaded: dict[Hashable, object] = {}
+    batches = []
+    for block, grid in expand(root):
+        located = [replace(settings, file=file, loaded=loaded) for settings in grid]
+        batches += _read_cells(GoalGroup(block, located))
     _refuse_unused_keys(batches)
     _refuse_absent_measures(batches)
     _refuse_cases_without_decision(batches)
@@ -133,7 +138,7 @@ def _read_cells(group: GoalGroup) -> list[CellBatch]:
     block, grid = group
     if block is None:
         return [CellBatch.read(settings) for settings in grid]
-    goal = with_ends_in_theta(read_goal(block), block, grid)
+    goal, grid = with_units_of_ends(read_goal(block), block, grid)
     return [read_trial_cells(settings, goal, block) for settings in grid]
 
 

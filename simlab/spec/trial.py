@@ -17,9 +17,10 @@ from simlab.protocols.design import Design
 from simlab.protocols.rejection import RejectionSampling
 from simlab.spec.catalogue import catalogue
 from simlab.spec.cells import CellBatch, why_unused
-from simlab.spec.design import WANTED_MEASURES, choose_model, read_design
+from simlab.spec.design import EFFECT, NULL_EFFECT, WANTED_MEASURES, choose_model, read_design
 from simlab.spec.document import Node
 from simlab.spec.goal import Goal
+from simlab.spec.lifts import takes_lifts
 from simlab.spec.ranges import are_percentages
 
 # Values at which to read the cells first. There are several, as other keys may rule some out.
@@ -40,8 +41,10 @@ def solvable_keys() -> dict[str, Key]:
     }
 
 
-def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> Goal:
-    """The goal, with percentages in `between` read as those of the solved key would be.
+def with_units_of_ends(goal: Goal, block: Node, batches: list[Settings]) -> tuple[Goal, list[Settings]]:
+    """The goal and the settings, with percentages in `between` read as those of the solved key would be.
+
+    The ends are turned into theta. But lifts of resampled values stay lifts, and so does the solved key.
 
     Parameters
     ----------
@@ -52,12 +55,17 @@ def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> 
     """
     key = solvable_keys().get(goal.solve)
     if goal.between is None or key is None or key.kind != "theta":
-        return goal
+        return goal, batches
     assert isinstance(block.value, dict)
     ends = block.value["between"]
     assert isinstance(ends.value, list)
     if not are_percentages(ends.value, "between"):
-        return goal
+        return goal, batches
+    if any(takes_lifts(Reader(settings)) for settings in batches):
+        if key not in (EFFECT, NULL_EFFECT) or not all(takes_lifts(Reader(own)) for own in batches):
+            message = "a percentage is a lift only for an effect on resampled values: write plain numbers"
+            ends.fail(message, "calibrate.between")
+        return goal, [replace(own, percentages=own.percentages | {key.name}) for own in batches]
     readings = set()
     for settings in batches:
         reader = Reader(settings)
@@ -69,7 +77,7 @@ def with_ends_in_theta(goal: Goal, block: Node, batches: Sequence[Settings]) -> 
             "calibrate.between",
         )
     low, high = readings.pop()
-    return replace(goal, between=(low, high))
+    return replace(goal, between=(low, high)), batches
 
 
 def read_trial_cells(settings: Settings, goal: Goal, block: Node) -> CellBatch:

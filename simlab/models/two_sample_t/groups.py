@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from simlab.distributions.base import Distribution
-from simlab.distributions.noise import AFFECTED, Noise, normal_squares
+from simlab.distributions.noise import AFFECTED, Noise
 from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import REAL, Choices, Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.base import SIZE_RATIO, Model, sample_size, second_size
 from simlab.models.generator import THETA
 from simlab.models.observation import MEAN, SD, DataUnits, FurtherResults
+from simlab.models.running_mean import grow
 from simlab.models.scalar import ScalarModel
 from simlab.models.t import DEFAULT_PRIOR, NULL_MEAN
 from simlab.models.two_sample_t.summaries import Spreads, t_p_value
@@ -47,7 +48,7 @@ FIRST_SD = replace(SD, domain=Domain(0, 1e50, "0 or more"))  # one of two groups
 SECOND_SD = replace(FIRST_SD, name="sd2", help="the second group's sd")
 
 # After THETA, the state has these rows for one group, and then for the other.
-MEAN_ERROR, SQUARES, NOISE_MEMORY = 0, 1, slice(2, 4)
+SUMMARIES, NOISE_MEMORY = slice(0, 2), slice(2, 4)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,21 @@ class TwoGroups(Model, abstract=True):
 
     # Draws that keep the groups apart
 
+    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+        """The first group's sd is lifted with its mean."""
+        message = "`sd_ratio` does not combine with a lift, which sets the ratio of the sds itself: remove it"
+        reader.require(self.sd_ratio == 1, SD_RATIO, message)
+        return lift * mean / np.sqrt(((1 + lift) ** 2 + 1) / 2)
+
+    def _true_sds(self, theta: Floats, noise: Noise | None) -> tuple[Real, Real]:
+        """Both groups' sds, in units in which the mean of their variances is 1."""
+        if noise and (mean := noise.lifted_mean) is not None:
+            half_gap = theta / mean / 2  # each group's mean is `mean` times its sd
+            middle = np.sqrt(1 - half_gap**2)
+            return middle + half_gap, middle - half_gap
+        sd2 = np.sqrt(2 / (1 + self.sd_ratio**2))
+        return self.sd_ratio * sd2, sd2
+
     def start_groups(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
         """The state for `advance_groups`. A study has `noise` in both of its groups, or in neither."""
         rows = NOISE_MEMORY.stop if noise else NOISE_MEMORY.start
@@ -111,41 +127,26 @@ class TwoGroups(Model, abstract=True):
     def advance_groups(
         self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None
     ) -> tuple[Floats, Spreads]:
-        """The difference of the means and both variances, each [look, replicate]."""
+        """The difference of the means and both variances, each [look, replicate].
+
+        Where neither group varies there is no t. Such a study is given t = 0, with equal variances.
+        """
         n, n2 = np.array(self.sizes, float).reshape(*steps.shape, 1)
         first, second = _groups(state)
-        mean, squares = _grow(stream.fork("first"), first, n, steps[:1], noise)
-        mean2, squares2 = _grow(stream.fork("second"), second, n2, steps[1:], noise)
-        sd2 = np.sqrt(2 / (1 + self.sd_ratio**2))  # so that the mean of the true variances is 1
-        sd = self.sd_ratio * sd2
-        squares *= sd**2 / (n - 1)
-        squares2 *= sd2**2 / (n2 - 1)
-        return state[THETA] + sd * mean - sd2 * mean2, Spreads(n, n2, squares, squares2)
+        mean, squares = grow(stream.fork("first"), first[SUMMARIES], first[NOISE_MEMORY], n, steps[:1], noise)
+        mean2, squares2 = grow(
+            stream.fork("second"), second[SUMMARIES], second[NOISE_MEMORY], n2, steps[1:], noise
+        )
+        sd, sd2 = self._true_sds(state[THETA], noise)
+        squares *= sd**2 / np.maximum(n - 1, 1)
+        squares2 *= sd2**2 / np.maximum(n2 - 1, 1)
+        difference = state[THETA] + sd * mean - sd2 * mean2
+        if noise and noise.has_ties:
+            is_flat = (squares == 0) & (squares2 == 0)
+            difference[is_flat], squares[is_flat], squares2[is_flat] = 0.0, 1.0, 1.0
+        return difference, Spreads(n, n2, squares, squares2)
 
 
 def _groups(state: Floats) -> list[Floats]:
     """A view of each group's rows."""
     return np.split(state[THETA + 1 :], 2)
-
-
-def _grow(
-    stream: Stream, group: Floats, sizes: Floats, steps: Floats, noise: Noise | None
-) -> tuple[Floats, Floats]:
-    """One group's mean error and sum of squares at each look, for errors of sd 1. It updates the `group`.
-
-    Each batch is pooled with those before it as Chan, Golub and LeVeque (1983) do.
-    """
-    if noise:
-        (means,), squares = noise.batches(stream, steps, group[NOISE_MEMORY])
-    else:
-        means, squares = stream.normals(steps.size), normal_squares(stream, steps)
-    mean, total = group[MEAN_ERROR], group[SQUARES]
-    for look, (step, size) in enumerate(zip(steps.ravel(), sizes.ravel(), strict=True)):
-        means[look] /= np.sqrt(max(step, 1))
-        if step < size:
-            gap = means[look] - mean
-            means[look] = mean + gap * (step / size)
-            squares[look] += total + gap * gap * (step / size * (size - step))
-        mean, total = means[look], squares[look]
-    group[MEAN_ERROR], group[SQUARES] = mean, total
-    return means, squares

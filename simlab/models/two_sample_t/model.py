@@ -90,6 +90,21 @@ class TwoSampleT(TwoGroups, TTest):
             open_choice=None if reader.has(TEST) else _choice_of_test(spreads),
         )
 
+    def _keeps_groups_apart(self, noise: Noise | None) -> bool:
+        """Whether each group's own variance is needed. It is quicker to pool them as they are drawn."""
+        return bool(noise and (noise.has_ties or noise.takes_lifts))
+
+    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
+        if self._keeps_groups_apart(noise):
+            return self.start_groups(stream, theta, noise)
+        return super().start(stream, theta, noise)
+
+    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
+        if not self._keeps_groups_apart(noise):
+            return super().advance(stream, state, steps, noise)
+        difference, spreads = self.advance_groups(stream, state, steps, noise)
+        return difference / spreads.pooled_error
+
 
 @dataclass(frozen=True, kw_only=True)
 class StudentWithUnequalSds(TwoSampleT):
@@ -98,12 +113,8 @@ class StudentWithUnequalSds(TwoSampleT):
     draws_as_assumed = False
     nanoseconds = 25.0
 
-    def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
-        return self.start_groups(stream, theta, noise)
-
-    def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
-        difference, spreads = self.advance_groups(stream, state, steps, noise)
-        return difference / spreads.pooled_error
+    def _keeps_groups_apart(self, noise: Noise | None) -> bool:
+        return True
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         """The pooled t is no longer a noncentral t, so there is no shortcut."""
