@@ -7,12 +7,14 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 from distributed import Client
 
 import simlab
 from simlab.evaluation.pools import DaskPool
 from tests.support import ROOT, assert_same_tables, command, run
+from tests.test_own_metric import write
 from tests.test_plugin_designs import LONG_STUDY, WITH_LOOKS
 from tests.test_plugin_workers import PLUGINS, STUDY, write_plugin
 from tests.test_resume import wait_for
@@ -53,6 +55,31 @@ def cluster(tmp_path_factory):
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.mark.slow
+def test_resampled_values_are_sent_once_and_outlive_a_worker(cluster, tmp_path, monkeypatch):
+    client, add_worker = cluster
+    workers = [add_worker()]
+    values = np.random.default_rng(0).lognormal(size=50_000)
+    noise = write(tmp_path / "values.csv", values)
+    study = {"model": "t", "n": [200, 400], "effect": "10%", "noise": noise, "replicates": 1e6}
+    sizes, submit = [], client.submit
+
+    def measuring(function, payload, *arguments, **options):
+        sizes.append(len(payload))
+        return submit(function, payload, *arguments, **options)
+
+    def replace_the_worker(share):
+        if share > 0.2 and len(workers) == 1:
+            workers[0].kill()
+            workers.append(add_worker())
+
+    monkeypatch.setattr(client, "submit", measuring)
+    assert_same_tables(simlab.run(study, scheduler=client, progress=replace_the_worker), simlab.run(study))
+    assert len(workers) == 2
+    assert len(sizes) > 10
+    assert sum(size > values.nbytes for size in sizes) == 1
 
 
 @pytest.mark.slow

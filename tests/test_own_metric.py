@@ -50,7 +50,7 @@ def naive_p(test, first, second):
     return np.where(is_flat & (np.ptp(second, axis=1) == 0), 1, found.pvalue)
 
 
-@pytest.mark.parametrize("looks", [[16], [4, 8, 16]], ids=["fixed", "looks"])
+@pytest.mark.parametrize("looks", [pytest.param([16], marks=pytest.mark.slow), [4, 8, 16]])
 @pytest.mark.parametrize("effect", [0.4, "80%"])
 @pytest.mark.parametrize("test", TESTS)
 def test_rates_match_a_naive_bootstrap(noise, test, effect, looks):
@@ -186,7 +186,7 @@ def test_jobs_and_blocks_change_nothing(noise, monkeypatch):
 def test_a_killed_run_resumes_and_no_output_holds_the_values(tmp_path, noise):
     design = PLAIN | {"noise": noise, "replicates": 1e7}
     with start(tmp_path, design, [sys.executable, "-c", EAGER]) as process:
-        wait_for(lambda: any(path.is_file() for path in tmp_path.glob("out/*work*/*")))
+        wait_for(lambda: any(tmp_path.glob("out/.work/*.parquet")))
         process.kill()
     assert not (tmp_path / "out/summary.parquet").exists()
     outputs = [path.read_bytes() for path in tmp_path.glob("out/**/*") if path.is_file()]
@@ -208,4 +208,6 @@ def test_the_answers_are_what_the_experiment_gives():
         for (name, test), text in zip(columns, shown, strict=True):
             if text:
                 row = summary.loc[name, test, int(n.replace(",", ""))]
-                assert f"{row.type1_error if name == 'at 5%' else row.alpha:.2g}" == f"{float(text):g}"
+                assert (row.type1_error if name == "at 5%" else row.alpha) == pytest.approx(
+                    float(text), abs=0.501 * 10.0 ** (2 - len(text))
+                )

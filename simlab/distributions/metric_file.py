@@ -158,7 +158,7 @@ def _checked_counts(sample: Sample, what: str) -> tuple[Floats, Integers]:
         )
     if not sample.size:
         raise InputError(f"{what} has no usable values")
-    distinct, counts = np.unique(np.asarray(sample), return_counts=True)
+    distinct, counts = np.unique(np.asarray(sample, np.float64), return_counts=True)
     if np.ptp(distinct) <= ROUNDING * np.abs(distinct).max():
         raise InputError(
             f"{what} has no variance: all its values are the same, and {ASKER} needs them to vary"

@@ -254,7 +254,7 @@ class Resampled(Noise):
         """The steps are rounded to powers of 2, so that a large grid has few of them to work out."""
         octaves, places = np.unique(np.round(np.log2(size / looks)), return_inverse=True)
         costs = np.array([self.metric.population.nanoseconds(2.0**octave) for octave in octaves])
-        return looks * (POOLING_NANOSECONDS + costs[places].reshape(np.shape(size / looks)))
+        return floats(looks * (POOLING_NANOSECONDS + costs[places].reshape(np.shape(size / looks))))
 
     def fingerprint(self) -> str:
         return " ".join([self.metric.digest, *self.metric.notes])

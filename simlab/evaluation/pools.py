@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import pickle
 import sys
 import threading
 import time
@@ -11,13 +12,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from simlab.errors import InputError, SimlabError
 from simlab.models.plugin.parcel import UnsendableError
+from simlab.sampling.resampling.population import Population
 from simlab.source import source_digest
 from simlab.version import __version__
 
@@ -119,15 +121,15 @@ def _running_code() -> str:
     return f"{__version__} (source {source_digest()})"
 
 
-def _run_packed(payload: bytes, code: str) -> object:
-    import cloudpickle
+def _run_packed(payload: bytes, code: str, *populations: Population) -> object:
+    from simlab.evaluation.packing import unpack
 
     if code != _running_code():
         raise SimlabError(
             f"a Dask worker has simlab {_running_code()} and this run has {code}: install the same on both, "
             "and restart the workers"
         )
-    return cloudpickle.loads(payload)()
+    return unpack(payload, populations)()
 
 
 class DaskPool(LocalPool):
@@ -137,10 +139,9 @@ class DaskPool(LocalPool):
 
     def __init__(self, client: "Client") -> None:
         self.client = client
+        self._sent: dict[Population, Future] = {}
 
     def map(self, tasks: Iterable[Task[Result]], kind: Kind) -> Generator[Result, None, None]:
-        import cloudpickle
-
         tasks = iter(tasks)
         first = list(islice(tasks, 1))
         tasks = chain(first, tasks)
@@ -154,9 +155,7 @@ class DaskPool(LocalPool):
                 if time.monotonic() > counted + 2:
                     window, counted = 4 * max(sum(self.client.nthreads().values()), 1), time.monotonic()
                 for task in islice(tasks, max(window - len(waiting), 0)):
-                    waiting.append(
-                        self.client.submit(_run_packed, cloudpickle.dumps(task), _running_code(), pure=False)
-                    )
+                    waiting.append(self._submit(task))
                 if not waiting:
                     return
                 yield self._result(waiting[0])
@@ -166,6 +165,19 @@ class DaskPool(LocalPool):
         finally:
             for future in waiting:
                 future.release()
+
+    def _submit(self, task: Task[Result]) -> "Future":
+        """A population is the result of a task of its own, so that it outlives the worker that holds it."""
+        from simlab.evaluation.packing import pack
+
+        payload, populations = pack(task)
+        for population in populations:
+            if population not in self._sent:
+                load = pickle.dumps(partial(pickle.loads, pickle.dumps(population)))
+                self._sent[population] = self.client.submit(_run_packed, load, _running_code(), pure=False)
+        sent = (self._sent[population] for population in populations)
+        future: Future = self.client.submit(_run_packed, payload, _running_code(), *sent, pure=False)
+        return future
 
     def _result(self, future: "Future") -> Any:
         from distributed import KilledWorker

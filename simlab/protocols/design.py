@@ -94,7 +94,8 @@ class Design(Batch):
         model, noise, looks = self.world.model, self.world.noise, self.look_counts()
         cost: Real = model.nanoseconds * np.minimum(looks, 3 * np.sqrt(looks))  # most studies stop early
         if noise:
-            cost = cost + sum(noise.cost(size, looks) for size in model.sizes)
+            for size in model.sizes:
+                cost = cost + noise.cost(size, np.asarray(looks, float))
         if self.counts_intervals:
             return cost
         return (cost + JUDGING_NANOSECONDS) * (self.protocol.studies + self.needs_second_study)
