@@ -186,7 +186,7 @@ def test_jobs_and_blocks_change_nothing(noise, monkeypatch):
 def test_a_killed_run_resumes_and_no_output_holds_the_values(tmp_path, noise):
     design = PLAIN | {"noise": noise, "replicates": 1e7}
     with start(tmp_path, design, [sys.executable, "-c", EAGER]) as process:
-        wait_for(lambda: any(tmp_path.glob("out/.work/*.parquet")))
+        wait_for(lambda: any(tmp_path.glob("out/.simlab/tallies/*.tallies")))
         process.kill()
     assert not (tmp_path / "out/summary.parquet").exists()
     outputs = [path.read_bytes() for path in tmp_path.glob("out/**/*") if path.is_file()]
