@@ -103,6 +103,12 @@ def test_a_lift_is_solved_for_on_one_reading_of_the_file(noise, monkeypatch):
     assert_near(again, "power", 0.8, again["power_mcse"])
 
 
+def test_no_lift_gives_a_theta_past_its_limit(noise):
+    row = cell(PLAIN, effect="500%", noise=noise, calibrate={"solve": "alpha", "at_least": {"power": 0.8}})
+    assert 0 < row["power_if_effect_smaller"] < 0.8
+    assert np.isnan(row["power_if_effect_larger"])
+
+
 def test_the_values_name_a_cell_and_the_path_does_not(tmp_path, noise):
     out = tmp_path / "out"
     first = simlab.run(PLAIN | {"noise": noise}, out=out)

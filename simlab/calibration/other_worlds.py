@@ -15,6 +15,7 @@ from simlab.protocols.design import Design
 from simlab.results.roles import Fields, Role, error_column, with_error_field
 from simlab.spec.cells import CellBatch
 from simlab.spec.goal import Goal
+from simlab.spec.lifts import reachable_thetas
 
 OTHER_ODDS = {"lambda_lower": 0.5, "lambda_higher": 2.0}  # times the odds of H0
 OTHER_EFFECTS = {"effect_smaller": 0.5, "effect_larger": 1.5}  # times the effect
@@ -101,10 +102,11 @@ def _with_effect_times(design: Design, factor: float) -> ScaledWorld | None:
         return None
     moved = {end: model.null + factor * (getattr(theta, end) - model.null) for end in ("loc", "low", "high")}
     theta = theta.replace(scale=theta.scale * factor, **moved)
-    cut = theta.truncate(*model.support)
+    support = reachable_thetas(design.world)
+    cut = theta.truncate(*support)
     exists: Flags
     if not theta.has_spread:
-        cut = theta.replace(loc=np.clip(theta.loc, *model.support))
+        cut = theta.replace(loc=np.clip(theta.loc, *support))
         exists = np.isclose(cut.loc, theta.loc, rtol=1e-12, atol=0)
     elif np.any(cut.log_kept < LOG_NO_MASS_LEFT):
         return None

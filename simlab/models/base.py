@@ -213,19 +213,22 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         """
         return prior
 
-    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+    def check_lift(self, reader: Reader) -> None:
+        """Refuse an effect that multiplies the values, if it has no meaning here."""
+        if type(self).effect_of_lift is Model.effect_of_lift:
+            reader.fail("effect", f"{self.in_words()} takes no lift: write the plain number")
+
+    def effect_of_lift(self, lift: Real, mean: float) -> Real:
         """theta less `null`, when the first group's values are multiplied by 1 + `lift`.
 
         Parameters
         ----------
-        reader
-            The keys of a batch of cells.
         lift
             0.1 for 10%.
         mean
             The mean of the values before the lift, over their sd.
         """
-        reader.fail("effect", f"{self.in_words()} takes no lift: write the plain number")
+        raise NotImplementedError
 
     def check_alternative(self, reader: Reader, alternative: str) -> None:
         """Refuse a side that the test does not have."""

@@ -161,7 +161,7 @@ class TTest(student.StudentNull, MeanModel):
         )
         return known
 
-    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+    def effect_of_lift(self, lift: Real, mean: float) -> Real:
         """H0 is the mean before the lift, and d is in the sds after it."""
         return lift * mean / (1 + lift)
 

@@ -151,7 +151,7 @@ class ZTest(MeanModel):
         log_bf = 0.5 * (x * posterior_mean + mean * weight * (x - mean) + np.log(weight))
         return log_bf, Normal(loc=self.estimate(posterior_mean), scale=prior.scale * np.sqrt(weight))
 
-    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
+    def effect_of_lift(self, lift: Real, mean: float) -> Real:
         """Before the lift, the values are in units in which their sd is `sigma`."""
         return lift * mean * self.sigma
 

@@ -8,6 +8,8 @@ from simlab.distributions.noise import FAMILIES, FAMILY, Noise
 from simlab.keys.declaration import Domain, Key
 from simlab.keys.reader import Reader
 from simlab.models.base import Model
+from simlab.numerics.arrays import Real
+from simlab.protocols.world import World
 
 # Beyond these, theta no longer tells one lift from another.
 LIFTS = Domain(-0.9999, 1e4, "a lift from -99.99% to 1e6%")
@@ -40,6 +42,15 @@ def refuse_drawn_lifts(reader: Reader, key: Key) -> None:
             )
 
 
+def reachable_thetas(world: World) -> tuple[Real, Real]:
+    """The least and the greatest true theta. Where effects are lifts, those that some lift gives."""
+    model = world.model
+    if not world.noise or (mean := world.noise.lifted_mean) is None:
+        return model.support
+    first, last = (model.null + model.effect_of_lift(lift, mean) for lift in (LIFTS.low, LIFTS.high))
+    return np.minimum(first, last), np.maximum(first, last)
+
+
 def read_lift(reader: Reader, key: Key, model: Model, noise: Noise) -> Distribution:
     """The theta that an effect implies, in a world whose effects multiply the values."""
     if not is_lift(reader, key):
@@ -55,7 +66,8 @@ def read_lift(reader: Reader, key: Key, model: Model, noise: Noise) -> Distribut
         reader.fail(key, f"the values have mean 0, which no lift moves: give `{key.name}` as a plain number")
     lift = np.add(np.asarray(reader.settings.values[key.name], float), 0.0)
     reader.require((lift >= LIFTS.low) & (lift <= LIFTS.high), key, f"`{key.name}` must be {LIFTS.text}")
-    effect = model.effect_of_lift(reader, lift, mean)
+    model.check_lift(reader)
+    effect = model.effect_of_lift(lift, mean)
     reader.show(key, effect)
     reader.record(lift_column(key), lift)
     return Point(loc=model.null + effect)

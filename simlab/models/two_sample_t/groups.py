@@ -97,10 +97,12 @@ class TwoGroups(Model, abstract=True):
 
     # Draws that keep the groups apart
 
-    def effect_of_lift(self, reader: Reader, lift: Real, mean: float) -> Real:
-        """The first group's sd is lifted with its mean."""
+    def check_lift(self, reader: Reader) -> None:
         message = "`sd_ratio` does not combine with a lift, which sets the ratio of the sds itself: remove it"
         reader.require(self.sd_ratio == 1, SD_RATIO, message)
+
+    def effect_of_lift(self, lift: Real, mean: float) -> Real:
+        """The first group's sd is lifted with its mean."""
         return lift * mean / np.sqrt(((1 + lift) ** 2 + 1) / 2)
 
     def _true_sds(self, theta: Floats, noise: Noise | None) -> tuple[Real, Real]:
