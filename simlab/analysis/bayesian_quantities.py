@@ -66,9 +66,9 @@ class BayesianQuantities(FrequentistQuantities):
         return np.exp(self.analyst.log_posterior_tail(self._x, model.null, below=False, prior=prior))
 
     @bayesian_quantity
-    def min_posterior_null(self) -> Real:
+    def min_posterior_null(self) -> Real | None:
         """P(H0 given data) if the Bayes factor were `min_bf01`."""
-        return self.analyst.posterior_null(-np.log(self._min_bf01))
+        return None if self.p_value is None else self.analyst.posterior_null(-np.log(self._min_bf01))
 
     @bayesian_quantity
     def conflict_p_value(self) -> Real | None:

@@ -82,6 +82,8 @@ class Evidence(Quantities):
         With a `margin`: the level that it implies, the equivalence test, and outside against inside.
     sampled_posterior_null, sampled_posterior_null_mcse
         With `replicates`: the posterior by rejection sampling, and its standard error.
+    further_numbers
+        For a plugin: whatever else its analysis returns, by name.
     verdicts, frequentist, bayesian
         The verdict of every rule that applies, by name, and of the two that were chosen.
     cautions, notes
@@ -144,6 +146,8 @@ class Evidence(Quantities):
         }
         for name in (*OF_THE_DATA, *OF_THE_RULES, *self.givers, "frequentist", "bayesian", "verdicts"):
             found[name] = getattr(self, name)
+        if self.further_numbers:
+            found["further_numbers"] = self.further_numbers
         if self.data_read:
             found["data_read"] = self.data_read.to_dict()
         if self.sampled:

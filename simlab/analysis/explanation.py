@@ -8,6 +8,7 @@ import numpy as np
 from simlab.analysis.quantities import Quantities
 from simlab.formatting import from_log, number, probability
 from simlab.keys.settings import Value
+from simlab.parts import Capability
 from simlab.rules.choice import BAYESIAN
 from simlab.rules.margins import MARGIN
 
@@ -21,13 +22,22 @@ def explanation(found: Quantities) -> str:
     if found.log_bf10 is None:
         verdict = f"`{chosen.frequentist.name}` says {found.frequentist}."
         was_left_out = found.judgement.settings.has(BAYESIAN.name)
-        return verdict if was_left_out else f"{verdict} For a Bayes factor beside it, give a prior."
+        if was_left_out or not found.analyst.model.can(Capability.PRIOR):
+            return verdict
+        return f"{verdict} For a Bayes factor beside it, give a prior."
     log_bf10 = float(found.log_bf10)
+    if found.p_value is None or found.frequentist is None:
+        verdict = f"`{chosen.bayesian.name}` says {found.bayesian}: {_likelihoods(log_bf10)}."
+        return " ".join([verdict, *_remarks(found, log_bf10)])
     # A user's rule may test the sharp null by other means than the p-value and the Bayes factor.
     is_classic = all(
         rule.tests_sharp_null and rule.is_built_in() for rule in (chosen.frequentist, chosen.bayesian)
     )
-    comparison = _p_against_bayes_factor(found, log_bf10) if is_classic else _any_two_rules(found, log_bf10)
+    comparison = (
+        _p_against_bayes_factor(found, log_bf10)
+        if is_classic
+        else _any_two_rules(found, float(found.p_value), log_bf10)
+    )
     return " ".join([comparison, *_remarks(found, log_bf10)])
 
 
@@ -36,14 +46,14 @@ def _likelihoods(log_bf10: float) -> str:
     return f"the data are {from_log(abs(log_bf10))} times as likely under {order}"
 
 
-def _any_two_rules(found: Quantities, log_bf10: float) -> str:
+def _any_two_rules(found: Quantities, p_value: float, log_bf10: float) -> str:
     """The verdicts, with no claim about how they were reached."""
     chosen = found.judgement.chosen
     agreement = "agree" if found.frequentist == found.bayesian else "differ"
     return (
         f"The schools {agreement}: `{chosen.frequentist.name}` says {found.frequentist} and "
         f"`{chosen.bayesian.name}` says {found.bayesian}. "
-        f"Against a sharp null, p is {probability(float(found.p_value))} and {_likelihoods(log_bf10)}."
+        f"Against a sharp null, p is {probability(p_value)} and {_likelihoods(log_bf10)}."
     )
 
 
@@ -95,7 +105,7 @@ def _remarks(found: Quantities, log_bf10: float) -> Iterator[str]:
     if _points_the_other_way(found):
         yield "The data point clearly the other way: the whole interval is on the side that H1 leaves out."
     margin = found.judgement.parameters.get(MARGIN.name)
-    if margin and found.tost_p_value is not None:
+    if margin and found.p_value is not None and found.tost_p_value is not None:
         larger_p = max(float(found.p_value), float(found.tost_p_value))
         if larger_p <= found.judgement.alpha:
             yield (

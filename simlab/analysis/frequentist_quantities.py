@@ -18,7 +18,7 @@ class FrequentistQuantities(LazyQuantities):
     """The numbers that need no prior."""
 
     @quantity
-    def estimate(self) -> Real:
+    def estimate(self) -> Real | None:
         """The estimate of theta."""
         return self.analyst.model.estimate(self._x)
 
@@ -75,7 +75,7 @@ class FrequentistQuantities(LazyQuantities):
         return (low, high) if self._applies(low) else None
 
     @quantity
-    def statistic(self) -> Real:
+    def statistic(self) -> Real | None:
         """The test statistic, such as z, t or F; for an exact test, the count."""
         return self.analyst.model.statistic(self._x)
 
@@ -92,7 +92,7 @@ class FrequentistQuantities(LazyQuantities):
         return degrees.residual if degrees else None
 
     @quantity
-    def p_value(self) -> Real:
+    def p_value(self) -> Real | None:
         """The p-value against the sharp null, corrected for `best_of` and divided by `validity`."""
         return self.analyst.p_value(self._x)
 
@@ -114,9 +114,9 @@ class FrequentistQuantities(LazyQuantities):
         return floats(np.e * special.entr(np.minimum(self.analyst.raw_p_value(self._x), 1 / np.e)))
 
     @quantity
-    def min_bf01(self) -> Real:
+    def min_bf01(self) -> Real | None:
         """-e p log p, for p < 1/e (Sellke, Bayarri and Berger 2001).
 
         It is the least BF01 when p is uniform under H0 and beta(a, 1) under H1. Other priors can go lower.
         """
-        return self._min_bf01
+        return None if self.p_value is None else self._min_bf01

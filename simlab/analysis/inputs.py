@@ -58,8 +58,8 @@ def _model_class(model: str) -> type[Model]:
 
 def _summarise_data(model: str, supplied: Supplied) -> Summary:
     """Raw data as the keys of a model, or of the one that it restates them for."""
-    _refuse_summaries(supplied.keys.keys() & {"n", "n2", *data_names()})
-    _refuse_summaries(supplied.keys.keys() & {key.name for key in published_keys()})
+    of_summaries = {*data_names(), *(key.name for key in published_keys())} - _model_key_names(model)
+    _refuse_summaries(supplied.keys.keys() & {"n", "n2", *of_summaries})
     summary = _model_class(model).read_data(supplied)
     _refuse_summaries(supplied.keys.keys() & summary.keys.keys() & _model_key_names(model))
     statistic = summary.keys.get(STATISTIC.name)
@@ -108,9 +108,10 @@ def evidence(
     Parameters
     ----------
     model
-        The test, such as ``t`` or ``two-proportions``, or a `simlab.Model` that you have registered.
+        The test, such as ``t`` or ``two-proportions``, or a model that you have registered.
     data
         A file, a DataFrame or a sample, in place of summaries. Many groups may be a list of samples.
+        A plugin's `analyse` gets them in the form that its `sample` returns.
     data2
         The second group's file, DataFrame or sample, where `data` is the first.
     columns
@@ -175,12 +176,12 @@ def evidence(
         numeric=_texts(numeric),
     )
     file_options = FileOptions(header=header, encoding=encoding, missing=_texts(missing), decimal=decimal)
-    data_read = None
+    data_read = observations = None
     if data is not None:
         tables = [data] if data2 is None else [data, data2]
         named = {name: _texts(value) for name, value in of_columns.items()}
         supplied = Supplied(tables, _texts(sheet), file_options, layout, named, values, f"model `{model}`")
-        keys, data_read, notes = _summarise_data(model, supplied)
+        keys, data_read, notes, observations = _summarise_data(model, supplied)
         values |= keys
     elif layout.given or _texts(sheet) or file_options != FileOptions(missing=[]) or data2 is not None:
         raise InputError("columns, groups, pairs and sheets describe `data`, which is missing", "data")
@@ -189,7 +190,7 @@ def evidence(
         raise InputError(f"`{unused}` is never used: it needs `replicates`", unused)
 
     settings, rows, of_missing_values = as_rows(values)
-    judgement = Judgement.read(replace(settings, percentages=percentages))
+    judgement = Judgement.read(replace(settings, percentages=percentages, observations=observations))
     cautions = [*(Caution(note, "data") for note in notes), *of_missing_values, *judgement.cautions(rows)]
     sampled = sample_posterior(judgement, not rows.shape, options) if options else None
     return Evidence(judgement, rows, cautions, sampled, data_read)

@@ -83,8 +83,9 @@ class Judgement:
         alpha = read_alpha(reader, chosen.analyst)
         observation = read_observation(reader, chosen.analyst, "")
         x = observation.x + np.zeros(settings.size)
-        message = "the data are too many standard errors from H0: check their units"
-        reader.require(np.all(np.abs(np.atleast_2d(x)) < MAX_STATISTIC, axis=0), observation.key, message)
+        if settings.observations is None:  # the results of a user's analysis are in no known units
+            message = "the data are too many standard errors from H0: check their units"
+            reader.require(np.all(np.abs(np.atleast_2d(x)) < MAX_STATISTIC, axis=0), observation.key, message)
         for name in unused_keys(settings, reader.parameters, reader.ignored):
             raise unused_key_error(name, settings, reader.parameters, reader.ignored)
         parameters = reader.parameters | of_chosen_rules | published
@@ -115,7 +116,9 @@ class Judgement:
 
     def cautions(self, rows: Rows) -> list[Caution]:
         """Those of the model and the rules, and one for each rule that has no meaning in some of the rows."""
-        of_model = (*self.assumptions, *self.chosen.analyst.model.cautions())
+        of_model = list(self.assumptions)
+        if self.settings.observations is None:  # those of a plugin are about its simulated studies
+            of_model += self.chosen.analyst.model.cautions()
         cautions = [Caution(text, MODEL.name) for text in of_model]
         cautions += self._open_choices(rows)
         for name, rule in self.rules.items():

@@ -55,6 +55,12 @@ class Quantities(BayesianQuantities):
     """The numbers of `simlab.Evidence`, which describes them. It adds the ways to show them."""
 
     @cached_property
+    def further_numbers(self) -> dict[str, Real]:
+        """What a plugin's analysis returns besides the usual results, by name."""
+        numbers = self.judgement.observation.further_numbers
+        return {name: self.rows.shaped(values) for name, values in numbers.items()}
+
+    @cached_property
     def givers(self) -> dict[str, Rule]:
         """The rule that gives each further result. Of two that use one name, a chosen rule comes first."""
         givers: dict[str, Rule] = {}
@@ -118,9 +124,9 @@ class Quantities(BayesianQuantities):
         }
 
     @property
-    def frequentist(self) -> Verdict:
+    def frequentist(self) -> Verdict | None:
         """The verdict of the chosen frequentist rule."""
-        return self.verdicts[self.judgement.chosen.frequentist.name]
+        return self.verdicts.get(self.judgement.chosen.frequentist.name)
 
     @property
     def bayesian(self) -> Verdict | None:

@@ -29,9 +29,10 @@ def quantity(compute: Callable[[Owner], Result]) -> cached_property[Result]:
     @wraps(compute)
     @ignore_fp_errors
     def shaped(self: Owner) -> Result:
-        value = compute(self)
+        is_left_out = compute.__name__ in self.judgement.observation.left_out
+        value = None if is_left_out else compute(self)
         if value is None:
-            return value
+            return cast(Result, None)
         if isinstance(value, tuple):
             return cast(Result, tuple(map(self.rows.shaped, value)))
         return cast(Result, self.rows.shaped(value))

@@ -11,9 +11,11 @@ import numpy as np
 from simlab.analysis.judgement import SELECTION_KEYS, Judgement
 from simlab.analysis.keywords import data_names
 from simlab.errors import InputError
+from simlab.keys.reader import Reader
 from simlab.keys.settings import Value
 from simlab.measures.protocol_measures import SAMPLED_POSTERIOR
 from simlab.models.observation import WINDOW
+from simlab.parts import Capability
 from simlab.protocols.rejection import RejectionSampling
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import REPLICATES
@@ -36,6 +38,8 @@ def sample_posterior(
     """Rejection sampling, on the same data as a cell with `observed`."""
     from simlab.evaluation.evaluate import evaluate  # it imports Numba
 
+    needs = [Capability.REJECTION_SAMPLING]
+    judgement.chosen.analyst.model.require(Reader(judgement.settings), needs, REPLICATES.name, "`replicates`")
     if not is_one_set or any(map(np.ndim, options.values())):
         raise InputError(
             "`replicates` takes one set of data; for many, sweep `observed` in an experiment", REPLICATES.name

@@ -49,6 +49,7 @@ def result_columns(found: Quantities, wanted: Sequence[str]) -> dict[str, Column
             values[name] = value
         elif name in USUAL_RESULTS:
             values[name] = np.nan
+    values |= {f"further_{name}": value for name, value in found.further_numbers.items()}
     for school, name in VERDICT_COLUMNS.items():
         values[name] = getattr(found, school)
     return {name: as_column(value, found.rows.size) for name, value in values.items()}

@@ -249,7 +249,12 @@ def evidence_grid(
     outcomes = Outcomes(grid.size, wanted_results(results))
     percentages = shared.percentages.difference(swept)
     batches = [
-        replace(batch, values={**shared.values, **batch.values}, percentages=percentages | batch.percentages)
+        replace(
+            batch,
+            values={**shared.values, **batch.values},
+            percentages=percentages | batch.percentages,
+            observations=shared.observations,
+        )
         for batch in grid.batches
     ]
     _judge(batches, outcomes, "")

@@ -48,6 +48,7 @@ def _table(found: Quantities) -> list[Line]:
         *_bayesian_numbers(found),
         *_margin_numbers(found),
         *((name, in_words(found.further_result(name))) for name in found.givers if name not in OF_THE_RULES),
+        *((name, in_words(value)) for name, value in found.further_numbers.items()),
         *_flips(found),
         *(_verdict(found, rule) for rule in found.rules.values()),
     ]
@@ -90,13 +91,17 @@ def prior_in_words(analyst: Analyst) -> str:
 def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
     model, level = found.analyst.model, _level(found)
     order = f", {model.theta_order}" if model.theta_order else ""
-    yield model.theta_name.removeprefix("the ") + order, _estimate(found.estimate, found.interval, level)
+    if found.estimate is not None:
+        yield model.theta_name.removeprefix("the ") + order, _estimate(found.estimate, found.interval, level)
     if found.difference is not None:
         label = "difference of the means" if len(model.sizes) > 1 else "mean"
         yield label, _estimate(found.difference, found.difference_interval, level)
     if arms := found.judgement.observation.arms:
         yield "lift over the control", _lift(found, arms)
-    yield "statistic", _statistic(found)
+    if found.statistic is not None:
+        yield "statistic", _statistic(found, float(found.statistic))
+    if found.p_value is None:
+        return
     yield "p-value", probability(float(found.p_value))
     if "always_valid_p" in found.givers and found.always_valid_p is not None:
         yield "always-valid p-value", probability(float(found.always_valid_p))
@@ -104,9 +109,9 @@ def _frequentist_numbers(found: Quantities) -> Iterator[Line]:
         yield "Welch's p-value", probability(float(found.welch_p_value))
 
 
-def _statistic(found: Quantities) -> str:
+def _statistic(found: Quantities, statistic: float) -> str:
     """An F or a chi-square as papers print it."""
-    value = number(float(found.statistic))
+    value = number(statistic)
     if found.tested_df is None:
         return value
     if found.residual_df is None:
@@ -139,7 +144,7 @@ def _lift(found: Quantities, arms: Arms) -> str:
 def _selection(found: Quantities) -> Iterator[Line]:
     """What allows for the other tests that were tried."""
     analyst = found.analyst
-    if analyst.tests > 1:
+    if analyst.tests > 1 and found.p_value is not None:
         alone = probability(analyst.raw_p_value(found.judgement.x).item())
         yield (
             f"best of {in_words(analyst.tests)} tests",
@@ -178,7 +183,7 @@ def _bayesian_numbers(found: Quantities) -> Iterator[Line]:
     if found.analyst.model.theta_order and found.probability_greater is not None:
         yield "chance to beat the control", _chance_to_beat(found, float(found.probability_greater))
     is_continuous = not found.analyst.model.step
-    if is_continuous and found.bf01 >= found.min_bf01 > 0:
+    if is_continuous and found.min_bf01 is not None and found.bf01 >= found.min_bf01 > 0:
         bounds = f"BF01 >= {found.min_bf01:.4g}, P(H0 | data) >= {found.min_posterior_null:.4g}"
         yield "-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"
     if found.conflict_p_value is not None:

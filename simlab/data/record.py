@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from simlab.numerics.arrays import Floats
+from simlab.observations import Observations
 
 SummaryKeys = Mapping[str, float | str | Floats]
 UNEQUAL_GROUPS = (
@@ -50,8 +51,12 @@ class DataRead(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """The keys that stand for the data, the record of what was read, and that record in words."""
+    """The keys that stand for the data, the record of what was read, and that record in words.
+
+    A model that no keys would do for keeps the `observations` too.
+    """
 
     keys: SummaryKeys
     read: DataRead
     notes: list[str]
+    observations: Observations | None = None

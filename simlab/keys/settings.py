@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats, Integers, Mask, Real
 from simlab.numerics.batch import pick
+from simlab.observations import Observations
 from simlab.paths import user_path
 
 Items = tuple[float | str, ...]  # a plain list
@@ -41,6 +42,7 @@ class Settings:
     file: Path | None = None  # that of the experiment
     # What was read from the files that keys name. All the cells and trials of an experiment share it.
     loaded: dict[Hashable, object] = field(default_factory=dict, repr=False, compare=False)
+    observations: Observations | None = None  # the same for every cell
 
     def take(self, index: Integers) -> Self:
         """The settings of some of the cells."""

@@ -73,6 +73,8 @@ class Observation(NamedTuple):
     further_results: FurtherResults = MappingProxyType({})  # those that need more of the data than x
     open_choice: OpenChoice | None = None
     arms: Arms | None = None  # if the data give the mean or the rate of each of two groups
+    further_numbers: Mapping[str, Floats] = MappingProxyType({})  # those of a user's analysis, by name
+    left_out: frozenset[str] = frozenset()  # the usual results that it does not give
 
     @property
     def x(self) -> Real:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from simlab.data.record import Summary
+from simlab.data.supplied import Supplied
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.errors import InputError
@@ -16,8 +18,10 @@ from simlab.keys.declaration import REAL, Choices, Key, Role
 from simlab.keys.reader import Reader
 from simlab.models.base import Model, second_size
 from simlab.models.generator import Draws, Followed, StopRule
+from simlab.models.observation import Observation
 from simlab.models.plugin.calling import output_names, simulate
 from simlab.models.plugin.cautions import cautions_of
+from simlab.models.plugin.form import trial_settings
 from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
 from simlab.models.plugin.names import further_names
 from simlab.numerics.arrays import Floats, Integers, Mask, Real, floats
@@ -237,6 +241,19 @@ class PluginModel(Model, abstract=True):
                 self.known_outputs[variant] = returned
                 return returned
         return OUTPUTS
+
+    @classmethod
+    def read_data(cls, supplied: Supplied) -> Summary:
+        from simlab.models.plugin.real_data import read_for_analysis  # it imports pandas
+
+        model = cls.read(Reader(trial_settings(PLUGINS[cls.name], supplied.keys)))
+        return read_for_analysis(model.plugin, model._first_cell(), supplied)
+
+    def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
+        from simlab.models.plugin.real_data import observe  # it imports pandas
+
+        cells = [self.take(np.array([place]))._first_cell() for place in range(reader.settings.size)]
+        return observe(self.plugin, reader, cells, self._rows, self.returned)
 
     def _first_cell(self) -> Values:
         """What the user's functions may name. A parameter is an int if its default is one."""
