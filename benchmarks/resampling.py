@@ -1,13 +1,14 @@
 """Resampling a user's values, against a plain NumPy bootstrap and a tuned Numba loop."""
 
+import tempfile
 import time
+from pathlib import Path
 
 import numba
 import numpy as np
+import pandas as pd
 
-from benchmarks.timing import seconds, table
-from simlab.sampling.resampling.population import Population
-from simlab.sampling.stream import Stream
+from benchmarks.timing import running, seconds, table
 
 VALUES = 500_000
 U = np.uint64
@@ -44,34 +45,35 @@ def plain_sums(values, n, studies, rng):
 
 
 def microseconds(values, n, studies):
-    """The time of one sample of n: by NumPy, by the tuned loop, and by simlab."""
+    """The time of one sample of n: by NumPy, by the tuned loop, and in a whole run of a t test."""
     rng = np.random.default_rng(1)
     not_zero = values[values != 0]
-    population = Population(values)
-    plain_studies = max(2_000_000 // n, 1)
-    times = seconds(
-        lambda: plain_sums(values, n, plain_studies, rng),
-        lambda: tuned_sums(not_zero, rng.binomial(n, not_zero.size / values.size, studies), 1),
-        lambda: population.sums(Stream(b"benchmark", range(studies)), np.array([[float(n)]])),
-        rounds=5,
-        clock=time.process_time,
-    )
-    return 1e6 * np.array(times) / (plain_studies, studies, studies)
+    plain_studies = 10_000_000 // n
+    tuned_studies = studies // 10
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "values.parquet")
+        pd.DataFrame({"revenue": values}).to_parquet(path)
+        experiment = {"model": "t", "n": n, "effect": 2 / n**0.5, "bayesian": "none", "replicates": studies}
+        times = seconds(
+            lambda: plain_sums(values, n, plain_studies, rng),
+            lambda: tuned_sums(not_zero, rng.binomial(n, not_zero.size / values.size, tuned_studies), 1),
+            running(experiment, noise={"family": "resample", "file": str(path)}),
+            clock=time.process_time,
+        )
+    return 1e6 * np.array(times) / (plain_studies, tuned_studies, studies)
 
 
 def resampling():
-    """Microseconds on one core for the sum and sum of squares of one sample of n, from 500,000 values."""
+    """Microseconds on one core for one sample of n, from 500,000 values."""
     rng = np.random.default_rng(1)
     dense = rng.lognormal(3, 1.2, VALUES)
     sparse = dense * (np.arange(VALUES) % 25 == 0)
-    ratings = rng.integers(1, 6, VALUES).astype(float)
     row = table("values", "n", "NumPy", "tuned", "simlab", "times NumPy", "times tuned")
     for name, values, n, studies in (
-        ("96% zeros", sparse, 1_000_000, 1024),
-        ("all distinct", dense, 1_000_000, 64),
-        ("five distinct", ratings, 1_000_000, 64),
-        ("96% zeros", sparse, 2000, 100_000),
-        ("all distinct", dense, 2000, 10_000),
+        ("96% zeros", sparse, 1_000_000, 200_000),
+        ("all distinct", dense, 1_000_000, 10_000),
+        ("96% zeros", sparse, 2000, 5_000_000),
+        ("all distinct", dense, 2000, 300_000),
     ):
         plain, tuned, ours = microseconds(values, n, studies)
         row(name, n, plain, tuned, ours, plain / ours, tuned / ours)
