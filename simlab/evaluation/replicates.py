@@ -56,7 +56,8 @@ class ReplicateCounter:
             measure.judges_each_study and measure.needs_theta for measure in self.design.measures
         )
         for outcomes in self.simulator.outcomes(start, stop, with_theta):
-            if (failed := self.design.world.model.failed(outcomes.reported.x)) is not None:
+            failed = self.design.world.model.failed(outcomes.reported.x)
+            if failed is not None and failed.any():
                 _add_sums(tallies, column.FAILURES, outcomes.truth, failed)
                 outcomes = outcomes.take(np.flatnonzero(~failed))
             if outcomes.stream.size:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
 VALUES_AT_ONCE = 2**20  # about as many are held in memory, unless one study has more
+VALUES_IN_A_BATCH = 2**18  # fewer, so that a vectorised analysis' arrays stay in the processor's cache
 STUDIES_AT_ONCE = 8192
 TRIAL_BATCH = 3  # studies, in the batch that shows how large they are
 FEW_TRIALS = 8
@@ -74,18 +75,25 @@ def simulate(
     every_look = [look for its_looks in schedule for look in its_looks]
     shape = (len(cells), len(schedule[0]), len(names))
 
+    # A vectorised analysis gains nothing from a stop, so its stops are found afterwards, for all at once.
+    stops_afterwards = plugin.vectorised and not stream.replaying
+
     def run(loop: Loop[Drawn]) -> Simulated:
         outputs = np.full((*shape, thetas.size), np.nan)
         for start in range(0, thetas.size, at_once):
             group = slice(start, start + at_once)
             its_states = states[start // batch : group.stop // batch]
-            if continues is None or len(schedule[0]) == 1:
+            if continues is None or len(schedule[0]) == 1 or stops_afterwards:
                 found = loop.sweep(cells[0], its_states, thetas[group], has_looks, every_look)
                 outputs[..., group] = found.reshape(*shape, -1)
             else:
                 drawn = loop.draw(cells[0], its_states, thetas[group], has_looks)
                 _follow(loop, drawn, schedule, continues, positions[group], outputs[..., group])
-        return Simulated(outputs if batch == 1 else outputs.take(wanted, axis=-1), thetas[wanted])
+        if not np.array_equal(positions, np.arange(thetas.size)):
+            outputs = outputs.take(wanted, axis=-1)
+        if continues and stops_afterwards:
+            _erase_after_stops(outputs, continues)
+        return Simulated(outputs, thetas[wanted])
 
     if plugin.vectorised:
         return run(VectorisedLoop(plugin, names, stream.replaying))
@@ -116,6 +124,16 @@ def _follow(
                 studies = studies[continues(analysis, index, found, positions[studies])]
             if not studies.size:
                 break
+
+
+def _erase_after_stops(outputs: Floats, continues: Continues) -> None:
+    """Leave the outputs [analysis, look, output, study] as `_follow` would have."""
+    for analysis, its_outputs in enumerate(outputs):
+        is_running = np.ones(outputs.shape[-1], bool)
+        for look in range(len(its_outputs) - 1):
+            if (studies := np.flatnonzero(is_running)).size:
+                is_running[studies] = continues(analysis, look, its_outputs[look].take(studies, 1), studies)
+            np.copyto(its_outputs[look + 1], np.nan, where=~is_running)
 
 
 def _schedule(cells: Sequence[Values], looks: Sequence[int] | None) -> list[list[Look]]:
@@ -160,7 +178,7 @@ def _studies_at_once(plugin: Plugin, cell: Values) -> int:
     key = tuple(cell.get(name) for name in plugin.sample_arguments.names)
     if key not in plugin.study_sizes:
         plugin.study_sizes[key] = _values_in_a_study(plugin, cell)
-    fitting = max(VALUES_AT_ONCE // plugin.study_sizes[key], 1)
+    fitting = max((VALUES_IN_A_BATCH if plugin.vectorised else VALUES_AT_ONCE) // plugin.study_sizes[key], 1)
     return min(1 << (fitting.bit_length() - 1), BATCH if plugin.vectorised else STUDIES_AT_ONCE)
 
 

@@ -151,4 +151,4 @@ class VectorisedLoop(Loop[Batch]):
         except Exception as error:
             self._pass_on(error)
             return self._failures(studies.size)
-        return as_column(self.plugin.name, result, self.names, drawn.length)[:, studies]
+        return as_column(self.plugin.name, result, self.names, drawn.length).take(studies, axis=1)
