@@ -36,4 +36,6 @@ class WholeStudySimulator(Simulator):
 
     def _stops(self, look: int, x: Floats) -> Mask:
         verdicts = self.classifier.verdicts(self.school, look, x, self.classifier.score(look, x))
-        return np.isin(verdicts, self.stops_on)
+        return np.isin(
+            verdicts, self.stops_on, kind="sort"
+        )  # a few comparisons, where the default builds a table

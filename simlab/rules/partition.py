@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simlab import sampling
 from simlab.measures.tallies import P_EDGES
 from simlab.numerics.arrays import Codes, Floats, Index, Integers
 from simlab.numerics.roots import excess_over
@@ -70,4 +71,7 @@ def p_bin_edges(analyst: Analyst, size: int) -> Floats:
 
 def p_bin(p: Floats) -> Integers:
     """The bin (low, high] of each p-value."""
-    return np.searchsorted(excess_over(0.0, -np.log(BIN_LEVELS)), np.log(p))
+    tops = excess_over(0.0, -np.log(BIN_LEVELS))
+    log_p, bins = np.fmin(np.log(p), np.inf), np.empty(p.size, np.intp)  # NaN goes to the last bin
+    sampling.tally.locate(log_p, np.nextafter(tops, np.inf), bins)
+    return bins
