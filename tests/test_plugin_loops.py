@@ -241,3 +241,20 @@ def test_a_recompiled_function_gets_a_new_loop():
     namespace["P_VALUE"] = 0.75
     analyse.recompile()
     assert (outputs_of(plugin)[0, 0, 0] == 0.75).all()
+
+
+@pytest.mark.slow
+def test_a_compiled_plugin_counts_the_same_on_threads_and_uncompiled(monkeypatch):
+    plugin = plugin_of(numba.njit(one_group), numba.njit(lambda data: (data[1] % 1, data[2])))
+    experiment = {"model": "looped", "n": 9, "effect": 0.5, "replicates": 30_000}
+
+    def counts(jobs):
+        summary = simlab.run(experiment, jobs=jobs).summary
+        return summary[["type1_error", "power", "failures"]].to_numpy()
+
+    with monkeypatch.context() as patch:
+        patch.delattr("simlab.evaluation.pools._process_options")
+        on_threads = counts(2)
+    monkeypatch.setattr(type(plugin), "is_compiled", False)
+    np.testing.assert_array_equal(on_threads, counts(1))
+    assert (on_threads > 0).all()
