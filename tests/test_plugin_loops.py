@@ -249,7 +249,8 @@ def test_a_compiled_plugin_counts_the_same_on_threads_and_uncompiled(monkeypatch
     experiment = {"model": "looped", "n": 9, "effect": 0.5, "replicates": 30_000}
 
     def counts(jobs):
-        summary = simlab.run(experiment, jobs=jobs).summary
+        with pytest.warns(UserWarning, match="ValueError: in the sampler"):
+            summary = simlab.run(experiment, jobs=jobs).summary
         return summary[["type1_error", "power", "failures"]].to_numpy()
 
     with monkeypatch.context() as patch:
