@@ -200,7 +200,10 @@ def test_the_command_and_a_script_agree_from_another_folder(tmp_path, kind):
 def test_workers_end_when_their_run_is_killed(tmp_path):
     model = """
 import os, time
+RUN = os.getpid()
 def analyse(data):
+    if os.getpid() == RUN:  # the trial study
+        return 0.5, 0.0
     open(f"{os.getpid()}.pid", "w").close()
     time.sleep(300)
 """
