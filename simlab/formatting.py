@@ -4,6 +4,7 @@ import math
 
 MAX_IN_FULL, MAX_IN_FULL_IN_TABLES = 1e15, 1e12  # larger whole numbers get an exponent
 MAX_LOG = 700  # exp() of a little more is beyond a double
+INFINITE_LOG = 1e298  # a larger log stands for an infinite one
 
 
 def number(value: float) -> str:
@@ -52,7 +53,9 @@ def short(value: float | str) -> str:
 
 def from_log(log_value: float) -> str:
     """exp(log_value) to four digits, even past the range of a double."""
-    if abs(log_value) < MAX_LOG or math.isinf(log_value):
+    if abs(log_value) > INFINITE_LOG:
+        return "inf" if log_value > 0 else "0"
+    if abs(log_value) < MAX_LOG:
         return f"{math.exp(log_value):.4g}"
     exponent, fraction = divmod(log_value / math.log(10), 1)
     return f"{10**fraction:.3g}e{exponent:+.0f}"

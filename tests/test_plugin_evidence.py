@@ -105,6 +105,16 @@ def test_an_order_that_matters_is_asked_for():
     assert found.p_value == pytest.approx(greater(TREATED[:20], CONTROL))
 
 
+def test_counts_and_pairs_find_their_places():
+    register(lambda rng, theta, n: (rng.poisson(3 + theta, n), rng.poisson(3, n)))
+    table = pd.DataFrame({"before": CONTROL.round(), "after": TREATED.round()})
+    expected = pytest.approx(greater(table.after, table.before))
+    assert simlab.evidence("mine", data=table).p_value == expected
+    assert simlab.evidence("mine", data=table, paired=True).p_value == expected
+    with pytest.raises(simlab.InputError, match="sequence of numbers"):
+        simlab.evidence("mine", data=[[1, [2]], [3]])
+
+
 def test_named_arrays_get_the_samples_of_their_names():
     register(lambda rng, theta, n: dict(zip("xy", two(rng, theta, n), strict=True)), dict.values)
     expected = pytest.approx(greater(CONTROL, TREATED))
@@ -205,6 +215,9 @@ def test_either_school_alone():
     assert (found.frequentist, found.bayesian, found.p_value, found.min_bf01) == (None, "reject", None, None)
     assert found.posterior_null == pytest.approx(0.01)
     assert "p-value" not in str(found)
+    simlab.register("mine", one, lambda data: {"log_bf10": np.inf}, parameters={"df": 3.0})
+    assert "BF10 = inf, BF01 = 0" in str(simlab.evidence("mine", data=TREATED))
+    assert "0 rows" not in str(simlab.evidence_grid("mine", raw_data={"data": TREATED}, lambda_=[0.1, 0.5]))
 
 
 def test_failures_are_named():

@@ -92,6 +92,8 @@ def _verdicts(columns: Mapping[str, Column], cross_table: CrossTable) -> list[st
     """The cross-table. Any verdict but a rejection is left out if no study has it."""
     of_frequentist = columns[VERDICT_COLUMNS["frequentist"]]
     totals = {verdict: int(np.sum(of_frequentist == verdict)) for verdict in VERDICTS}
+    if not any(totals.values()):  # a plugin may give no p-value
+        return []
     down = [verdict for verdict in VERDICTS if verdict == VERDICTS[REJECT] or totals[verdict]]
     across = {
         verdict: [cross_table[first][verdict] for first in down]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simlab.data.groups import CONTROL_WORDS, has_word, label_key, listed, quoted
+from simlab.data.groups import CONTROL_WORDS, has_word, label_key, listed, order_groups, quoted
 from simlab.data.raw_data import RawData, read_samples, read_samples_as_given, to_its_end
 from simlab.data.record import ColumnRead, DataRead
 from simlab.data.report import without_summaries
@@ -114,8 +114,12 @@ def _read(supplied: Supplied, wanted: Wanted) -> RawData:
     names = list(map(label_key, wanted.names))
     if count == 2 and sorted(names) == sorted(by_label) and not (layout.control or layout.compare):
         return RawData([by_label[name] for name in names], data.columns, data.notes)
-    if count == 2 and not data.has_control and is_one_table:  # a file's own order of columns says nothing
-        data.is_control_known = bool(layout.columns)
+    if (
+        count == 2 and not data.has_control and not (is_one_table and layout.columns)
+    ):  # pairs, in no typed order
+        order = order_groups([sample.label for sample in data.samples], layout, "")
+        data.samples = [data.samples[order.control], data.samples[order.other]]
+        data.has_control, data.is_control_known = True, order.is_known
     return data
 
 
@@ -128,7 +132,12 @@ def _from_arrays(supplied: Supplied, wanted: Wanted) -> list[Sample]:
             raise InputError(f"the keys of `data` are not those that `sample` returns: {advice}", "data")
         named = {str(name): values for name, values in first.items()}
         return read_samples_as_given([named[name] for name in wanted.names], wanted.names, supplied)
-    if len(supplied.tables) == 1 and isinstance(first, list | tuple) and first and np.ndim(first[0]):
+    if (
+        len(supplied.tables) == 1
+        and isinstance(first, list | tuple)
+        and first
+        and hasattr(first[0], "__len__")
+    ):
         return read_samples_as_given(first, [f"data[{place}]" for place in range(len(first))], supplied)
     count = len(wanted.names)
     if len(supplied.tables) == 1 and isinstance(first, np.ndarray) and first.ndim == 2 and count > 1:

@@ -14,12 +14,14 @@ from simlab.errors import InputError
 from simlab.keys.settings import Settings, Value
 from simlab.models.plugin.functions import BATCH, Plugin, Values
 from simlab.models.plugin.neighbours import is_library
-from simlab.numerics.arrays import Floats
+from simlab.numerics.arrays import Floats, floats
 
 # Sizes that few other axes have. `n` and `n2` divide evenly among a few groups.
 TRIAL_SIZES = {"n": 120, "n2": 168}
 TRIAL_STUDIES = 31
-TRIAL_EFFECT = 0.25
+TRIAL_EFFECTS = (0.25, 1.0)
+LARGE_SCALE = 20  # times the trial sizes, to see which sample an effect moves
+CHANCE_Z, SURE_Z = 3, 8
 TRIAL_SEEDS = 8  # a sampler may fail for some
 
 Array = NDArray[np.generic]
@@ -248,11 +250,30 @@ def treated_place(plugin: Plugin, cell: Values, form: Form) -> int | None:
     """
     if len(form.slot_of_each) != 2:
         return None
-    with suppress(InputError, ValueError):  # the sampler may refuse this theta, or its sizes may follow it
-        before = np.concatenate(form.samples_of(form.trial), dtype=float)
-        moved = form.samples_of(trial_draw(plugin, trial_cell(cell), TRIAL_EFFECT))
-        shifts = np.split(np.concatenate(moved, dtype=float) - before, [moved[0].size])
-        for place, (own, other) in enumerate((shifts, shifts[::-1])):
-            if own.any() and (not other.any() or (np.all(own > 0) and np.all(other < 0))):
-                return place
+    large = trial_cell(cell, LARGE_SCALE)
+    with suppress(InputError):  # the sampler may refuse a theta
+        before = form.samples_of(trial_draw(plugin, large))
+        for effect in TRIAL_EFFECTS:
+            after = form.samples_of(trial_draw(plugin, large, effect))
+            is_same = [np.array_equal(old, new) for old, new in zip(before, after, strict=True)]
+            if sum(is_same) == 1:
+                return is_same.index(False)
+            moves = [_move(old, new) for old, new in zip(before, after, strict=True)]
+            for place, (own, other) in enumerate((moves, moves[::-1])):
+                if (own and other == 0) or (own, other) == (1, -1):
+                    return place
     return None
+
+
+def _move(before: Array, after: Array) -> int | None:
+    """1 if a sample rose between two draws from one seed, -1 if it fell, 0 if it stayed; None if in doubt.
+
+    A sampler of counts uses more random numbers at one theta than at another, so a sample can change by
+    chance alone. Ranks then tell a move from chance, whatever the tails.
+    """
+    old, new = np.sort(floats(before)), floats(after)
+    ranks = (old.searchsorted(new, "left") + old.searchsorted(new, "right")) / (2 * old.size)
+    z = (ranks.mean() - 0.5) / np.sqrt((1 / old.size + 1 / new.size) / 12)  # Mann and Whitney (1947)
+    if abs(z) < CHANCE_Z:
+        return 0
+    return int(np.sign(z)) if abs(z) > SURE_Z else None
