@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.distributions.base import Distribution
-from simlab.models.plugin.data import count_values
-from simlab.models.plugin.functions import BATCH, OUTPUTS, Plugin, Values
-from simlab.models.plugin.generators import Source, starting_states
+from simlab.models.plugin.batches import FEW_TRIALS, studies_at_once, trials
+from simlab.models.plugin.functions import OUTPUTS, Plugin, Values
+from simlab.models.plugin.generators import starting_states
 from simlab.models.plugin.loops import Drawn, Look, Loop, PlainLoop, UnsupportedError, VectorisedLoop
 from simlab.models.plugin.outputs import as_column, by_name
 from simlab.numerics.arrays import Floats, Integers, Mask
@@ -20,11 +20,6 @@ from simlab.numerics.arrays import Floats, Integers, Mask
 if TYPE_CHECKING:
     from simlab.sampling.stream import Stream
 
-VALUES_AT_ONCE = 2**20  # about as many are held in memory, unless one study has more
-VALUES_IN_A_BATCH = 2**18  # fewer, so that a vectorised analysis' arrays stay in the processor's cache
-STUDIES_AT_ONCE = 8192
-TRIAL_BATCH = 3  # studies, in the batch that shows how large they are
-FEW_TRIALS = 8
 TRIAL_STUDIES = 200  # tried in search of one that does not fail
 
 # From an analysis, a look, the outputs [output, study] there, and those studies' positions in the stream,
@@ -65,7 +60,7 @@ def simulate(
     continues
         Asked after each look but the last. By default every study has every look.
     """
-    at_once = _studies_at_once(plugin, cells[0])
+    at_once = studies_at_once(plugin, cells[0])
     batch = at_once if plugin.vectorised else 1
     batches, wanted, thetas = _whole_batches(stream, theta, batch)
     states = starting_states(stream.fork("generator"), batches)
@@ -169,43 +164,6 @@ def _whole_batches(stream: Stream, theta: Distribution, length: int) -> WholeBat
     return WholeBatches(numbers, wanted, thetas)
 
 
-def _studies_at_once(plugin: Plugin, cell: Values) -> int:
-    """How many studies to hold in memory: a power of 2, which is the length of a vectorised batch.
-
-    A trial from a fixed state shows how many numbers a study draws or returns. That need not be n: a
-    sampler may draw a sufficient statistic, or n rows of many columns.
-    """
-    key = tuple(cell.get(name) for name in plugin.sample_arguments.names)
-    if key not in plugin.study_sizes:
-        plugin.study_sizes[key] = _values_in_a_study(plugin, cell)
-    fitting = max((VALUES_IN_A_BATCH if plugin.vectorised else VALUES_AT_ONCE) // plugin.study_sizes[key], 1)
-    return min(1 << (fitting.bit_length() - 1), BATCH if plugin.vectorised else STUDIES_AT_ONCE)
-
-
-def _values_in_a_study(plugin: Plugin, cell: Values) -> int:
-    studies = TRIAL_BATCH if plugin.vectorised else 1
-    if plugin.vectorised and "theta" not in plugin.sample_arguments.names:
-        return 1  # it cannot learn the length of a batch, so it gets a full one
-    for data, numbers_drawn in _trials(plugin, cell, studies, FEW_TRIALS):
-        return max(count_values(data) // studies, numbers_drawn // studies, 1)
-    return 1 if plugin.vectorised else int(cell["n"])
-
-
-def _trials(plugin: Plugin, cell: Values, studies: int, count: int) -> Iterator[tuple[object, int]]:
-    """Data from fixed states, each with how many random words it took. Failures are passed over."""
-    from simlab.sampling.stream import Stream
-
-    source, theta = Source(), np.float64(cell.get("theta", 0.0))
-    sample = plugin.sample_arguments.fix(plugin.code.open().sample, {**cell, "rng": source.rng}, "theta")
-    for state in starting_states(Stream(b"trial", range(count)), np.arange(count)):
-        source.state[:] = state
-        try:
-            data = sample(np.full(studies, theta) if plugin.vectorised else theta)
-        except Exception:  # the run counts failures
-            continue
-        yield data, source.numbers_drawn
-
-
 def analyse_once(plugin: Plugin, cell: Values, data: object) -> dict[str, ArrayLike]:
     """What the analysis returns for these data, by name."""
     analyse = plugin.analyse_arguments.fix(plugin.code.open().analyse, cell, "data")
@@ -215,8 +173,8 @@ def analyse_once(plugin: Plugin, cell: Values, data: object) -> dict[str, ArrayL
 def _trial_results(plugin: Plugin, cell: Values, count: int) -> Iterator[dict[str, ArrayLike]]:
     """The results of some trial studies or batches at the cell's `theta`, or 0. Failures are passed over."""
     analyse = plugin.analyse_arguments.fix(plugin.code.open().analyse, cell, "data")
-    studies = _studies_at_once(plugin, cell) if plugin.vectorised else 1
-    for data, _ in _trials(plugin, cell, studies, count):
+    studies = studies_at_once(plugin, cell) if plugin.vectorised else 1
+    for data, _ in trials(plugin, cell, studies, count):
         try:
             result = analyse(data)
         except Exception:  # the run counts failures
@@ -234,7 +192,7 @@ def is_repeatable(plugin: Plugin, cell: Values) -> bool:
     """Whether the same states of the generator give the same outputs."""
 
     def outputs() -> list[bytes]:
-        studies = _studies_at_once(plugin, cell) if plugin.vectorised else None
+        studies = studies_at_once(plugin, cell) if plugin.vectorised else None
         results = _trial_results(plugin, cell, 1 if plugin.vectorised else FEW_TRIALS)
         return [as_column(plugin.name, result, tuple(result), studies).tobytes() for result in results]
 

@@ -66,8 +66,8 @@ class Plugin:
     files_digest: str  # of the file that registered it, and of the modules that it imports from beside it
     run_token: str = ""
     example: Values = field(default_factory=dict)  # one cell of the run, with its `theta` under H0
-    # How many numbers a study holds, by the sampler's arguments. Each copy finds them out for itself.
-    study_sizes: dict[tuple[object, ...], int] = field(default_factory=dict, init=False, compare=False)
+    # How many studies are drawn at once, by the cell's values. Each copy finds them out for itself.
+    batch_lengths: dict[tuple[object, ...], int] = field(default_factory=dict, init=False, compare=False)
 
     def for_run(self, example: Values) -> Plugin:
         """A copy for one run, of which `example` is a cell."""

@@ -19,6 +19,7 @@ from simlab.keys.reader import Reader
 from simlab.models.base import Model, second_size
 from simlab.models.generator import Draws, Followed, StopRule
 from simlab.models.observation import Observation
+from simlab.models.plugin.batches import full_batch_error, needs_full_batch
 from simlab.models.plugin.calling import output_names, simulate
 from simlab.models.plugin.cautions import cautions_of
 from simlab.models.plugin.form import trial_settings
@@ -247,6 +248,8 @@ class PluginModel(Model, abstract=True):
         from simlab.models.plugin.real_data import read_for_analysis  # it imports pandas
 
         model = cls.read(Reader(trial_settings(PLUGINS[cls.name], supplied.keys)))
+        if model.plugin.vectorised and needs_full_batch(model.plugin, model._first_cell()):
+            raise full_batch_error(model.plugin, "and real data are one study")
         return read_for_analysis(model.plugin, model._first_cell(), supplied)
 
     def observe(self, reader: Reader, parent: str, alternative: str) -> Observation:
