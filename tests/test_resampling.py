@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from simlab.sampling.resampling import population as resampling
-from simlab.sampling.resampling.poisson_table import CELLS, poisson_table
+from simlab.sampling.resampling.poisson_table import CELLS, PER_PASS, PoissonTable, poisson_table
 from simlab.sampling.resampling.population import ROUNDING, Population
 from simlab.sampling.stream import Stream
 from tests.support import assert_counts_fit, errors_allowed
@@ -127,3 +127,18 @@ def test_a_sweep_that_overshoots_is_dropped_without_bias(monkeypatch):
     population = Population(values)
     sums, _ = draw(population, 1500, range(50_000))
     assert_binomial(np.round(population.sd * sums + 1500 * population.mean), 1500, 1 / 3)
+
+
+def test_the_counts_of_cells_that_are_left_over_are_without_bias(monkeypatch):
+    """A real table leaves too few cells over to show a fault. In this one, a single cell is owned."""
+
+    def bare_table(mean):
+        edges = np.full(PER_PASS, CELLS // 2 - 1, np.int16)
+        shares = CELLS * stats.poisson.pmf(np.arange(40), mean)
+        shares[0] -= 1
+        return PoissonTable(0, edges, -CELLS // 2, np.cumsum(shares) / shares.sum())
+
+    monkeypatch.setattr(resampling, "poisson_table", bare_table)
+    population = Population(np.arange(2100) * 1e-15 + (np.arange(2100) < 700))
+    sums, _ = draw(population, 6000, range(4000))
+    assert_binomial(np.round(population.sd * sums + 6000 * population.mean), 6000, 1 / 3)
