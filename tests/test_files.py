@@ -231,3 +231,11 @@ def test_random_layouts_give_the_right_answer_or_a_refusal(path, files):
         except simlab.InputError:
             refusals += 1
     assert refusals <= 0.1 * files + 1
+
+
+def test_a_huge_number_is_not_blamed_on_the_decimal_mark(tmp_path):
+    path = tmp_path / "huge.csv"
+    path.write_text("x\n1.5\n1e300\n2\n")
+    with pytest.raises(simlab.InputError, match=r"csv:3: '1e300' in column `x` is beyond 1e\+150"):
+        simlab.evidence("t", data=path)
+    assert simlab.evidence("t", data=path, missing="1e300").estimate > 0

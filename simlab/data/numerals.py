@@ -150,6 +150,12 @@ def blank_out_codes(values: Floats, codes: Sequence[str], mark: str = ".") -> No
 def without_huge(numbers: Numbers) -> Numbers:
     """Mark as unreadable the values that are infinite, or as good as infinite."""
     huge = (numbers.values > MAX_MAGNITUDE) | (numbers.values < -MAX_MAGNITUDE)
+    first = int(huge.argmax()) if huge.any() else None
+    if first is not None and np.isfinite(numbers.values[first]) and not numbers.unreadable[:first].any():
+        problem = (
+            f"is beyond {MAX_MAGNITUDE:g} in size: rescale it, or name it with --missing to leave it out"
+        )
+        numbers = numbers._replace(problem=problem)
     numbers.values[huge] = np.nan
     return numbers._replace(unreadable=numbers.unreadable | huge)
 
