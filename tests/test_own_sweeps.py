@@ -139,3 +139,16 @@ def test_work_is_not_reused_after_a_parameters_default_changes(tmp_path):
     for level, power in ((0.01, 1), (0.5, 0)):
         simlab.register("mine", lambda theta: theta, analyse, parameters={"level": level}, version="1")
         assert simlab.run(PLUGIN, out=tmp_path / "out", jobs=1).summary.power[0] == power
+
+
+def test_a_side_that_the_sampler_takes_names_the_stream():
+    def analyse(data, alternative):
+        return {"p_value": data}
+
+    def streams(name, sample):
+        simlab.register(name, sample, analyse)
+        design = {"model": name, "n": 5, "effect": 1, "alternative": ["greater", "less"], "replicates": 10}
+        return simlab.run(design, jobs=1).summary.stream.nunique()
+
+    assert streams("blind", lambda rng: rng.random()) == 1
+    assert streams("sided", lambda rng, alternative: rng.random()) == 2

@@ -160,6 +160,8 @@ class PluginModel(Model, abstract=True):
             reader.fail(
                 "alternative", f"the analysis of `{self.name}` takes no `alternative`: add that argument"
             )
+        if "alternative" in self.plugin.sample_arguments.names:
+            reader.add_to_world("alternative")
 
     @property
     def batch_length(self) -> int:
