@@ -53,30 +53,17 @@ def test_a_formula_stays_text_in_the_csv(folder):
     assert [float(row["power"]) for row in rows] == simlab.load(folder).summary.power.tolist()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_opens_the_report_with_no_network(folder):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-        page, seen = browser.new_page(offline=True), []
-        page.on("console", lambda message: seen.append(message.text))
-        page.on("pageerror", lambda error: seen.append(error.message))
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "data:")) or seen.append(request.url)
-        )
-        page.goto((folder / "report.html").as_uri())
-        assert page.title() == page.inner_text("h1") == TITLE
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert (
-            base64.b64decode(page.get_attribute("a[download]", "href").partition(",")[2])
-            == (folder / "summary.csv").read_bytes()
-        )
-        for width in (1400, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        browser.close()
-    assert not seen
+def test_a_browser_opens_the_report_with_no_network(folder, page):
+    page.goto((folder / "report.html").as_uri())
+    assert page.title() == page.inner_text("h1") == TITLE
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert (
+        base64.b64decode(page.get_attribute("a[download]", "href").partition(",")[2])
+        == (folder / "summary.csv").read_bytes()
+    )
+    for width in (1400, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_new_run_removes_the_stale_report_and_nothing_else(folder, tmp_path):
