@@ -3,6 +3,7 @@
 import math
 
 MAX_IN_FULL, MAX_IN_FULL_IN_TABLES = 1e15, 1e12  # larger whole numbers get an exponent
+MIN_IN_FULL = 1e-4  # a smaller value with an error gets an exponent
 MAX_LOG = 700  # exp() of a little more is beyond a double
 INFINITE_LOG = 1e298  # a larger log stands for an infinite one
 
@@ -34,6 +35,26 @@ def with_error(value: float | None, error: float | None) -> str:
     rounded_error = float(f"{error:.2g}")
     decimals = max(1 - math.floor(math.log10(rounded_error)), 0)
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
+
+
+def plus_minus(value: float, error: float | None) -> str:
+    """0.0292 ± 0.0003: a value to the last digit of its standard error. An error of 0 means exact.
+
+    The error has one digit, or two if the first is a 1, where rounding would change it most.
+    """
+    if error is None:
+        return f"{value:.3g} ± ?"
+    if error == 0 or not math.isfinite(value + error):
+        return with_error(value, 0) + (f" ± {error}" if error else "")
+    if isinstance(value, int):
+        return f"{value} ± {math.ceil(error)}"
+    first_digit, _, exponent = f"{error:.1e}".partition("e")
+    last_place = int(exponent) - first_digit.startswith("1")
+    if 0 < abs(value) < MIN_IN_FULL or abs(value) >= MAX_IN_FULL_IN_TABLES:
+        digits = max(math.floor(math.log10(abs(value))) - last_place, 0)
+        return f"{value:.{digits}e} ± {round(error, -last_place):g}"
+    decimals = max(-last_place, 0)
+    return f"{round(value, -last_place):z.{decimals}f} ± {round(error, -last_place):.{decimals}f}"
 
 
 def scientific(value: float, digits: int) -> str:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from simlab.numerics.arrays import Floats, Mask
 from simlab.results.manifest import Manifest
+from simlab.results.readings import Reading, moot, readings, unsolved
 from simlab.results.roles import Role, error_column, exact_column
 
 DECISION, NAME, STATUS, MEAN_N = "decision", "name", "calibration_status", "mean_n"  # columns of the summary
@@ -56,6 +57,16 @@ def comparison_manifest(manifest: Manifest, summary: pa.Table) -> Manifest:
         solved=None,
         stopping_schools=[],
     )
+
+
+def comparison_readings(manifest: Manifest, summary: pa.Table) -> dict[str, list[Reading]]:
+    """Each measure as it is shown: with no value where the goal was not met, or where nothing can ship."""
+    compared, table = comparison_manifest(manifest, summary), comparison_table(manifest, summary)
+    found = {}
+    for name in MEASURES:
+        rows = zip(readings(compared, table, name), unsolved(summary), moot(summary, name), strict=True)
+        found[name] = [Reading(None) if is_unsolved or is_moot else own for own, is_unsolved, is_moot in rows]
+    return found
 
 
 def _place_columns(manifest: Manifest) -> list[str]:

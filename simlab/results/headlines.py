@@ -4,6 +4,8 @@ Every design has the same two dozen standard measures, too many to show, so a fe
 Any other measure was asked for or came with a protocol, and is always shown.
 """
 
+from collections.abc import Iterator, Mapping
+
 from simlab.results.manifest import Manifest
 
 HEADLINES = (
@@ -30,6 +32,45 @@ MAIN_RATES = (
 ERROR_RATES = {"frequentist": ("type1_error", "power"), "bayesian": ("bayes_type1_error", "bayes_power")}
 BAYESIAN_HEADLINES = ("bayes_type1_error", "bayes_power", "bayes_false_discovery_rate")
 OBSERVED_HEADLINES = ("p_value", "posterior_null", "accepted")
+OBSERVED_FINDINGS = ("posterior_null", "sampled_posterior_null", "p_value")
+ASKING_KEYS = ("measures", "precision", "precision.of")
+
+
+def asked_measures(manifest: Manifest) -> list[str]:
+    """The measures that the experiment names: in a goal, in `measures` or in `precision.of`."""
+    named = [*goal_measures(manifest), *_asking_words(manifest.experiment, is_asking=False)]
+    by_spelling = {name.lower(): name for name in manifest.measures}
+    spellings = (word.strip().lower().replace("-", "_") for word in named)
+    return list(dict.fromkeys(by_spelling[word] for word in spellings if word in by_spelling))
+
+
+def _asking_words(part: object, is_asking: bool) -> Iterator[str]:
+    """The words under the `ASKING_KEYS`, anywhere in a part of an experiment."""
+    if isinstance(part, Mapping):
+        for key, value in part.items():
+            yield from _asking_words(value, is_asking or key in ASKING_KEYS)
+    elif isinstance(part, list | tuple):
+        for value in part:
+            yield from _asking_words(value, is_asking)
+    elif is_asking and isinstance(part, str):
+        yield part
+
+
+def leading_measures(manifest: Manifest) -> list[str]:
+    """The columns that the findings speak of, the most telling first."""
+    asked, headlines = asked_measures(manifest), headline_measures(manifest)
+    observed = [name for name in OBSERVED_FINDINGS if name in manifest.roles]
+    is_plain = not (manifest.solved or manifest.stopping_schools)
+    has_paradox = is_plain and "lindley_rate" in headlines and _sets_up_a_bayesian(manifest)
+    paradox = ["lindley_rate"] if has_paradox else []
+    further = [name for name in headlines if is_plain and not manifest.roles[name].is_standard]
+    return list(dict.fromkeys([*asked, *observed, *further, *paradox, *headlines]))
+
+
+def _sets_up_a_bayesian(manifest: Manifest) -> bool:
+    """Whether the experiment speaks of a prior or of the Bayesian's rule, and so is about both schools."""
+    typed = str({key: value for key, value in manifest.experiment.items() if key != "title"})
+    return any(word in typed for word in ("prior", "bayesian", "bf_threshold", "posterior"))
 
 
 def goal_measures(manifest: Manifest) -> list[str]:
@@ -56,7 +97,8 @@ def headline_measures(manifest: Manifest) -> list[str]:
     else:
         leading = list(HEADLINES[: max(len(HEADLINES) - len(further), MIN_HEADLINES)])
     present = [name for name in leading if name in manifest.measures]
-    return list(dict.fromkeys([*present, *further] if present else manifest.measures))
+    asked = [name for name in asked_measures(manifest) if manifest.roles[name].is_standard]
+    return list(dict.fromkeys([*asked, *present, *further] if present else manifest.measures))
 
 
 def own_rates(manifest: Manifest) -> list[str]:
