@@ -70,7 +70,7 @@ def leading_measures(manifest: Manifest) -> list[str]:
 def _sets_up_a_bayesian(manifest: Manifest) -> bool:
     """Whether the experiment speaks of a prior or of the Bayesian's rule, and so is about both schools."""
     typed = str({key: value for key, value in manifest.experiment.items() if key != "title"})
-    return any(word in typed for word in ("prior", "bayesian", "bf_threshold", "posterior"))
+    return any(word in typed for word in ("prior", "bayesian", "_threshold"))
 
 
 def goal_measures(manifest: Manifest) -> list[str]:
