@@ -14,6 +14,7 @@ from simlab.results.reading import Results
 Value = float | str | None
 Where = Mapping[str, Value | Sequence[float | str]] | None  # for some columns, the values to keep
 
+CASE = "name"  # the column of the cases' names
 MAX_LINES = 8
 SPACED_LINES = 6  # how many are drawn of one key that has too many values
 TYPICAL_POWER = 0.7
@@ -126,7 +127,7 @@ class Sweep:
         The last dimensions are held first, and the seed before any.
         """
         seed_last = dict.fromkeys([*self.dimensions_but_seed(), *self.dimensions])
-        others = [name for name in seed_last if name not in axes]
+        others = [name for name in seed_last if name not in axes and not self._follows_the_case(name)]
         table = self.table
         held: list[str] = []
         while others and len(table[others].drop_duplicates()) > most:
@@ -141,6 +142,12 @@ class Sweep:
         held.append(label(table.iloc[0], [name for name in others if name not in varying]))
         parts = [part for _, part in table.groupby(varying, sort=False, dropna=False)] if varying else [table]
         return [Line(label(part.iloc[0], varying), part) for part in parts], ", ".join(filter(None, held))
+
+    def _follows_the_case(self, name: str) -> bool:
+        """Whether a column has one value in each named case, so that the case's name stands for it."""
+        if name == CASE or CASE not in self.dimensions or self.table[CASE].isna().any():
+            return False
+        return bool(self.table.groupby(CASE, observed=True)[name].nunique(dropna=False).max() == 1)
 
     def _most_paradoxical(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
         """The cells at the value of one column where Lindley's disagreement gets most common."""
@@ -159,12 +166,13 @@ class Sweep:
             row = self.table[self.table.cell == cell].iloc[0]
         else:
             raise InputError(f"there is no cell {cell!r}: take an id from the summary's `cell` column")
-        return row, label(row, self.dimensions)
+        return row, label(row, [name for name in self.dimensions if not self._follows_the_case(name)])
 
 
 def label(row: pd.Series, names: list[str]) -> str:
-    """A cell's values of some columns, as in "n = 10, lambda = 0.5"."""
-    return ", ".join(f"{name}{EQUALS}{short(row[name])}" for name in names if pd.notna(row[name]))
+    """A cell's values of some columns, as in "n = 10, lambda = 0.5". A case's name stands alone."""
+    values = {name: short(row[name]) for name in names if pd.notna(row[name])}
+    return ", ".join(value if name == CASE else f"{name}{EQUALS}{value}" for name, value in values.items())
 
 
 def _evenly_spaced(table: pd.DataFrame, name: str, count: int) -> tuple[pd.DataFrame, str]:

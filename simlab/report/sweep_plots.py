@@ -1,6 +1,8 @@
 """Figures across the cells of a sweep. Each takes and returns Matplotlib axes."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,18 @@ from matplotlib.axis import Axis
 from simlab.errors import InputError
 from simlab.formatting import short
 from simlab.numerics.arrays import Floats
-from simlab.report.style import COLOURS, HEAT, MARKERS, finish, is_wide, new_axes, titled, wrapped
+from simlab.report.style import (
+    COLOURS,
+    HEAT,
+    MARKERS,
+    add_grid,
+    finish,
+    is_wide,
+    new_axes,
+    styled,
+    titled,
+    wrapped,
+)
 from simlab.report.sweep import MAX_LINES, Estimates, Line, Sweep, Where
 from simlab.results.reading import Results
 
@@ -20,17 +33,30 @@ AXIS_CHARACTERS, TICK_CHARACTERS = 60, 14
 LINE_OFFSET = 0.06  # between the lines' points at one word on the x axis
 MIN_LOG_SKEW = 0.3  # evenly spaced values have none, and stay on a linear axis
 DARK_SHARE = 0.6  # of the colour scale, on which text must be white
+MAX_RATE_AXIS = 1.2  # an axis that reaches higher shows more than rates
+POINTS = "simlab-points"  # marks what was drawn, so that a later call goes on to the next colour
+
+Labels = str | Sequence[str] | None
+
+
+class Trace(NamedTuple):
+    """One measure along one line of cells."""
+
+    measure: str
+    label: str
+    cells: pd.DataFrame
 
 
 def rates(
     results: Results,
-    measure: str = "lindley_rate",
+    measure: str | Sequence[str] = "lindley_rate",
     x: str | None = None,
     *,
+    label: Labels = None,
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A measure against a swept key.
+    """A measure, or several on one axis, against a swept key.
 
     Points are simulated, within a band of two standard errors; solid lines are exact.
 
@@ -39,45 +65,64 @@ def rates(
     results
         What `simlab.run` or `simlab.load` returned.
     measure
-        The column to draw.
+        The column to draw, or a list of columns.
     x
         The column along the x axis. By default it is n if that is swept, or else the key with most values.
+    label
+        What the legend calls the measure, or a list with a text for each. A line's case and swept values
+        follow it.
     where
         Picks cells by their parameters, such as ``{"lambda": 0.5}``.
     ax
-        The axes to draw on; by default, new ones.
+        The axes to draw on; by default, new ones. What they already show stays, in its own colours.
     """
-    sweep, ax = Sweep(results, where), new_axes(ax)
-    sweep.require_measure(measure)
+    sweep = Sweep(results, where)
+    measures = list(measure) if pd.api.types.is_list_like(measure) else [str(measure)]
+    if not 0 < len(measures) <= MAX_LINES:
+        raise InputError(f"one axis takes from 1 to {MAX_LINES} measures", "measure")
+    for name in measures:
+        sweep.require_measure(name)
     x = x or sweep.main_axis() or "n"
     sweep.column(x)
-    lines, held = sweep.lines([x], MAX_LINES)
+    lines, held = sweep.lines([x], MAX_LINES // len(measures))
+    traces = _traces(sweep, lines, measures, label)
+    ax = new_axes(ax)
+    earlier = [line for line in ax.lines if line.get_gid() == POINTS]
     if sweep.is_numeric(x):
-        _draw_along_numbers(ax, sweep, lines, x, measure)
+        _draw_along_numbers(ax, sweep, traces, x, len(earlier))
     else:
-        _draw_along_words(ax, sweep, lines, x, measure)
-    shown = np.concatenate([sweep.estimates(line.cells, measure).best for line in lines])
-    role = sweep.manifest.roles[measure]
-    is_magnitude = role.role == "solved" or (role.role == "estimate" and not role.is_rate)
-    if is_magnitude and is_wide(shown):
-        ax.set_yscale("log")
-    elif not np.any(shown < 0):
-        _start_at_zero(ax, shown)
-    ax.grid(alpha=0.25)
-    return finish(ax, x, sweep.manifest.label(measure), titled(measure, held))
+        _draw_along_words(ax, sweep, traces, x, len(earlier))
+    shown = np.concatenate([sweep.estimates(trace.cells, trace.measure).best for trace in traces])
+    roles = [sweep.manifest.roles[name] for name in measures]
+    are_magnitudes = all(
+        role.role == "solved" or (role.role == "estimate" and not role.is_rate) for role in roles
+    )
+    _scale_y(ax, np.concatenate([shown, *(line.get_ydata() for line in earlier)]), are_magnitudes)
+    add_grid(ax)
+    of_several = "probability" if all(role.is_rate for role in roles) else "value"
+    ylabel = sweep.manifest.label(measures[0]) if len(measures) == 1 else of_several
+    title = titled(", ".join(measures), held)
+    if earlier and ax.get_ylabel() != wrapped(ylabel, 40):  # the axes hold another measure too
+        ylabel, title = of_several if ax.get_ylim()[1] < MAX_RATE_AXIS else "value", ""
+    return finish(ax, x, ylabel, title)
 
 
 def who_was_right(
-    results: Results, x: str | None = None, *, where: Where = None, ax: Axes | None = None
+    results: Results,
+    x: str | None = None,
+    *,
+    label: str | None = None,
+    where: Where = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """When the frequentist rejects and the Bayesian accepts, how often H0 was true.
 
     Parameters
     ----------
-    results, x, where, ax
+    results, x, label, where, ax
         As for `rates`.
     """
-    ax = rates(results, "null_given_lindley", x, where=where, ax=ax)
+    ax = rates(results, "null_given_lindley", x, label=label, where=where, ax=ax)
     ax.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
     ax.set_ylim(-0.1, 1.1)
     ax.set_yticks(np.linspace(0, 1, 5))
@@ -93,6 +138,7 @@ def thresholds(
     x: str | None = None,
     *,
     key: str | None = None,
+    label: str | None = None,
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -100,7 +146,7 @@ def thresholds(
 
     Parameters
     ----------
-    results, x, where, ax
+    results, x, label, where, ax
         As for `rates`.
     key
         The column to draw, where several keys were solved for; by default, the first.
@@ -110,7 +156,7 @@ def thresholds(
     solved = results.details.columns_with("solved")
     if key and key not in solved:
         raise InputError(f"`{key}` was not solved for: choose from {', '.join(solved)}", "key")
-    return rates(results, key or results.details.solved, x, where=where, ax=ax)
+    return rates(results, key or results.details.solved, x, label=label, where=where, ax=ax)
 
 
 def heatmap(
@@ -147,27 +193,46 @@ def heatmap(
     ax.figure.colorbar(image, ax=ax, label=sweep.manifest.label(measure))
     if len(across) <= MAX_TICKS_ACROSS and len(up) <= MAX_TICKS_UP:
         _write_values(ax, grid, top)
-    _name_x_ticks(ax, list(_words(pd.Series(across))))
-    _name_ticks(ax.yaxis, list(_words(pd.Series(up))), MAX_TICKS_UP)
+    _name_ticks(ax.xaxis, _x_ticks(list(_words(pd.Series(across)))))
+    _name_ticks(ax.yaxis, _ticks(list(_words(pd.Series(up))), MAX_TICKS_UP))
     return finish(ax, x, y, titled(measure, held))
 
 
-def _draw_along_numbers(ax: Axes, sweep: Sweep, lines: list[Line], x: str, measure: str) -> None:
-    for number, line in enumerate(lines):
-        cells = line.cells.sort_values(x)
-        estimates = sweep.estimates(cells, measure)
-        _draw_line(ax, cells[x].to_numpy(float), estimates, number, line.label, joined=len(cells) > 1)
+def _traces(sweep: Sweep, lines: list[Line], measures: list[str], label: Labels) -> list[Trace]:
+    """Each measure along each line, named by the user's label or the measure, and by the line's place."""
+    if label is None:
+        names = [sweep.manifest.label(name) for name in measures] if len(measures) > 1 else [""]
+    else:
+        names = [label] * len(measures) if isinstance(label, str) else np.atleast_1d(label).tolist()
+    if len(names) != len(measures) or not all(isinstance(name, str) for name in names):
+        raise InputError("`label` is some text, or a list with a text for each measure", "label")
+    if isinstance(label, str) and len(measures) > 1:
+        names = [f"{label}: {sweep.manifest.label(name)}" for name in measures]
+    return [
+        Trace(measure, ", ".join(filter(None, [name, line.label])), line.cells)
+        for measure, name in zip(measures, names, strict=True)
+        for line in lines
+    ]
+
+
+def _draw_along_numbers(ax: Axes, sweep: Sweep, traces: list[Trace], x: str, first: int) -> None:
     if is_wide(sweep.table[x]) and sweep.table[x].drop_duplicates().skew() > MIN_LOG_SKEW:
         ax.set_xscale("log")
+    for number, trace in enumerate(traces, first):
+        cells = trace.cells.sort_values(x)
+        estimates = sweep.estimates(cells, trace.measure)
+        _draw_line(ax, cells[x].to_numpy(float), estimates, number, trace.label, joined=len(cells) > 1)
 
 
-def _draw_along_words(ax: Axes, sweep: Sweep, lines: list[Line], x: str, measure: str) -> None:
-    names = list(dict.fromkeys(word for line in lines for word in _words(line.cells[x])))
-    for number, line in enumerate(lines):
-        offset = LINE_OFFSET * (number - (len(lines) - 1) / 2)
-        at = _words(line.cells[x]).map(names.index).to_numpy() + offset
-        _draw_line(ax, at, sweep.estimates(line.cells, measure), number, line.label, joined=False)
-    _name_x_ticks(ax, names)
+def _draw_along_words(ax: Axes, sweep: Sweep, traces: list[Trace], x: str, first: int) -> None:
+    names = list(dict.fromkeys(word for trace in traces for word in _words(trace.cells[x])))
+    if first and [tick.get_text() for tick in ax.get_xticklabels()] != list(_x_ticks(names).values()):
+        raise InputError(f"these axes already show other values than those of `{x}`: draw on new ones", "ax")
+    for number, trace in enumerate(traces, first):
+        offset = LINE_OFFSET * (number - (len(traces) - 1) / 2)
+        at = _words(trace.cells[x]).map(names.index).to_numpy(float) + offset
+        _draw_line(ax, at, sweep.estimates(trace.cells, trace.measure), number, trace.label, joined=False)
+    _name_ticks(ax.xaxis, _x_ticks(names))
     ax.set_xlim(-0.5, len(names) - 0.5)
 
 
@@ -189,10 +254,19 @@ def _draw_line(ax: Axes, at: Floats, estimates: Estimates, number: int, label: s
         linestyle="",
         label=label or None,
         color=colour,
-        marker=MARKERS[number],
-        markersize=4.5,
+        marker=MARKERS[number % len(MARKERS)],
+        markersize=styled("lines.markersize", 4.5),
+        gid=POINTS,
         markevery=math.ceil(len(at) / MAX_MARKERS),
     )
+
+
+def _scale_y(ax: Axes, shown: Floats, are_magnitudes: bool) -> None:
+    ax.autoscale(axis="y")
+    if are_magnitudes and is_wide(shown):
+        ax.set_yscale("log")
+    elif ax.get_yscale() == "linear" and not np.any(shown < 0):
+        _start_at_zero(ax, shown)
 
 
 def _start_at_zero(ax: Axes, shown: Floats) -> None:
@@ -214,12 +288,16 @@ def _words(values: pd.Series) -> pd.Series:
     return values.map(lambda value: "none" if pd.isna(value) else short(value))
 
 
-def _name_x_ticks(ax: Axes, names: list[str]) -> None:
-    """Name as many places along the x axis as have room."""
+def _x_ticks(names: list[str]) -> dict[int, str]:
+    """The names of as many places along the x axis as have room."""
     width = min(max(map(len, names)), TICK_CHARACTERS) + 2
-    _name_ticks(ax.xaxis, names, min(AXIS_CHARACTERS // width, MAX_TICKS_ACROSS))
+    return _ticks(names, min(AXIS_CHARACTERS // width, MAX_TICKS_ACROSS))
 
 
-def _name_ticks(axis: Axis, names: list[str], most: int) -> None:
+def _ticks(names: list[str], most: int) -> dict[int, str]:
     places = range(0, len(names), math.ceil(len(names) / most))
-    axis.set_ticks(places, [wrapped(names[place], TICK_CHARACTERS, 2) for place in places], parse_math=False)
+    return {place: wrapped(names[place], TICK_CHARACTERS, 2) for place in places}
+
+
+def _name_ticks(axis: Axis, ticks: dict[int, str]) -> None:
+    axis.set_ticks(list(ticks), list(ticks.values()), parse_math=False)
