@@ -10,6 +10,7 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata, resources
+from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -59,4 +60,4 @@ def _packed(content: bytes) -> str:
 @cache
 def _packed_plotly() -> str:
     """Plotly's JavaScript, found without importing its Python, which is slow and not needed."""
-    return _packed(metadata.distribution("plotly").locate_file(PLOTLY).read_text("utf-8").encode())
+    return _packed(Path(str(metadata.distribution("plotly").locate_file(PLOTLY))).read_bytes())
