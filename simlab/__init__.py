@@ -44,6 +44,7 @@ _HOMES = {
     "running_totals": "models.generator",
     "Caution": "errors",
     "write_report": "report.page",
+    "explore": "explorer.writing",
     "InputError": "errors",
     "SimlabError": "errors",
 }
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from simlab.errors import Caution as Caution
     from simlab.errors import InputError as InputError
     from simlab.errors import SimlabError as SimlabError
+    from simlab.explorer.writing import explore as explore
     from simlab.keys.declaration import Choices as Choices
     from simlab.keys.declaration import Domain as Domain
     from simlab.keys.declaration import Key as Key

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import simlab
 from simlab.errors import InputError, SimlabError
@@ -15,6 +15,23 @@ def report(
 ) -> None:
     """Write report.html, and each figure as PNG and PDF, from stored results."""
     print(f"The report is {simlab.write_report(folder)}, with figures/ and summary.csv beside it.")
+
+
+def explore(
+    results: Annotated[
+        Path,
+        Argument(metavar="[RESULTS]", parser=user_path, help="The folder of a run; none for the lesson."),
+    ],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", parser=user_path, help="By default RESULTS/explore.html, or lesson.html."),
+    ] = None,
+    measure: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Keep only this measure of the run; may be repeated.")
+    ] = None,
+) -> None:
+    """Write an offline page with sliders: of a run, or a lesson on the paradox."""
+    print(f"Open {simlab.explore(results, out, measure or ())} in a browser. It needs no network.")
 
 
 def init(

@@ -25,6 +25,7 @@ app.command(cls=EvidenceCommand)(data.evidence)
 app.command(cls=StrictCommand)(experiments.calibrate)
 app.command(cls=StrictCommand)(data.fit)
 app.command(cls=StrictCommand)(folders.report)
+app.command(cls=StrictCommand)(folders.explore)
 app.command(cls=StrictCommand)(folders.init)
 
 

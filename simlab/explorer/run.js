@@ -19,7 +19,11 @@ Shell.start(async (data) => {
     const candidates = lineKeys(state.axis);
     state.lines = address.has("lines") ? named(candidates, address.get("lines")) : candidates[0];
     state.scale = SCALES.includes(address.get("scale")) ? address.get("scale") : state.measure.scale;
-    state.cell = grid.nearest((key) => key.texts.indexOf(address.get(addressName(key))));
+    state.cell = grid.nearest((key) => {
+      const code = key.texts.indexOf(address.get(addressName(key)));
+      const usual = key.numbers ? Math.floor((key.texts.length - 1) / 2) : 0;
+      return code >= 0 ? code : usual;
+    });
     return show();
   }
 

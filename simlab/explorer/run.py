@@ -14,7 +14,7 @@ from simlab.report.style import is_wide
 from simlab.report.sweep import Estimates, Sweep
 from simlab.results import comparison
 from simlab.results.findings import findings
-from simlab.results.headlines import headline_measures, observed_columns
+from simlab.results.headlines import leading_measures
 from simlab.results.manifest import FAILURES
 from simlab.results.reading import Results
 
@@ -77,9 +77,8 @@ def _measures(results: Results, sweep: Sweep) -> dict[str, Measure]:
         estimates = sweep.estimates(results.summary, name)
         solved = estimates._replace(value=np.where(np.isnan(estimates.error), np.nan, estimates.value))
         measures[name] = Measure(f"the solved {name}", solved, "log" if is_wide(solved.value) else "linear")
-    observed = [name for name in manifest.columns_with("observed") if name in observed_columns(manifest)]
     others = [*manifest.columns_with("observed"), *manifest.measures, *manifest.columns_with("other_world")]
-    for name in [*headline_measures(manifest), *observed, *others]:
+    for name in [*leading_measures(manifest), *others]:
         measures[name] = Measure(manifest.label(name), sweep.estimates(results.summary, name))
     return {name: measure for name, measure in measures.items() if measure.size()}
 

@@ -4,8 +4,10 @@
 const Views = (() => {
   const MAX_POINTS = 300; // of one line
   const MAX_ROWS = 60;
-  const MAX_LABEL = 28; // characters of a tick or a legend's entry
+  const MAX_LABEL = 36; // characters of a tick or a legend's entry
   const MARKERS = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x", "star"];
+  const TICKS = { exponentformat: "power", minorloglabels: "complete" };
+  const HEADINGS = { value: "Value", error: "Standard error", exact: "Exact value" };
   const { element, escape } = Shell;
   const byId = (id) => document.getElementById(id);
 
@@ -56,10 +58,12 @@ const Views = (() => {
 
   /** Fill a table with rows of {heading, measure, cell, isCurrent}. */
   function fillTable(table, corner, rows) {
-    const headings = [corner, "Value", "Standard error", "Exact value"];
+    const isKnown = (kind) => rows.some(({ measure, cell }) => lookUp(measure, kind, cell) !== null);
+    const kinds = Object.keys(HEADINGS).filter(isKnown);
+    const headings = [corner, ...kinds.map((kind) => HEADINGS[kind])];
     const head = element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)));
     const body = rows.map(({ heading, measure, cell, isCurrent }) => {
-      const numbers = Object.values(texts(measure, cell)).map((text) => element("td", {}, text));
+      const numbers = kinds.map((kind) => element("td", {}, texts(measure, cell)[kind]));
       const row = element("tr", {}, element("th", { scope: "row" }, ...heading), ...numbers);
       row.setAttribute("aria-current", isCurrent);
       return row;
@@ -82,7 +86,7 @@ const Views = (() => {
   function lineTable(data, grid, { measure, axis, cell: current }) {
     const line = inOrder(grid.slice(current, [axis]), axis);
     const first = Math.max(0, Math.min(line.indexOf(current) - MAX_ROWS / 2, line.length - MAX_ROWS));
-    const alsoVarying = data.following.filter((key) => varies(key, line));
+    const alsoVarying = axis.numbers ? data.following.filter((key) => varies(key, line)) : [];
     const rows = line.slice(first, first + MAX_ROWS).map((cell) => {
       const heading = [textOf(axis, cell), element("small", {}, place(alsoVarying, cell))];
       return { heading, measure, cell, isCurrent: cell === current };
@@ -103,7 +107,8 @@ const Views = (() => {
     const title = { text: forChart(axis.name) };
     const codes = Grid.codesAmong(cells, axis);
     if (axis.numbers && codes.every((code) => axis.numbers[code] !== null)) {
-      const layout = { title, type: axis.is_wide ? "log" : "linear", exponentformat: "power", minorloglabels: "complete" };
+      const scale = axis.is_wide ? { type: "log", minorloglabels: "none" } : { type: "linear" };
+      const layout = { title, ...TICKS, ...scale };
       return { isNumeric: true, position: (cell) => axis.numbers[axis.codes[cell]], layout };
     }
     const ranks = new Map(codes.map((code, rank) => [code, rank]));
@@ -127,6 +132,7 @@ const Views = (() => {
       name: forChart(name),
       x: cells.map(across.position),
       customdata: cells,
+      cliponaxis: false,
       hoverinfo: "text",
       hovertext: cells.map((cell) => `${forChart(textOf(axis, cell))}: ${phrases(measure, cell).join(", ")}`),
     };
@@ -170,17 +176,21 @@ const Views = (() => {
     );
   }
 
+  /** A line for each value of a key. Where the key is not set, the line is named for what is. */
+  function splitIntoLines(data, cells, key) {
+    return Grid.codesAmong(cells, key).map((code) => {
+      const own = cells.filter((cell) => key.codes[cell] === code);
+      const inItsPlace = data.following.filter((other) => varies(other, cells) && !varies(other, own));
+      const name = code === key.unset ? place(inItsPlace, own[0]) : place([key], own[0]);
+      return { index: code, name: key.name === "name" || !name ? key.texts[code] : name, cells: own };
+    });
+  }
+
   function chart(data, grid, state) {
     const { measure, axis, lines, scale, cell: current } = state;
     const cells = inOrder(grid.slice(current, [axis, lines]), axis);
     const across = horizontal(axis, cells);
-    const groups = lines
-      ? Grid.codesAmong(cells, lines).map((code) => ({
-          index: code,
-          name: lines.texts[code],
-          cells: cells.filter((cell) => lines.codes[cell] === code),
-        }))
-      : [{ index: 0, name: "", cells }];
+    const groups = lines ? splitIntoLines(data, cells, lines) : [{ index: 0, name: "", cells }];
     const traces = groups.flatMap((group) =>
       lineTraces(state, across, thinned(group.cells, MAX_POINTS), group.index, group.name),
     );
@@ -190,6 +200,7 @@ const Views = (() => {
       mode: "markers",
       marker: { symbol: "circle-open", size: 20, color: "#1c2128", line: { width: 2 } },
       hoverinfo: "skip",
+      cliponaxis: false,
       showlegend: false,
     };
     captions(data, state, cells, groups.some((group) => group.cells.length > MAX_POINTS));
@@ -197,7 +208,7 @@ const Views = (() => {
       showlegend: Boolean(lines),
       hovermode: "closest",
       xaxis: across.layout,
-      yaxis: { title: { text: escape(measure.name) }, type: scale, rangemode: "tozero", exponentformat: "power", minorloglabels: "complete" },
+      yaxis: { title: { text: escape(measure.name), standoff: 10 }, type: scale, rangemode: "tozero", ...TICKS },
     });
   }
 

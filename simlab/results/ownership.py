@@ -25,6 +25,8 @@ logger = logging.getLogger("simlab")
 TABLE_FILES = [f"{name}.parquet" for name in ("summary", *SCHEMAS) if name != "draws"]
 PART_NAME = re.compile(r"part-\d{6,}-[0-9a-f]{16}\.parquet")
 REPORT_RECORD = f"{files.WORK}/report"  # a line for each file of the report: its name, a tab, its SHA-256
+EXPLORE_PAGE = "explore.html"
+SIGNATURE = b"<!-- SHA-256 of all above: "  # starts the last line of a page, which can so be kept anywhere
 
 
 class Owner(Enum):
@@ -142,6 +144,26 @@ def report_owners(folder: Path) -> Owners:
         else:
             owners[path] = Owner.SIMLAB if sha256(path.read_bytes()).hexdigest() == digest else Owner.USER
     return owners
+
+
+def signed_page(html: bytes) -> bytes:
+    """A page with a last line that shows later whether someone has edited it."""
+    return html + SIGNATURE + sha256(html).hexdigest().encode() + b" -->\n"
+
+
+def page_owner(path: Path) -> Owner:
+    """Whose a file is that may be a page of `simlab explore`."""
+    try:
+        content = path.read_bytes() if path.is_file() else b""
+    except OSError:
+        return Owner.USER
+    return Owner.SIMLAB if content == signed_page(content.rpartition(SIGNATURE)[0]) else Owner.USER
+
+
+def own_page(folder: Path) -> Owners:
+    """The folder's explore.html, if it is simlab's. It must not outlast the tables that it shows."""
+    page = folder / EXPLORE_PAGE
+    return {page: Owner.SIMLAB} if page_owner(page) is Owner.SIMLAB else {}
 
 
 def replace_report(folder: Path, contents: Mapping[str, bytes]) -> None:

@@ -147,7 +147,9 @@ class Folder(Memory):
         ownership.refuse_users_files(tables)  # someone may have saved a file here while the run went on
         for reused in self.parts.values():
             tables.pop(reused, None)
-        ownership.clear(self.path, ownership.report_owners(self.path) | tables)
+        ownership.clear(
+            self.path, ownership.report_owners(self.path) | ownership.own_page(self.path) | tables
+        )
 
     def _place_draws(self) -> None:
         draws = self.path / "draws"
