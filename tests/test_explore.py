@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import simlab
@@ -89,7 +90,7 @@ def test_the_page_of_a_ragged_run(folder, page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
     # The keyboard reaches each control in turn, and each offers only what was run.
-    for name in ("measure", "axis", "lines", "scale", "at.name", "at.n"):
+    for name in ("measure", "axis", "lines", "scale", "at.name", "at.lambda", "at.n"):
         page.keyboard.press("Tab")
         assert page.evaluate("document.activeElement.name") == name
     assert control(page, "at.effect").is_disabled()
@@ -207,8 +208,6 @@ def test_a_run_of_one_cell_lists_its_measures(page, tmp_path):
 
 @pytest.mark.slow
 def test_a_run_of_100_000_cells_gets_a_small_page_that_says_what_it_left_out(page, tmp_path):
-    import pyarrow as pa
-
     small = simlab.run({"model": "z", "n": [10, 20], "effect": [0.1, 0.2], "replicates": 4000}, jobs=1)
     cells = np.arange(100_000)
     summary = small.summary.iloc[cells % 4].assign(n=10 + cells // 20, effect=(1 + cells % 20) / 100)
