@@ -2,7 +2,17 @@
 
 import sys
 
-from benchmarks import combinations, files, plugins, resampling, scaling, sequential, tables, workloads
+from benchmarks import (
+    combinations,
+    files,
+    lesson,
+    plugins,
+    resampling,
+    scaling,
+    sequential,
+    tables,
+    workloads,
+)
 from simlab.results.manifest import processor
 
 SECTIONS = {
@@ -10,7 +20,7 @@ SECTIONS = {
     for section in (
         workloads.workloads, workloads.peers, scaling.growth, scaling.memory, scaling.start_up,
         scaling.calibration, scaling.commands, combinations.combinations, files.large_files, tables.tables,
-        sequential.sequential_designs, plugins.plugins, resampling.resampling,
+        sequential.sequential_designs, plugins.plugins, resampling.resampling, lesson.lesson,
     )
 }  # fmt: skip
 

@@ -1,0 +1,32 @@
+"""Remakes the README's picture of the lesson, with Chromium."""
+
+import io
+import shutil
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from simlab.explorer.lesson import lesson_page
+
+PICTURE = Path(__file__).parents[1] / "docs" / "lesson.png"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        file = Path(folder, "lesson.html")
+        file.write_text(lesson_page(), encoding="utf-8")
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(offline=True, viewport={"width": 1366, "height": 640})
+        page.goto(f"{file.as_uri()}#step=2")
+        page.wait_for_selector("body[data-ready]")
+        page.locator("details").evaluate("glossary => glossary.remove()")
+        screenshot = page.screenshot(clip={"x": 0, "y": 0, "width": 1366, "height": 620})
+        browser.close()
+    with_palette = Image.open(io.BytesIO(screenshot)).quantize(method=Image.Quantize.FASTOCTREE)
+    with_palette.save(PICTURE, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
