@@ -296,4 +296,4 @@ def _warn_of_failures(results: Results) -> None:
     """The warning points at the user's call of `run` or `calibrate`."""
     for caution in results.cautions:
         if caution.key == FAILURES:
-            warnings.warn(caution.text, stacklevel=3)
+            warnings.warn(str(caution), stacklevel=3)

@@ -1,12 +1,40 @@
 """What simlab tells people: errors, which come without a traceback, and cautions."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+# Control characters but the tab and the line feed, marks that reorder text, and bytes that are no text.
+UNSAFE_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+NEAR_SPELLING = 0.7  # difflib's ratio: `maen` is this near to `mean`, and `tails` is not to `title`
+# What textbooks and other programs call things, and simlab's words for them.
+OTHER_NAMES = {
+    ("reps", "iterations", "simulations", "nsim", "n_sim", "n_sims", "runs"): ("replicates",),
+    ("sample_size", "size", "samples"): ("n",),
+    ("effect_size", "theta", "delta", "d"): ("effect",),
+    ("tails", "sides", "sided"): ("alternative",),
+    ("significance", "sig_level", "level"): ("alpha",),
+    ("goal", "target", "solve"): ("calibrate",),
+    ("peeking", "peeks", "interim", "protocol"): ("looks",),
+    ("sd", "std", "sigma"): ("scale", "sigma", "sd"),
+    ("mean", "mu"): ("loc", "theta0"),
+    ("one_sided", "one_tailed"): ("greater", "less"),
+    ("ttest", "t_test"): ("t", "two-sample-t"),
+    ("ztest", "z_test"): ("z",),
+    ("fdr",): ("false_discovery_rate",),
+    ("type1", "type_1_error", "type_i_error"): ("type1_error",),
+    ("t", "z"): ("statistic",),
+    ("k", "x", "heads"): ("successes",),
+    ("p_value", "pvalue"): ("p",),
+}
 
 
 class SimlabError(Exception):
     """Something outside the input stopped the work, such as a full disk."""
+
+    def __str__(self) -> str:
+        return escaped(super().__str__())
 
 
 class InputError(SimlabError, ValueError):
@@ -31,7 +59,7 @@ class InputError(SimlabError, ValueError):
         self.message, self.key, self.row, self.origin = message, key, row, origin
 
     def __str__(self) -> str:
-        return f"{self.origin}: {self.message}" if self.origin else self.message
+        return escaped(f"{self.origin}: {self.message}" if self.origin else self.message)
 
 
 @dataclass(frozen=True)
@@ -53,11 +81,25 @@ class Caution:
     row: int | None = None
 
     def __str__(self) -> str:
-        return self.text
+        return escaped(self.text)
+
+
+def escaped(text: str) -> str:
+    """The text with each character that a terminal would obey spelt out, as Python does."""
+    return UNSAFE_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def known_as(typed: str, known: Iterable[str]) -> list[str]:
+    """The known words for what goes elsewhere by the name that was typed."""
+    name = typed.lower().replace("-", "_")
+    meant = {word for names, words in OTHER_NAMES.items() if name in names for word in words}
+    return [word for word in known if word in meant]
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """The nearest known word, or the whole list if none is near."""
+    """The known word that means the same or is spelt nearly so, or else the whole list."""
     options = list(known)
-    near = difflib.get_close_matches(typed, options, n=1)
-    return f"did you mean `{near[0]}`?" if near else f"use one of: {', '.join(options)}"
+    near = known_as(typed, options) or difflib.get_close_matches(typed, options, 1, NEAR_SPELLING)
+    if not near:
+        return f"use one of: {', '.join(options)}"
+    return f"did you mean {' or '.join(f'`{word}`' for word in near)}?"

@@ -17,16 +17,16 @@ Show = Callable[[str], str]  # a key's value or values, in words
 class Capability(Enum):
     """What a model may be able to do, and what other parts may need of it. Each value is its description."""
 
-    EXACT_LAW = "the exact law of one statistic"
-    INTERVALS = "tests of any value of theta"
-    PRIOR = "a prior that simlab can see"
-    MARTINGALE = "a Bayes factor that is a martingale under H0"
-    PREDICTIONS = "the prior's predictions"
-    LOOKS = "samples that grow from look to look"
-    NOISE = "errors that are drawn one by one"
-    REJECTION_SAMPLING = "draws that can be matched with observed data"
-    SIDES = "an effect that has a sign"
-    REPLICATION = "a second study at the same theta"
+    EXACT_LAW = "a model whose test statistic has a known distribution"
+    INTERVALS = "a model that gives confidence intervals"
+    PRIOR = "a model that takes its prior from the key `prior`"
+    MARTINGALE = "a Bayes factor that is a martingale under H0, and so stays valid however often you look"
+    PREDICTIONS = "a model that can work out which data its prior predicts"
+    LOOKS = "a model whose sample can be analysed as it grows"
+    NOISE = "a model of measurements with errors, such as `z` or `t`"
+    REJECTION_SAMPLING = "a model whose data come down to one number, such as `z`, `t` or `binomial`"
+    SIDES = "an effect that has a sign, so that it can be positive or negative"
+    REPLICATION = "a model that can repeat a study with the same true effect"
 
 
 class _CheckedWhenDefined(ABCMeta):

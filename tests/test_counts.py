@@ -121,7 +121,10 @@ def test_small_expected_counts_are_named():
         ({"statistic": 3, "n": 50, "df": 1, "prior": "dirichlet"}, "`dirichlet`.*statistic alone"),
         ({"counts": TABLE, "prior": "dirichlet", "prior_a": 2 / 3}, "above 1 - 1/3"),
         ({"counts": TABLE, "prior": "dirichlet", "prior_scale": 1}, "prior.scale"),
-        ({"counts": TABLE, "prior": "dirichlet", "replicates": 100}, "`replicates` does not combine.*`dirichlet`"),
+        (
+            {"counts": TABLE, "prior": "dirichlet", "replicates": 100},
+            "`replicates` does not combine.*`dirichlet`",
+        ),
         ({"counts": TABLE, "prior": "dirichlet", "bayesian": "rope", "margin": 0.1}, "`dirichlet` prior"),
     ],
 )

@@ -33,12 +33,17 @@ def explanation(found: Quantities) -> str:
     is_classic = all(
         rule.tests_sharp_null and rule.is_built_in() for rule in (chosen.frequentist, chosen.bayesian)
     )
-    comparison = (
-        _p_against_bayes_factor(found, log_bf10)
-        if is_classic
-        else _any_two_rules(found, float(found.p_value), log_bf10)
-    )
+    if not is_classic:
+        comparison = _any_two_rules(found, float(found.p_value), log_bf10)
+    elif _is_weak(log_bf10):
+        comparison = _p_against_weak_bayes_factor(found, log_bf10)
+    else:
+        comparison = _p_against_bayes_factor(found, log_bf10)
     return " ".join([comparison, *_remarks(found, log_bf10)])
+
+
+def _is_weak(log_bf10: float) -> bool:
+    return abs(log_bf10) < math.log(WEAK_BAYES_FACTOR)
 
 
 def _likelihoods(log_bf10: float) -> str:
@@ -49,12 +54,26 @@ def _likelihoods(log_bf10: float) -> str:
 def _any_two_rules(found: Quantities, p_value: float, log_bf10: float) -> str:
     """The verdicts, with no claim about how they were reached."""
     chosen = found.judgement.chosen
-    agreement = "agree" if found.frequentist == found.bayesian else "differ"
+    opening = "The verdicts match" if found.frequentist == found.bayesian else "The schools differ"
     return (
-        f"The schools {agreement}: `{chosen.frequentist.name}` says {found.frequentist} and "
+        f"{opening}: `{chosen.frequentist.name}` says {found.frequentist} and "
         f"`{chosen.bayesian.name}` says {found.bayesian}. "
         f"Against a sharp null, p is {probability(p_value)} and {_likelihoods(log_bf10)}."
     )
+
+
+def _p_against_weak_bayes_factor(found: Quantities, log_bf10: float) -> str:
+    """A verdict on a weak Bayes factor is no support for the p-value's, and no contradiction of it."""
+    if found.frequentist == "reject":
+        opening = "The p-value rejects H0, but the Bayes factor is inconclusive"
+    else:
+        opening = "The p-value does not reject H0, and the Bayes factor is inconclusive"
+    finding = f"{opening}: {_likelihoods(log_bf10)}."
+    if found.bayesian not in ("reject", "accept"):
+        return finding
+    rule = found.judgement.chosen.bayesian
+    grounds = "its prior odds and threshold" if rule.uses_lambda else "its threshold"
+    return f"{finding} That the rule `{rule.name}` {found.bayesian}s H0 rests mostly on {grounds}."
 
 
 def _p_against_bayes_factor(found: Quantities, log_bf10: float) -> str:
@@ -90,6 +109,8 @@ def _p_against_bayes_factor(found: Quantities, log_bf10: float) -> str:
             "The schools differ. The p-value does not reach alpha, but the Bayesian rule rejects H0: "
             f"{likelihoods}, and {reason}."
         )
+    if favours_h1:
+        return f"Neither school rejects H0: {likelihoods}, but that is not enough {standard}."
     return (
         "Neither school rejects H0. A large p-value is no evidence for H0, but a Bayes factor can be: "
         f"here {likelihoods}."
@@ -98,8 +119,8 @@ def _p_against_bayes_factor(found: Quantities, log_bf10: float) -> str:
 
 def _remarks(found: Quantities, log_bf10: float) -> Iterator[str]:
     """What stands out, whatever the verdicts."""
-    if abs(log_bf10) < math.log(WEAK_BAYES_FACTOR):
-        yield f"A Bayes factor under {WEAK_BAYES_FACTOR} is weak evidence either way."
+    if _is_weak(log_bf10):
+        yield f"A Bayes factor between 1/{WEAK_BAYES_FACTOR} and {WEAK_BAYES_FACTOR} is too weak to count."
     if found.analyst.tests > 1:
         yield "The Bayesian numbers are not corrected for many tests: for long shots, give a higher P(H0)."
     if _points_the_other_way(found):

@@ -14,6 +14,7 @@ from scipy import special
 
 from simlab.analysis.history import History, from_sequences, from_sheet
 from simlab.analysis.mixture import LAMBDA, LOC, LOG_SCALE, Mixture
+from simlab.analysis.text_layout import printable
 from simlab.data.options import FileOptions
 from simlab.data.reading import read_sheet
 from simlab.errors import InputError, suggestion
@@ -124,8 +125,7 @@ class Fit:
 
 def _wrapped(sentences: Sequence[str]) -> list[str]:
     """Lines for comments. What cannot be printed is escaped, as it could end a comment or spoil the YAML."""
-    printable = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) for text in sentences)
-    return [line for text in printable for line in textwrap.wrap(text, 98, break_on_hyphens=False)]
+    return [line for text in sentences for line in textwrap.wrap(printable(text), 98, break_on_hyphens=False)]
 
 
 def _read(

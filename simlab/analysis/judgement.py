@@ -9,7 +9,7 @@ import numpy as np
 from simlab.analysis.published import in_own_keys
 from simlab.analysis.rows import Rows
 from simlab.errors import Caution
-from simlab.keys.declaration import Choices, Key
+from simlab.keys.declaration import REAL, Choices, Key
 from simlab.keys.parameters import Parameters
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value
@@ -39,6 +39,7 @@ TESTS_CORRECTION = replace(
     default="bonferroni",
     help="how they allow for `best_of` tests; `sidak` assumes that the tests are independent",
 )
+REPORTED_DF = Key("df", REAL, help="the degrees of freedom of a t")
 SELECTION_KEYS = (TESTS, TESTS_CORRECTION)
 
 
@@ -86,6 +87,7 @@ class Judgement:
         if settings.observations is None:  # the results of a user's analysis are in no known units
             message = "the data are too many standard errors from H0: check their units"
             reader.require(np.all(np.abs(np.atleast_2d(x)) < MAX_STATISTIC, axis=0), observation.key, message)
+        _check_reported_df(reader, chosen.analyst.model)
         for name in unused_keys(settings, reader.parameters, reader.ignored):
             raise unused_key_error(name, settings, reader.parameters, reader.ignored)
         parameters = reader.parameters | of_chosen_rules | published
@@ -158,6 +160,24 @@ def _read_chosen_rules(reader: Reader, model: Model) -> Rules:
     for rule in (chosen.frequentist, chosen.bayesian):
         reader.require(np.any(rule.applies()), *rule.why_not())
     return chosen
+
+
+def _check_reported_df(reader: Reader, model: Model) -> None:
+    """Papers print a t with its degrees of freedom. They add nothing to the sizes, but must fit them."""
+    if REPORTED_DF.name in reader.parameters or not reader.has(REPORTED_DF):
+        return
+    if (expected := model.degrees_of_t()) is None:
+        reader.ignore(REPORTED_DF, "a t test whose degrees of freedom follow from the sample size alone")
+        return
+    given = reader.number(REPORTED_DF)
+    reader.require(
+        np.asarray(given == expected),
+        REPORTED_DF,
+        lambda at: (
+            f"`df` is {at(given):.12g}, but the sample size gives {at(expected):.12g}: correct one of them, "
+            "or leave `df` out"
+        ),
+    )
 
 
 def _with_selection(reader: Reader, analyst: Analyst) -> Analyst:

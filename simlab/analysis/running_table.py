@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 
 from simlab.analysis import table_wording
@@ -10,7 +9,7 @@ from simlab.analysis.running import DECISION, LOOK, Course
 from simlab.analysis.table import EvidenceTable, GivenRows
 from simlab.analysis.table_columns import EVERY_RESULT, VERDICT_COLUMNS
 from simlab.analysis.table_judging import STATUS, Outcomes
-from simlab.analysis.wording import TEXT_WIDTH
+from simlab.analysis.text_layout import paragraphs
 from simlab.formatting import counted, number
 from simlab.verdicts import ACCEPT, REJECT
 
@@ -49,11 +48,11 @@ class RunningStudy(EvidenceTable):
         return super().to_dict() | {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
-        return table_wording.paragraphs(
-            [*self.notes, *textwrap.wrap(self.design, TEXT_WIDTH)],
+        return paragraphs(
+            [self.conclusion],
+            [*self.notes, self.design],
             self._rows_in_words(),
             table_wording.reasons(self.columns[STATUS], self._place),
-            [self.conclusion],
         )
 
     def _rows_in_words(self) -> list[str]:
@@ -68,7 +67,7 @@ class RunningStudy(EvidenceTable):
         if self.size > table_wording.MAX_ROWS:
             rows = slice(max(self._last_row + 1 - LAST_ROWS_OF_A_LONG_TABLE, 0), self._last_row + 1)
         lines = table_wording.aligned_rows(
-            self.columns, [name for name in names if name in self.columns], rows
+            self.columns, [name for name in names if name in self.columns], rows, LOOK
         )
         if left_out := self.size - (rows.stop - rows.start):
             lines.append(f"... and {counted(left_out, 'other row')}; --out FILE writes them all.")

@@ -6,12 +6,23 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from simlab.analysis.explanation import WEAK_BAYES_FACTOR
 from simlab.analysis.table_columns import VERDICT_COLUMNS, Column
 from simlab.analysis.table_judging import OK, STATUS
+from simlab.analysis.text_layout import (
+    TEXT_WIDTH,
+    aligned,
+    in_blocks,
+    paragraphs,
+    printable,
+    width_of,
+    wrapped,
+)
 from simlab.formatting import counted, from_log, plain, probability
 from simlab.verdicts import REJECT, VERDICTS
 
 MAX_ROWS, ROWS_OF_A_LONG_TABLE, MAX_REASONS, MAX_CELL_WIDTH = 200, 10, 10, 24
+MAX_HEADER_WIDTH = 60
 
 CrossTable = Mapping[str, Mapping[str, int]]
 
@@ -19,28 +30,36 @@ CrossTable = Mapping[str, Mapping[str, int]]
 def as_text(
     columns: Mapping[str, Column], notes: Sequence[str], cross_table: CrossTable, place: Callable[[int], str]
 ) -> str:
-    """The notes, the rows, the reasons of the bad rows, and the two schools' verdicts against each other."""
-    return paragraphs(notes, _rows(columns), reasons(columns[STATUS], place), _verdicts(columns, cross_table))
+    """What was found, the notes, the rows, the reasons of the bad rows, and the cross-table of verdicts."""
+    return paragraphs(
+        _finding(columns),
+        notes,
+        _rows(columns),
+        reasons(columns[STATUS], place),
+        _verdicts(columns, cross_table),
+    )
 
 
-def paragraphs(*parts: Sequence[str]) -> str:
-    """The lines of each part that has any, with a blank line between the parts."""
-    return "\n\n".join("\n".join(map(_printable, lines)) for lines in parts if lines)
+def _finding(columns: Mapping[str, Column]) -> list[str]:
+    """How often the frequentist rejects, and how often the Bayes factor says anything."""
+    verdicts, log_bf10 = columns[VERDICT_COLUMNS["frequentist"]], columns["log_bf10"].astype(float)
+    clauses = []
+    if any(verdicts):
+        clauses.append(f"the frequentist rule rejects H0 in {np.sum(verdicts == VERDICTS[REJECT]):,}")
+    if not np.isnan(log_bf10).all():
+        weak = math.log(WEAK_BAYES_FACTOR)
+        clauses.append(
+            f"the Bayes factor favours H1 in {np.sum(log_bf10 >= weak):,}, favours H0 in "
+            f"{np.sum(log_bf10 <= -weak):,}, and is inconclusive (between 1/{WEAK_BAYES_FACTOR} and "
+            f"{WEAK_BAYES_FACTOR}) in {np.sum(np.abs(log_bf10) < weak):,}"
+        )
+    judged = counted(int(np.sum(columns[STATUS] == OK)), "row")
+    return [f"Of {judged} with results, {'; '.join(clauses)}."] if clauses else []
 
 
 def first_and_more(first: str, count: int) -> str:
     """Some rows, by the place of the first."""
     return f"{first} and {count - 1:,} more" if count > 1 else first
-
-
-def _printable(text: str) -> str:
-    """A user's text cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
 def _rows(columns: Mapping[str, Column]) -> list[str]:
@@ -52,16 +71,25 @@ def _rows(columns: Mapping[str, Column]) -> list[str]:
     return lines
 
 
-def aligned_rows(columns: Mapping[str, Column], names: Sequence[str], rows: slice) -> list[str]:
-    """Some rows of the named columns, under a header."""
+def aligned_rows(
+    columns: Mapping[str, Column], names: Sequence[str], rows: slice, label: str = ""
+) -> list[str]:
+    """Some rows of the named columns. If they need several blocks, each has the column `label`, or `row`."""
     cells = {name: [_cell(name, value) for value in columns[name][rows]] for name in names}
     if "bf10" in cells:  # its log gives it past the range of a double too
         cells["bf10"] = ["-" if math.isnan(log) else from_log(log) for log in columns["log_bf10"][rows]]
     if STATUS in cells:
         cells[STATUS] = [OK if status == OK else "see below" for status in columns[STATUS][rows]]
     short_names = {name: school for school, name in VERDICT_COLUMNS.items() if school not in cells}
-    header = [_printable(short_names.get(name, name)) for name in cells]
-    return _aligned([header, *zip(*cells.values(), strict=True)])
+    shown = {
+        name: [_shortened(short_names.get(name, name), MAX_HEADER_WIDTH), *texts]
+        for name, texts in cells.items()
+    }
+    if width_of(list(shown.values())) <= TEXT_WIDTH:
+        return aligned(list(shown.values()))
+    row_numbers = range(1, columns[STATUS].size + 1)[rows]
+    labels = shown.pop(label) if label else ["row", *map(str, row_numbers)]
+    return in_blocks(labels, list(shown.values()))
 
 
 def _cell(name: str, value: object) -> str:
@@ -69,8 +97,12 @@ def _cell(name: str, value: object) -> str:
         return "-"
     if isinstance(value, float):
         return probability(value) if name.endswith(("p_value", "posterior_null")) else plain(value, 4)
-    text = _printable(str(value))
-    return text if len(text) <= MAX_CELL_WIDTH else text[: MAX_CELL_WIDTH - 3] + "..."
+    return _shortened(str(value), MAX_CELL_WIDTH)
+
+
+def _shortened(typed: str, width: int) -> str:
+    text = printable(typed)
+    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def reasons(status: Column, place: Callable[[int], str]) -> list[str]:
@@ -82,7 +114,7 @@ def reasons(status: Column, place: Callable[[int], str]) -> list[str]:
     lines = [f"No results for {bad_rows.size:,} of {counted(status.size, 'row')}:"]
     for reason, count in list(counts.items())[:MAX_REASONS]:
         first = int(bad_rows[np.argmax(status[bad_rows] == reason)])
-        lines.append(f"  {first_and_more(place(first), count)}: {reason}")
+        lines += wrapped(f"  {first_and_more(place(first), count)}: {reason}", indent=4)
     if len(counts) > MAX_REASONS:
         lines.append(f"  ... and {counted(len(counts) - MAX_REASONS, 'other reason')}, in `{STATUS}`.")
     return lines
@@ -105,4 +137,6 @@ def _verdicts(columns: Mapping[str, Column], cross_table: CrossTable) -> list[st
     rows = [["", *(f"Bayesian: {verdict}" for verdict in across)]]
     for index, verdict in enumerate(down):
         rows.append([f"frequentist: {verdict}", *(f"{counts[index]:,}" for counts in across.values())])
-    return [f"The verdicts on H0 in {counted(sum(totals.values()), 'row')}:", *_aligned(rows)]
+    labels, *counts_by_verdict = zip(*rows, strict=True)
+    title = f"The verdicts on H0 in {counted(sum(totals.values()), 'row')}:"
+    return [title, *in_blocks(labels, counts_by_verdict)]

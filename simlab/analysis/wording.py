@@ -2,13 +2,14 @@
 
 import html
 import math
-import textwrap
 from collections.abc import Iterator
 
 from simlab.analysis.explanation import explanation, in_words
 from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_RULES, Quantities
 from simlab.analysis.quantity import Interval
+from simlab.analysis.text_layout import paragraphs, wrapped
+from simlab.errors import escaped
 from simlab.formatting import from_log, number, probability
 from simlab.models.arms import Arms
 from simlab.numerics.arrays import Real, floats
@@ -18,16 +19,17 @@ from simlab.rules.base import Rule
 from simlab.rules.margins import MARGIN
 
 Line = tuple[str, str]  # a label, and its text
-TEXT_WIDTH = 100
+MAX_LABEL_WIDTH = 40  # a longer label pushes its own text along, and no other
 
 
 def as_text(found: Quantities) -> str:
-    """The notes, the table and the explanation, for a terminal."""
-    table = _table(found)
-    width = max(len(label) for label, _ in table)
-    notes = [*found.notes, ""] if found.notes else []
-    lines = [f"{label.ljust(width)}  {text}" for label, text in table]
-    return "\n".join([*notes, *lines, "", textwrap.fill(explanation(found), TEXT_WIDTH)])
+    """What was found, the notes and the table, for a terminal."""
+    table = [(escaped(label), text) for label, text in _table(found)]
+    width = min(max(len(label) for label, _ in table), MAX_LABEL_WIDTH)
+    lines = [
+        line for label, text in table for line in wrapped(f"{label.ljust(width)}  {text}", indent=width + 2)
+    ]
+    return paragraphs([explanation(found)], found.notes, lines)
 
 
 def as_html(found: Quantities) -> str:
@@ -36,8 +38,8 @@ def as_html(found: Quantities) -> str:
     table = "".join(
         f"<tr>{cell(html.escape(label))}{cell(html.escape(text))}</tr>" for label, text in _table(found)
     )
-    paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in (explanation(found), *found.notes))
-    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{table}</table>{paragraphs}</div>'
+    words = "".join(f"<p>{html.escape(text)}</p>" for text in (explanation(found), *found.notes))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{words}<table>{table}</table></div>'
 
 
 def _table(found: Quantities) -> list[Line]:
@@ -185,7 +187,7 @@ def _bayesian_numbers(found: Quantities) -> Iterator[Line]:
     is_continuous = not found.analyst.model.step
     if is_continuous and found.min_bf01 is not None and found.bf01 >= found.min_bf01 > 0:
         bounds = f"BF01 >= {found.min_bf01:.4g}, P(H0 | data) >= {found.min_posterior_null:.4g}"
-        yield "-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"
+        yield "-e p log p bound", f"{bounds}, if p is beta(a <= 1, 1) under H1"
     if found.conflict_p_value is not None:
         yield "prior-data conflict p", probability(float(found.conflict_p_value))
 
@@ -197,7 +199,7 @@ def _chance_to_beat(found: Quantities, chance: float) -> str:
         event = f"the lift is above {100 * math.expm1(theta0):.4g}%"
     else:
         event = f"{model.theta_order} is above {in_words(theta0)}"
-    return f"{probability(chance)} that {event}, under the uncut prior with no mass on H0"
+    return f"{probability(chance)} that {event}, if the arms differ at all"
 
 
 def _margin_numbers(found: Quantities) -> Iterator[Line]:

@@ -12,8 +12,8 @@ REASONS = {
         "No {key} from {low} to {high} gives {goal}; the best is {measure} = {best}, at {key} = {at}."
     ),
     Status.ALWAYS_MET: (
-        "Every {key} from {low} to {high} gives {goal}, so the goal does not fix it; {measure} is {best} "
-        "at {key} = {at}."
+        "The goal is met everywhere, so there is nothing to solve. Every {key} from {low} to {high} gives "
+        "{goal}; {measure} is {best} at {key} = {at}."
     ),
     Status.NOT_LASTING: (
         "The goal {goal} is met at some {key}, such as {at} ({measure} = {best}), but does not stay met up "

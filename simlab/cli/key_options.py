@@ -40,7 +40,13 @@ class EvidenceCommand(StrictCommand):
                 )
         keys = _needed(keys, args, taken)
         self.params = [model, *key_options(keys), *own_options]
+        ctx.allow_extra_args = True  # so as to say what they should have been
         remaining = super().parse_args(ctx, args)
+        if remaining:
+            raise InputError(
+                f"{remaining[0]!r} needs an option before it: give a number as in `--n 50`, raw data as "
+                "`--data FILE`, and a list in quotes"
+            )
         names = {PREFIX + declared[0].column: name for name, declared in keys.items()}
         typed = [option for option in ctx.params if option in names]  # the parser keeps the order of typing
         ctx.obj = {names[option]: ctx.params.pop(option) for option in typed}

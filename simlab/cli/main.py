@@ -11,6 +11,7 @@ import typer
 
 from simlab import __version__
 from simlab.cli import data, experiments, folders
+from simlab.cli.escaping import escape_output
 from simlab.cli.key_options import EvidenceCommand
 from simlab.cli.options import StrictCommand
 from simlab.cli.output import guarded_output
@@ -49,10 +50,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here is worth starting threads for
     logger = logging.getLogger("simlab")
     logger.setLevel(logging.INFO)
-    logger.addHandler(logging.StreamHandler())
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
         with guarded_output():
+            escape_output()
+            logger.addHandler(logging.StreamHandler())
             app(prog_name="simlab")
     except SimlabError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from simlab.cli.escaping import escape_output
+from simlab.errors import escaped
+
 LOG_SECONDS = 30
 
 
@@ -19,9 +22,16 @@ def progress_display(label: str) -> Iterator[Callable[[float], None]]:
 
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     name = progress.TextColumn("{task.description}", markup=False)
-    with progress.Progress(name, *columns, "remaining", console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=1)
-        yield lambda share: bar.update(task, completed=share)
+    # The bar alone may steer the terminal. Rich puts in its own streams while it shows, to print above it.
+    console = Console(file=sys.__stderr__, markup=False, emoji=False, highlight=False)
+    with progress.Progress(name, *columns, "remaining", console=console, transient=True) as bar:
+        streams = sys.stdout, sys.stderr
+        escape_output()
+        task = bar.add_task(escaped(label), total=1)
+        try:
+            yield lambda share: bar.update(task, completed=share)
+        finally:
+            sys.stdout, sys.stderr = streams
 
 
 def _log_lines(label: str) -> Callable[[float], None]:

@@ -1,5 +1,6 @@
 """Reading declared keys from settings: defaults, units and checks, in one place."""
 
+import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, NoReturn
 
@@ -70,7 +71,7 @@ class Reader:
             default = key.default
         given = self.settings.values.get(key.name, default)
         if given is None:
-            self.fail(key, f"`{key.name}` is missing: {key.hint or 'give ' + domain.text}")
+            self.fail(key, f"`{key.name}` is missing: {key.hint or _what_to_give(key, domain)}")
         if isinstance(given, str | tuple):
             self.fail(key, f"`{key.name}` must be {domain.text}, not {given!r}{_hint_for_text(str(given))}")
         value: Real = np.add(given, 0.0)  # also turns -0.0 into 0.0, which would hash differently
@@ -95,7 +96,10 @@ class Reader:
             word = word if word in options else word.replace("-", "_")
             if word not in options:
                 typed = normal_word(word)
-                self.fail(key, f"`{key.name}` cannot be {typed!r}: {suggestion(typed, options)}")
+                advice = suggestion(typed, options)
+                if key.name == "model" and not advice.endswith("?"):
+                    advice += ". A model of your own must be loaded first, with --plugin FILE"
+                self.fail(key, f"`{key.name}` cannot be {typed!r}: {advice}")
         self.parameters[key.name] = Parameter(key, word, default, key.role or self.default_role)
         return word
 
@@ -192,6 +196,11 @@ def _name(key: Key | str) -> str:
     return key if isinstance(key, str) else key.name
 
 
+def _what_to_give(key: Key, domain: Domain) -> str:
+    meaning = f" ({key.help})" if key.help else ""
+    return f"give it{meaning}; it must be {domain.text}"
+
+
 def _round_to_whole(values: Real) -> Floats:
     """The nearest whole numbers, with halves rounded up."""
     return np.floor(values + 0.5)
@@ -203,6 +212,10 @@ def _with_hint(value: Real, domain: Domain) -> str:
 
 
 def _hint_for_text(text: str) -> str:
-    if "," in text:
+    if "," in text or re.match(r"0\d", text):
         return "; write 1000 or 1_000 for a thousand, 0.5 for a half, and a list as [1, 2]"
+    if re.fullmatch(r"[\d.]+ ?(\.\.|-|:|to) ?[\d.]+", text):
+        return "; write a range as {from: 10, to: 100, step: 10}"
+    if text.startswith(("<", ">")):
+        return "; a bound is not enough, so give the value itself"
     return ""

@@ -329,6 +329,10 @@ class Model(Generator, Test, Part, Batch, abstract=True):
                     key, f"{what} does not combine with {self.in_words()}: it needs {capability.value}"
                 )
 
+    def degrees_of_t(self) -> Real | None:
+        """The degrees of freedom of the test's t; None if it has no t, or if the sizes do not fix them."""
+        return None
+
     def serves(self, school: School) -> bool:
         """Whether it has that school's evidence: a p-value, or a Bayes factor."""
         return True

@@ -31,6 +31,9 @@ class StudentNull(ScalarModel, abstract=True):
     def df(self) -> Real:
         """The degrees of freedom."""
 
+    def degrees_of_t(self) -> Real:
+        return self.df
+
     def null_tail(self, x: Real) -> Floats:
         return floats(special.stdtr(self.df, -x))
 

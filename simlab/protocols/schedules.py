@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from simlab.keys.declaration import MAX_N, Domain, Key, PlainList, whole
 from simlab.keys.reader import Reader
 from simlab.models.base import Model
-from simlab.numerics.arrays import Real, Whole
+from simlab.numerics.arrays import Mask, Real, Whole
 from simlab.numerics.batch import Batch
 
 ROUNDING = 1e-12  # relative: 3 x 0.1 is a look at 0.3, and not one just past it
 SHARE_ROUNDING = 1e-15  # relative: 0.35 x 90 is 31.5, and so rounds up
+SMALLER_SIZES_TRIED = 1000
 FORMS = "{count: 5}, {first: 20, every: 10}, {at: [20, 50, 100]} or {fractions: [0.5, 0.75]}"
 
 COUNT = Key("looks.count", whole(1, MAX_N), help="so many looks, evenly spaced", role="world")
@@ -157,13 +159,22 @@ def _read_interim_shares(reader: Reader) -> tuple[float, ...]:
     return tuple(share for share in shares if share < 1)
 
 
+def _have_distinct_sizes(schedule: FractionLooks, n: Real) -> Mask:
+    sizes = schedule.size_at(np.arange(len(schedule.interim) + 1)[:, None], n)
+    return np.asarray((np.diff(sizes, axis=0, prepend=0) > 0).all(axis=0))
+
+
+@lru_cache
+def _least_size(interim: tuple[float, ...]) -> float:
+    """The n from which on the looks always have distinct sizes, as a search for n needs."""
+    surely_enough = np.ceil(1 / np.diff([0.0, *interim, 1.0]).min())
+    smaller = surely_enough - np.arange(1, min(surely_enough, SMALLER_SIZES_TRIED) + 1)
+    are_distinct = _have_distinct_sizes(FractionLooks(interim=interim, whole_sizes=True), smaller)
+    return float(surely_enough - np.cumprod(are_distinct).sum())
+
+
 def _require_distinct_sizes(reader: Reader, schedule: FractionLooks, n: Real, n_is_given: bool) -> None:
-    shares = np.array([0.0, *schedule.interim, 1.0])
-    # This holds from some n on, as a search for n needs. A smaller n may round to distinct sizes too.
-    are_distinct = n * np.diff(shares).min() * (1 + ROUNDING) >= 1
-    if n_is_given and not np.all(are_distinct):
-        sizes = schedule.size_at(np.arange(shares.size - 1)[:, None], n)
-        are_distinct = (np.diff(sizes, axis=0, prepend=0) > 0).all(axis=0)
+    are_distinct = _have_distinct_sizes(schedule, n) if n_is_given else n >= _least_size(schedule.interim)
     message = "`looks.fractions` leaves no observation between two looks: raise `n`, or look less often"
     reader.require(are_distinct, FRACTIONS, message)
 

@@ -117,7 +117,7 @@ def why_unused(name: str, parameters: Parameters, ignored: Mapping[str, str]) ->
     """Why some cells did not read a key."""
     known, (parent, _, child) = catalogue(), name.partition(".")
     sections = {declaration.section for declaration in known.by_name.get(name, ())}
-    siblings = [other.partition(".")[2] for other in parameters if other.startswith(parent + ".")]
+    siblings = [own for own in known.children(parent) if f"{parent}.{own}" in parameters]
     if name in ignored:
         return f"it needs {ignored[name]}"
     if name not in known.by_name and known.children(name):
@@ -125,7 +125,7 @@ def why_unused(name: str, parameters: Parameters, ignored: Mapping[str, str]) ->
     if sections & {"rule", "analyst", "measure"} and "frequentist" not in parameters:
         return "with `observed` no rule is applied; `simlab evidence` gives the verdicts"
     if child and (family := parameters.get(f"{parent}.family")):
-        return f"the family `{family.value}` is reading only {', '.join(siblings)}"
+        return f"the family `{family.value}` takes only {', '.join(siblings)}"
     if parent == "prior" and "bayesian" in parameters and not siblings:
         return "it needs a Bayesian rule, and a model whose prior is not inside its analysis"
     if not sections & {"model", "data"} and not siblings and (owners := known.owners(name)):

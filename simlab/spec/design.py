@@ -60,7 +60,7 @@ EFFECT = Key(
     help="theta - theta0 when H0 is false: a number, a distribution, or `prior`, which `alternative` cuts",
     role="world",
     kind="theta",
-    hint="give theta - theta0 under H1 as a number, a distribution or `prior`",
+    hint="give the true effect when H0 is false: a number (`effect: 0.5`), a distribution or `prior`",
 )
 NULL_EFFECT = Key("null_effect", REAL, 0.0, 'the same when H0 is "true"', role="world", kind="theta")
 EFFECT_LIFT = lift_column(EFFECT)  # a column, not a key: the effect as it was typed
@@ -289,9 +289,7 @@ def _read_further_measures(reader: Reader, model: Model) -> list[Measure]:
     wanted = [measure_name(item) for item in reader.items(WANTED_MEASURES)]
     for name in wanted:
         if (measure := find_measure(name)) is None:
-            reader.fail(
-                WANTED_MEASURES, f"there is no measure {name!r}: {suggestion(name, FURTHER_MEASURES)}"
-            )
+            reader.fail(WANTED_MEASURES, f"there is no measure {name!r}: {suggestion(name, MEASURES)}")
         model.require(reader, measure.needs, WANTED_MEASURES.name, f"`{name}`")
     return [measure for name, measure in FURTHER_MEASURES.items() if name in wanted]
 

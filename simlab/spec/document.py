@@ -81,10 +81,8 @@ def normal_key(key: object) -> str:
 
 def scalar(text: str, origin: str) -> Node:
     tidy = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
-    if not NUMBER.fullmatch(tidy):
+    if not NUMBER.fullmatch(tidy) or re.match(r"0\d", tidy):  # 007 is a name
         return Node(tidy or None, origin, text)
-    if re.match(r"0\d", tidy):
-        Node(None, origin).fail(f"{tidy!r} starts with a zero; {THOUSANDS}")
     return Node(float(f"{float(tidy[:-1]) / 100:.15g}") if tidy.endswith("%") else float(tidy), origin, text)
 
 
@@ -134,6 +132,9 @@ class _Builder:
     def _refuse_commas_in_numbers(self, items: list[YamlNode], origin: str) -> None:
         """[1,500, 2,500] and [0,1, 0,5] are spaced as two numbers each, but would be read as four."""
         pairs = [(a, b) for a, b in pairwise(items) if isinstance(a.value, str) and isinstance(b.value, str)]
+        for _, item in pairs:
+            if not item.style and re.fullmatch(r"0\d+", item.value):
+                Node(None, origin).fail(f"{item.value!r} starts with a zero; {THOUSANDS}")
         tight = [(a.value, b.value) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
         for left, right in tight if len(tight) < len(pairs) else []:
             if re.fullmatch(r"-?0,\d+|-?\d{1,3},\d{3}", f"{left},{right}"):
@@ -180,6 +181,14 @@ def parse(source: bytes | str, name: str, numbered: bool = True) -> Node:
         )
         if "'\\t'" in problem:
             problem, mend = "a tab", "use spaces"
+        elif "another document" in problem:
+            problem = "`---` starts a second experiment"
+            mend = "give each its own file, or list them under `cases`"
+        elif "<stream end>" in problem:
+            problem, mend = "the text ends before a bracket is closed", "add the missing ] or }"
+        elif "mapping values are not allowed" in problem:
+            problem = "a colon is out of place"
+            mend = "line up the indentation, put a space after each colon, and quote text that has a colon"
         elif "Depth" in type(error).__name__:
             problem, mend = f"values are nested over {MAX_DEPTH} deep", "flatten them"
         elif isinstance(source, bytes) and ":\N{NO-BREAK SPACE}".encode() in source:

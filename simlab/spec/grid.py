@@ -18,6 +18,7 @@ from simlab.errors import suggestion
 from simlab.keys.number_array import array_text
 from simlab.keys.reader import Reader
 from simlab.keys.settings import Settings, Value, normal_word
+from simlab.measures import MEASURES
 from simlab.numerics.arrays import Integers
 from simlab.spec.cases import read_cases, shared_keys
 from simlab.spec.catalogue import FILE_KEYS, catalogue
@@ -135,6 +136,10 @@ def _check_known(node: Node, parent: str, name: str) -> None:
         hint = "write it as `{}: {{{}: ...}}`".format(*dotted.split(".", 1))
     elif ":" in name:
         hint = "put a space after the colon"
+    elif not parent and name in MEASURES:
+        hint = "it is a result, which simlab works out. To aim for a value of it, use `calibrate`"
+    elif not parent and name in catalogue().children(PRIOR.parent):
+        hint = f"indent it under the key that it belongs to, as in `{PRIOR.parent}: {{{name}: ...}}`"
     else:
         hint = suggestion(name, [*known, *(() if parent else FILE_KEYS)])
     node.fail(f"unknown key {name!r}{f' in `{parent}`' if parent else ''}: {hint}", whole_name)

@@ -63,7 +63,9 @@ def _read(reader: Reader) -> Range:
     start, stop = float(reader.number(START)), float(reader.number(STOP))
     is_log = reader.word(SPACING) == "log"
     if reader.has(STEP) == reader.has(POINTS) or (is_log and reader.has(STEP)):
-        reader.fail("", "write {from, to, step} or {from, to, points, spacing}")
+        reader.fail(
+            "", "give either `step` or `points`: write {from, to, step} or {from, to, points, spacing}"
+        )
     if is_log and min(start, stop) <= 0:
         reader.fail(SPACING, "`spacing: log` needs ends above 0")
     if reader.has(POINTS):
