@@ -24,7 +24,7 @@ def is_harmless(text):
     return text.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("p", [0.5, 0.2, 0.06, 0.04, 0.02])
+@pytest.mark.parametrize("p", [0.5, 0.2, 0.06, 0.04, 0.03])
 @pytest.mark.parametrize(
     "rules", [{}, {"lambda_": 0.1}, {"bf_threshold": 1.1}, {"frequentist": "always-valid"}]
 )
@@ -103,6 +103,7 @@ def test_degrees_of_freedom_must_fit_the_size(model, df):
 
 def test_a_search_starts_at_the_least_size_that_the_looks_allow():
     study = {"model": "z", "effect": 9, "looks": {"fractions": [0.33, 0.67]}, "replicates": 0}
+    study["stop_on"] = "frequentist"
     goal = {"solve": "n", "at_least": {"power": 0.8}}
     text = one_line(simlab.run(study | {"calibrate": goal}))
     assert "The goal is met everywhere, so there is nothing to solve. Every n from 3 to" in text

@@ -69,6 +69,8 @@ def _p_against_weak_bayes_factor(found: Quantities, log_bf10: float) -> str:
     else:
         opening = "The p-value does not reject H0, and the Bayes factor is inconclusive"
     finding = f"{opening}: {_likelihoods(log_bf10)}."
+    if found.frequentist == "reject" and log_bf10 < 0:
+        finding += " This is a mild form of the Jeffreys-Lindley paradox."
     if found.bayesian not in ("reject", "accept"):
         return finding
     rule = found.judgement.chosen.bayesian

@@ -187,7 +187,7 @@ def _bayesian_numbers(found: Quantities) -> Iterator[Line]:
     is_continuous = not found.analyst.model.step
     if is_continuous and found.min_bf01 is not None and found.bf01 >= found.min_bf01 > 0:
         bounds = f"BF01 >= {found.min_bf01:.4g}, P(H0 | data) >= {found.min_posterior_null:.4g}"
-        yield "-e p log p bound", f"{bounds}, if p is beta(a <= 1, 1) under H1"
+        yield "-e p log p bound", f"{bounds}, for any H1 under which p is beta(a, 1) with a <= 1"
     if found.conflict_p_value is not None:
         yield "prior-data conflict p", probability(float(found.conflict_p_value))
 
