@@ -20,11 +20,8 @@ OTHER_NAMES = {
     ("sd", "std", "sigma"): ("scale", "sigma", "sd"),
     ("mean", "mu"): ("loc", "theta0"),
     ("one_sided", "one_tailed"): ("greater", "less"),
-    ("ttest", "t_test"): ("t", "two-sample-t"),
-    ("ztest", "z_test"): ("z",),
     ("fdr",): ("false_discovery_rate",),
     ("type1", "type_1_error", "type_i_error"): ("type1_error",),
-    ("t", "z"): ("statistic",),
     ("k", "x", "heads"): ("successes",),
     ("p_value", "pvalue"): ("p",),
 }
@@ -93,7 +90,8 @@ def known_as(typed: str, known: Iterable[str]) -> list[str]:
     """The known words for what goes elsewhere by the name that was typed."""
     name = typed.lower().replace("-", "_")
     meant = {word for names, words in OTHER_NAMES.items() if name in names for word in words}
-    return [word for word in known if word in meant]
+    test = name.removesuffix("test").rstrip("_ ") if name.endswith("test") else None  # as in `ttest`
+    return [word for word in known if word in meant or word.rpartition("-")[2] == test]
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

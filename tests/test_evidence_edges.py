@@ -24,7 +24,8 @@ def test_a_bound_that_the_bayes_factor_breaks_is_not_shown(keys):
 
 
 def test_the_bound_is_shown_with_its_condition():
-    assert "for any H1 under which p is beta(a, 1)" in repr(simlab.evidence("z", n=20, statistic=2))
+    text = " ".join(repr(simlab.evidence("z", n=20, statistic=2)).split())
+    assert "for any H1 under which p is beta(a, 1)" in text
 
 
 def test_only_the_posterior_rule_is_said_to_flip_with_lambda():

@@ -235,11 +235,11 @@ def test_a_design_that_cannot_apply_is_refused(keys, said):
         z_study([0] * 4, **keys)
 
 
-def test_the_command_ends_with_the_decision(capsys):
+def test_the_command_starts_with_the_decision(capsys):
     Path("looks.csv").write_text("day,n,statistic\nMon,130,1\nTue,410,2.5\nWed,520,1\n")
     line = "evidence z --table looks.csv --planned-n 1e3 --boundary spending-pocock"
     assert status(f"{line} --out judged.csv") == 0
-    assert capsys.readouterr().out.splitlines()[-1].startswith("Stop at look 2 (looks.csv:3, n = 410)")
+    assert capsys.readouterr().out.startswith("Stop at look 2 (looks.csv:3, n = 410)")
     assert pd.read_csv("judged.csv")["decision"].tolist() == ["go on", "stop", "after the stop"]
     status(f"{line} --json")
     assert json.loads(capsys.readouterr().out)["stopped_at"] == 2

@@ -9,7 +9,6 @@ from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_RULES, Quantities
 from simlab.analysis.quantity import Interval
 from simlab.analysis.text_layout import paragraphs, wrapped
-from simlab.errors import escaped
 from simlab.formatting import from_log, number, probability
 from simlab.models.arms import Arms
 from simlab.numerics.arrays import Real, floats
@@ -19,16 +18,19 @@ from simlab.rules.base import Rule
 from simlab.rules.margins import MARGIN
 
 Line = tuple[str, str]  # a label, and its text
-MAX_LABEL_WIDTH = 40  # a longer label pushes its own text along, and no other
+MAX_LABEL_WIDTH = 30  # a longer label gets a line of its own
 
 
 def as_text(found: Quantities) -> str:
     """What was found, the notes and the table, for a terminal."""
-    table = [(escaped(label), text) for label, text in _table(found)]
-    width = min(max(len(label) for label, _ in table), MAX_LABEL_WIDTH)
-    lines = [
-        line for label, text in table for line in wrapped(f"{label.ljust(width)}  {text}", indent=width + 2)
-    ]
+    table = _table(found)
+    width = max(len(label) for label, _ in table if len(label) <= MAX_LABEL_WIDTH)
+    lines = []
+    for label, text in table:
+        fits = len(label) <= width
+        if not fits:
+            lines.append(label)
+        lines += wrapped(f"{label if fits else '':{width}}  {text}", indent=width + 2)
     return paragraphs([explanation(found)], found.notes, lines)
 
 

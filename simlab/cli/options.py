@@ -8,6 +8,8 @@ from typer.core import TyperCommand, TyperOption
 
 from simlab.errors import InputError, known_as
 
+USUAL_SYMBOLS = {"--t": "statistic", "--z": "statistic"}
+
 
 class StrictCommand(TyperCommand):
     """Refuses a second value for an option that takes one. The parser alone would keep only the last."""
@@ -27,7 +29,9 @@ class StrictCommand(TyperCommand):
             name = arg.partition("=")[0].removeprefix("--")
             if not arg.startswith("--") or name in known or not name:
                 continue
-            if meant := known_as(name, known):
+            symbol = USUAL_SYMBOLS.get(f"--{name}")
+            meant = known_as(name, known) or [option for option in known if option == symbol]
+            if meant:
                 raise InputError(f"there is no option --{name}: did you mean --{' or --'.join(meant)}?")
             if "set" in known and not difflib.get_close_matches(name, known):
                 raise InputError(f"there is no option --{name}: change a key with --set KEY=VALUE")

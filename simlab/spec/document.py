@@ -133,7 +133,7 @@ class _Builder:
         """[1,500, 2,500] and [0,1, 0,5] are spaced as two numbers each, but would be read as four."""
         pairs = [(a, b) for a, b in pairwise(items) if isinstance(a.value, str) and isinstance(b.value, str)]
         for _, item in pairs:
-            if not item.style and re.fullmatch(r"0\d+", item.value):
+            if re.fullmatch(r"0\d+", item.value):
                 Node(None, origin).fail(f"{item.value!r} starts with a zero; {THOUSANDS}")
         tight = [(a.value, b.value) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
         for left, right in tight if len(tight) < len(pairs) else []:
