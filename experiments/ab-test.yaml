@@ -11,5 +11,6 @@ prior: {family: normal, scale: 0.02}
 alternative: greater
 bayesian: bayes-factor
 bf_threshold: 10
+measures: [false_discovery_rate]
 replicates: 2e5
 seed: 1

@@ -3,5 +3,6 @@ model: z
 n: 1
 lambda: 0.9
 calibrate: {solve: effect, at_least: {power: 0.8}}
+measures: [false_discovery_rate]
 replicates: 1e6
 seed: 1

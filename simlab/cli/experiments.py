@@ -101,11 +101,21 @@ def _run(
         raise Exit(INTERRUPTED_STATUS) from None
     show(results)
     if out:
-        print(f"Results are in {out}; `simlab report {out}` draws them.\n")
+        print(_where_results_are(out), end="\n\n")
     summary = results.arrow("summary")
     if "failures" in summary.column_names and summary["failures"].equals(summary["replicates"]):
         raise SimlabError("every replicate failed; the note above gives the cause")
     return not experiment.has_goal or "unreachable" not in summary["calibration_status"].to_pylist()
+
+
+def _where_results_are(out: Path) -> str:
+    """On two lines if need be, and with the command whole, so that it can be copied."""
+    from rich.cells import cell_len
+
+    from simlab.results.text_tables import WIDTH  # `--help` need not wait for these
+
+    place, command = f"Results are in {out};", f"`simlab report {out}` draws them."
+    return (" " if cell_len(f"{place} {command}") <= WIDTH else "\n").join([place, command])
 
 
 def _how_to_resume(experiment: simlab.PreparedExperiment, fresh: bool) -> str:

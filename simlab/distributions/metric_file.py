@@ -141,7 +141,7 @@ def _load(path: Path, layout: Layout, options: FileOptions) -> Metric:
     population = Population(np.repeat(distinct, counts))
     unit = " (percentages, divided by 100)" if sample.unit == "%" else ""
     read = (
-        f"Read {counted(sample.size, 'value')} from {what}{unit}: "
+        f"The {what} has {counted(sample.size, 'value')}{unit}: "
         f"{distinct.size:,} distinct, mean {number(population.mean)}, sd {number(population.sd)}."
     )
     notes = [read, *data.notes, *describe_columns(data.columns)]

@@ -9,7 +9,6 @@ from simlab.results.text_tables import View
 MAX_LOOKS, FIRST_LOOKS = 20, 5  # shown in all; and of those, from the start, where boundaries move fastest
 DIGITS = {"p_value": 4, "log_bf10": 4, "estimate": 4, "spent": 4}
 CUT_DIGITS = 5
-HEADER_WIDTH = 8  # so that all ten columns fit in a terminal
 EVIDENCE = ("p_value", "log_bf10", "estimate")
 
 
@@ -29,7 +28,7 @@ def boundary_view(boundaries: pa.Table) -> View | None:
         list(columns),
         [list(row) for row in zip(*texts, strict=True)],
         _caption(list(columns), looks),
-        HEADER_WIDTH,
+        labels=2,
     )
 
 

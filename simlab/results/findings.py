@@ -6,13 +6,14 @@ from simlab.formatting import number
 from simlab.results.comparison import comparison_manifest, comparison_readings, is_comparison
 from simlab.results.headlines import asked_measures, leading_measures
 from simlab.results.manifest import Manifest
-from simlab.results.readings import TOO_FEW, Reading, differ, readings, unsolved
+from simlab.results.readings import TOO_FEW, Reading, differ, readings, solution_text, unsolved
 from simlab.results.slices import Columns, Value, given_values, settings_in_words, slice_of
 
 __all__ = ["asked_measures", "findings"]
 
 MAX_MEASURES = 4
 MIN_TURN = 0.05  # of the range: a smaller peak or dip is not worth words
+MAX_FLAT_SPREAD = 0.2  # of the value; a wider line is not called flat, however noisy
 NO_TREND = ("seed", "replicates")
 UNSOLVED = "Nothing was found that meets the goal"
 MAX_KEYS = 3  # a cell with more is named by those that tell it from the others
@@ -103,7 +104,10 @@ def _sentence(text: str) -> str:
 
 def _of_one_cell(manifest: Manifest, summary: pa.Table, measured: Measured) -> list[str]:
     sentences = [_sentence(f"{words} is {_in_words(found[0])}") for words, found in measured.items()]
-    solved = [f"{name} = {readings(manifest, summary, name)[0]}" for name in manifest.solved_columns()]
+    solved = [
+        f"{name} = {solution_text(readings(manifest, summary, name)[0])}"
+        for name in manifest.solved_columns()
+    ]
     return [f"The goal is met at {' and '.join(solved)}.", *sentences] if solved else sentences
 
 
@@ -197,7 +201,8 @@ def _course(found: list[Reading], line: list[int], labels: dict[int, str]) -> st
     if len({str(found[row]) for row in known}) == 1:
         return f"stays {'' if start.is_bound else 'at '}{_in_words(start)}"
     low, high = _extremes(found, known)
-    if not differ(found[low], found[high], 0) and not any(found[row].is_bound for row in known):
+    is_narrow = _spread(found, line) < MAX_FLAT_SPREAD * abs(start.value or 0)
+    if is_narrow and not differ(found[low], found[high], 0) and not any(found[row].is_bound for row in known):
         return f"stays near {start}"
     least = MIN_TURN * _spread(found, line)
     turns = [

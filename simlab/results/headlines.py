@@ -39,6 +39,8 @@ ASKING_KEYS = ("measures", "precision", "precision.of")
 def asked_measures(manifest: Manifest) -> list[str]:
     """The measures that the experiment names: in a goal, in `measures` or in `precision.of`."""
     named = [*goal_measures(manifest), *_asking_words(manifest.experiment, is_asking=False)]
+    if "bayesian" in manifest.stopping_schools and not manifest.solved:  # each then brings its twin
+        named = [twin for name in named for twin in (f"bayes_{name}", name)]
     by_spelling = {name.lower(): name for name in manifest.measures}
     spellings = (word.strip().lower().replace("-", "_") for word in named)
     return list(dict.fromkeys(by_spelling[word] for word in spellings if word in by_spelling))

@@ -12,6 +12,7 @@ from simlab.results.manifest import Manifest
 FEW_EVENTS = 20  # a value with a relative error above 1 / sqrt(20) rests, in effect, on fewer
 BOUND_ERRORS = 4  # the truth lies within so many standard errors, even of a rate with no events
 BOUND_DIGITS = 2
+CLEAR_ERRORS = 3  # a difference of more standard errors is taken as real
 NEARLY_ONE = 0.9999
 STATUS, UNREACHABLE = "calibration_status", "unreachable"
 SHIP_MEASURES = ("false_ship_rate", "missed_win_rate", "mean_gain")  # each has a `bayes_` twin
@@ -60,7 +61,12 @@ def _bound(rate: float, error: float) -> str:
     return f">{Context(12, ROUND_FLOOR).subtract(Decimal(1), rounded).normalize()}"
 
 
-def readings(manifest: Manifest, summary: pa.Table, name: str) -> list[Reading]:
+def solution_text(solution: Reading) -> str:
+    """A value that was solved for. An exact one has more digits than a measure, as it will be typed again."""
+    return str(solution) if solution.error else plain(solution.value)
+
+
+def readings(manifest: Manifest, summary: pa.Table, name: str, prefer_exact: bool = False) -> list[Reading]:
     """A column of numbers. A simulated value that is missing or thin gives way to the exact one."""
     role = manifest.roles[name]
     is_rate = manifest.roles[role.of or name].is_rate or name in OBSERVED_RATES
@@ -75,7 +81,7 @@ def readings(manifest: Manifest, summary: pa.Table, name: str) -> list[Reading]:
         simulated = Reading(value, error, is_rate)
         if is_moot:
             found.append(Reading(None))
-        elif exact is not None and (value is None or simulated.is_thin):
+        elif exact is not None and (prefer_exact or value is None or simulated.is_thin):
             found.append(Reading(exact, 0.0, is_rate))
         else:
             found.append(simulated)
@@ -103,5 +109,5 @@ def differ(one: Reading, other: Reading, least: float) -> bool:
     """Whether two values are further apart than `least`, and than their errors explain."""
     if one.value is None or other.value is None:
         return False
-    noise = BOUND_ERRORS * math.hypot(one.error or 0, other.error or 0)
+    noise = CLEAR_ERRORS * math.hypot(one.error or 0, other.error or 0)
     return abs(one.value - other.value) > max(noise, least)

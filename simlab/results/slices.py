@@ -8,7 +8,7 @@ import pyarrow as pa
 from simlab.formatting import number
 from simlab.results.manifest import Manifest
 
-MAX_ROWS = 24
+MAX_ROWS = 28
 MIN_POINTS = 6  # along the axis; other keys are held fixed before it is thinned to fewer
 
 Value = float | str | None

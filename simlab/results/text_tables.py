@@ -1,10 +1,16 @@
-"""Tables of text, laid out for a terminal or as HTML."""
+"""Tables and paragraphs of text, laid out for a terminal or as HTML."""
 
 import html
-import textwrap
+import re
 from typing import NamedTuple
 
-HEADER_WIDTH, WIDTH = 12, 100
+from rich.cells import cell_len, chop_cells
+
+WIDTH = 100  # in a terminal's columns, of which a wide character takes two
+GAP = "  "
+ROW_NUMBER = "row"
+# What is never broken between lines: a word, a value with its error, and code that might be copied.
+WORD = re.compile(r"(?:`[^`\n]{1,90}`|simlab\.\w+\([^()\n]{0,70}\)| [±=|] |\S)+")
 
 
 class View(NamedTuple):
@@ -13,48 +19,51 @@ class View(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     caption: str
-    header_width: int = HEADER_WIDTH  # a longer heading takes several lines
+    labels: int = 0  # how many of the first columns say which row it is
 
 
-def _folded(name: str, width: int) -> list[str]:
-    """A long name broken at its underscores, which keeps the table within a terminal."""
-    if len(name) <= width:
-        return [name]
-    lines = textwrap.wrap(name.replace("_", "_ "), width)
-    return [line.replace(" ", "") for line in lines]
-
-
-def aligned(view: View) -> list[str]:
-    """The lines of a table, with each column aligned to the right."""
-    headings = [_folded(name, view.header_width) for name in view.header]
-    depth = max(map(len, headings))
-    padded = [[""] * (depth - len(heading)) + heading for heading in headings]
-    lines = [*map(list, zip(*padded, strict=True)), *view.rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
-
-
-def within_width(view: View, labels: int) -> list[View]:
-    """The view as tables that fit a terminal. Each repeats the first `labels` columns."""
-
-    def part(columns: list[int]) -> View:
-        kept = [*range(labels), *columns]
-        rows = [[row[column] for column in kept] for row in view.rows]
-        return View([view.header[column] for column in kept], rows, "", view.header_width)
-
-    groups = [[labels]]
-    for column in range(labels + 1, len(view.header)):
-        if max(map(len, aligned(part([*groups[-1], column])))) <= WIDTH:
-            groups[-1].append(column)
-        else:
-            groups.append([column])
-    *earlier, last = map(part, groups)
-    return [*earlier, last._replace(caption=view.caption)]
+def paragraph(text: str, indent: str = "") -> str:
+    """Text in lines that fit a terminal. All but the first start with `indent`."""
+    lines: list[str] = []
+    for word in WORD.findall(text):
+        if lines and cell_len(f"{lines[-1]} {word}") <= WIDTH:
+            lines[-1] += f" {word}"
+            continue
+        for piece in chop_cells(word, WIDTH - len(indent)):
+            lines.append(indent + piece if lines else piece)
+    return "\n".join(lines)
 
 
 def text_table(view: View) -> str:
-    """The aligned table, and its caption below."""
-    return "\n".join([*aligned(view), "", textwrap.fill(view.caption, WIDTH)]).rstrip()
+    """The table and its caption. A wide table comes in parts, each of which repeats the rows' labels."""
+    columns = [_aligned(list(texts)) for texts in zip(view.header, *view.rows, strict=True)]
+    labels, values = columns[: view.labels], columns[view.labels :]
+    if _width(labels) + max((_width([column]) for column in values), default=0) + len(GAP) > WIDTH:
+        numbers = [ROW_NUMBER, *(str(row + 1) for row in range(len(view.rows)))]
+        labels, values = [_aligned(numbers)], columns
+    parts: list[list[list[str]]] = [[]]
+    for column in values:
+        if parts[-1] and _width([*labels, *parts[-1], column]) > WIDTH:
+            parts.append([])
+        parts[-1].append(column)
+    tables = ["\n".join(map(_line, zip(*labels, *part, strict=True))) for part in parts]
+    return "\n\n".join([*tables, paragraph(view.caption)]).rstrip()
+
+
+def _line(texts: tuple[str, ...]) -> str:
+    """A row of a table. Only a single text that is wider than the terminal takes a second line."""
+    return "\n".join(chop_cells(GAP.join(texts).rstrip(), WIDTH))
+
+
+def _aligned(texts: list[str]) -> list[str]:
+    """A column, aligned to the right."""
+    texts = [" ".join(text.split()) for text in texts]
+    width = max(map(cell_len, texts))
+    return [" " * (width - cell_len(text)) + text for text in texts]
+
+
+def _width(columns: list[list[str]]) -> int:
+    return cell_len(GAP.join(column[0] for column in columns))
 
 
 def html_table(header: list[str], rows: list[list[str]]) -> str:

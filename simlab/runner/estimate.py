@@ -20,7 +20,7 @@ from simlab.formatting import counted
 from simlab.numerics.arrays import Floats, Integers, floats
 from simlab.results.boundary_view import boundary_view
 from simlab.results.schemas import SCHEMAS, with_plain_words
-from simlab.results.text_tables import text_table
+from simlab.results.text_tables import paragraph, text_table
 from simlab.runner.run import run_experiment
 from simlab.runner.solver import Solver
 from simlab.spec.cells import CellBatch
@@ -75,6 +75,7 @@ class Check:
             f"{counted(self.cells, 'cell')} and {self.replicates:,} replicates: "
             f"about {_in_units(self.seconds, TIME_UNITS)} and {_in_units(self.bytes, SIZE_UNITS)}.",
         ]
+        lines = [paragraph(line, "  ") for line in lines]
         if view := boundary_view(self._boundaries):
             lines.append(f"\n{text_table(view)}")
         return "\n".join(filter(None, lines))
