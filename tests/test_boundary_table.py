@@ -87,7 +87,7 @@ def test_check_and_run_print_a_long_design_in_brief(tmp_path):
     pd.testing.assert_frame_equal(checked.boundaries, simlab.load(tmp_path).boundaries)
     table = str(checked).split("\n\n")[1]
     assert table in str(results)
-    looks = [int(line.split()[0]) for line in table.splitlines()[2:]]
+    looks = [int(line.split()[0]) for line in table.splitlines()[1:]]
     assert (looks[:3], looks[-1], len(looks)) == ([1, 2, 3], 300, 20)
     assert max(map(len, table.splitlines())) <= 100
 

@@ -443,7 +443,8 @@ def test_a_users_model_can_be_calibrated():
 def test_the_command_shows_the_solution_its_price_and_other_worlds():
     settings = ("--set", "model=two-sample-t", "--set", "effect=0.5", "--set", "replicates=0")
     lines = command("calibrate", *settings, "--solve", "n", "--at-least", "power=80%").stdout.splitlines()
-    assert [line.split() for line in lines[:2]] == [["n", "power", "type1_error"], ["64", "0.8015", "0.05"]]
+    assert lines[0] == "The goal is met at n = 64."
+    assert [line.split() for line in lines[4:6]] == [["n", "power", "type1_error"], ["64", "0.8015", "0.05"]]
     assert any("0.2893" in line for line in lines)
 
 

@@ -109,7 +109,7 @@ def test_the_command_takes_two_keys():
     settings = [f"--set={key}={value}" for key, value in Z_TEST.items()]
     goal = ("--solve", "alpha,n", "--at-most", "type1_error=0.025", "--at-least", "power=0.9")
     lines = command("calibrate", *settings, *goal).stdout.splitlines()
-    assert [line.split()[:2] for line in lines[:2]] == [["alpha", "n"], ["0.025", "117"]]
+    assert lines[0] == "The goal is met at n = 117 and alpha = 0.025."
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_each_case_is_solved_for_its_own_key_or_for_none(tmp_path):
     assert list(summary.calibration_status.fillna("")) == ["", "solved", "solved"]
     assert summary.bayes_type1_error_exact[2] == pytest.approx(0.01)
     assert list(summary.n_mcse.notna()) == [False, True, False]
-    assert "unreachable" not in str(results)
+    assert "unsolved" not in str(results)
     assert results.details.columns_with("solved") == ["n", "bf_threshold"]
     assert results.details.goal == simlab.check(MIXED).goal
     assert results.details.goal.startswith("for sized, solve for n, to get power >= 0.9; for Bayes factor,")

@@ -71,7 +71,7 @@ def test_a_second_run_replaces_the_tables_and_leaves_other_files(tmp_path):
 
 def test_check_puts_the_experiment_in_words_and_writes_nothing(tmp_path):
     done = command("check", ROOT / "experiments/lindley.yaml", cwd=tmp_path)
-    assert "drawn from the analyst's prior" in done.stdout
+    assert "drawn from the analyst's prior" in " ".join(done.stdout.split())
     assert "108 cells and 108,000,000 replicates" in done.stdout
     assert not any(tmp_path.iterdir())
 

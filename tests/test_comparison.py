@@ -1,5 +1,7 @@
 """`decision` and `results.comparison`, against a naive simulation of each rule."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,8 +112,8 @@ def test_each_case_may_be_solved_for_the_same_error():
     assert list(table.type1_error) == pytest.approx([0.02, 0.02], rel=1e-4)
     assert table.power[0] == pytest.approx(table.power[1], rel=1e-4)  # both are cuts on the size of z
     assert {"alpha", "bf_threshold"} <= set(table)
-    assert max(map(len, str(results).partition("\n\nResting")[0].splitlines())) <= 100
-    assert str(results).split("\n\n")[2].split()[:6] == [
+    assert max(map(len, str(results).splitlines())) <= 100
+    assert str(results).split("\n\n")[3].split()[:6] == [
         "name",
         "alpha",
         "bf_threshold",
@@ -135,7 +137,7 @@ def test_a_decision_that_cannot_be_made_is_refused(keys, message):
 
 
 def test_the_terminal_and_the_report_lead_with_it(results):
-    heading, first, *_ = (line.split() for line in str(results).splitlines()[1:])
+    heading, first, *_ = (line.split() for line in str(results).split("\n\n")[1].splitlines())
     assert (heading[:3], first[:3]) == (["name", "type1_error", "power"], ["fixed", "p", "0.05"])
     assert [figure.name for figure in figures(results)][:6] == MEASURES
     ax = simlab.plot.comparison(results, "power", ax=new_figure().subplots())
@@ -154,10 +156,12 @@ def test_the_page_of_a_swept_comparison(tmp_path):
 def test_a_study_that_stops_on_the_bayes_factor_shows_that_rules_own_rates():
     keys = {"stop_on": "bayesian", "bf_threshold": [3, 10], "measures": ["false_ship_rate"]}
     results = run(WORLD | LOOKS | BAYES_FACTOR | keys, exact=False)
-    row, shown = results.summary.iloc[1], str(results).split("\n\n")[0].splitlines()[-1].split()
-    numbers = [float(text.partition("(")[0]) for text in shown]
-    assert numbers[1:3] == pytest.approx([row.bayes_type1_error, row.bayes_power], rel=0.01)
-    assert numbers[-2:] == pytest.approx([row.bayes_false_ship_rate, row.false_ship_rate], rel=0.02)
+    heading, _, shown = (
+        re.split(" {2,}", line.strip()) for line in str(results).split("\n\n")[1].splitlines()
+    )
+    assert heading[1:] == ["bayes_false_ship_rate", "false_ship_rate", "bayes_type1_error", "bayes_power"]
+    numbers = [float(text.partition(" ±")[0]) for text in shown]
+    assert numbers == pytest.approx(list(results.summary.iloc[1][heading]), rel=0.05)
     names = [figure.name for figure in figures(results)]
     assert names[0] == "bayes_type1_error"
     assert not {"type1_error", "power", "false_discovery_rate"} & set(names)

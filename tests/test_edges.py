@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import simlab
+from simlab.formatting import plus_minus
 from simlab import plot
 
 
@@ -32,7 +33,7 @@ def test_a_solved_effect_of_two_proportions_is_also_a_lift():
     row = results.summary.iloc[0]
     assert abs(row.effect_lift - 0.2378) < 4 * row.effect_lift_mcse < 0.01  # by the normal power formula
     assert row.effect_lift == pytest.approx(np.expm1(row.effect))
-    assert f"{row.effect_lift:.4f}(" in str(results)
+    assert plus_minus(row.effect_lift, row.effect_lift_mcse) in str(results)
 
 
 def test_validity_does_not_raise_the_least_bayes_factor():

@@ -1,5 +1,7 @@
 """Every measure against tables written out by hand, and what a run says of measures with few events."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -11,6 +13,7 @@ from simlab.measures import tallies as column
 from simlab.measures.tallies import Layout, Sample
 from simlab.measures.verdict_rates import VERDICT_RATES
 from simlab.results import overview
+from simlab.results.headlines import headline_measures
 from tests.support import assert_near, cell, run
 
 # 1000 studies of each truth. Rows: the frequentist rejects, accepts, is undecided. Columns: the Bayesian.
@@ -170,8 +173,9 @@ NEVER_REJECTS = {
 def test_a_rate_with_no_events_and_no_exact_value_is_named_and_printed_as_a_bound():
     results = run(NEVER_REJECTS)
     assert " type1_error (" in results.notes[0]
-    assert f"<{4 * results.summary.type1_error_mcse[0]:.2g}" in repr(results)
-    assert "A rate after < had no events" in " ".join(repr(results).split())
+    bound = math.ceil(4000 * results.summary.type1_error_mcse[0]) / 1000  # rounded up
+    assert f"<{bound:g}" in repr(results)
+    assert "< and > mark a bound" in " ".join(repr(results).split())
 
 
 def test_a_rate_with_no_events_is_named_after_any_number_of_replicates(monkeypatch):
@@ -215,7 +219,7 @@ def test_a_stored_value_without_an_error_does_not_print_as_exact():
     summary = results.arrow("summary")
     place = summary.column_names.index("exaggeration_mcse")
     summary = summary.set_column(place, "exaggeration_mcse", pa.nulls(1, pa.float64()))
-    assert f"{results.summary.exaggeration[0]:.3g}(?)" in overview.as_text(
+    assert f"{results.summary.exaggeration[0]:.3g} ± ?" in overview.as_text(
         results.details, {"summary": summary, "boundaries": results.arrow("boundaries")}.get
     )
 
@@ -223,4 +227,4 @@ def test_a_stored_value_without_an_error_does_not_print_as_exact():
 def test_the_overview_needs_no_bayesian_measures():
     details = run(model="z", n=1, effect=1, measures=["exaggeration"], replicates=10).details
     details.measures = ["type1_error", "power", "accept_h0", "expected_loss", "exaggeration"]
-    assert overview.headline_measures(details) == ["type1_error", "power", "exaggeration"]
+    assert headline_measures(details) == ["type1_error", "power", "exaggeration"]

@@ -106,7 +106,7 @@ def _of_one_cell(manifest: Manifest, summary: pa.Table, measured: Measured) -> l
     sentences = [_sentence(f"{words} is {_in_words(found[0])}") for words, found in measured.items()]
     solved = [
         f"{name} = {solution_text(readings(manifest, summary, name)[0])}"
-        for name in manifest.solved_columns()
+        for name in manifest.columns_with("solved")
     ]
     return [f"The goal is met at {' and '.join(solved)}.", *sentences] if solved else sentences
 

@@ -7,7 +7,6 @@ import pyarrow as pa
 from simlab.formatting import plain
 from simlab.results.comparison import (
     DECISION,
-    MEAN_N,
     MEASURES,
     comparison_manifest,
     comparison_readings,
@@ -20,6 +19,7 @@ from simlab.results.slices import Slice, settings_in_words, slice_of
 from simlab.results.text_tables import View
 
 UNSOLVED = "unsolved"
+BY_TRUTH = ("mean_n_h0", "mean_n_h1")  # a comparison has their mean
 ERRORS = "± is the standard error of a simulated value; values without it are exact."
 ALL_EXACT = "These values are exact."
 BOUNDS = "< and > mark a bound, given where few events were drawn."
@@ -122,9 +122,7 @@ def _comparison_views(manifest: Manifest, summary: pa.Table, cells: pa.Table, se
 def _further_measures(manifest: Manifest) -> list[str]:
     """Those that were asked for, or came with a protocol or a plugin, and that a comparison lacks."""
     further = [name for name in manifest.measures if not manifest.roles[name].is_standard]
-    further = [
-        name for name in further if not name.startswith(f"{MEAN_N}_")
-    ]  # the mean over both truths is there
+    further = [name for name in further if name not in BY_TRUTH]
     names = dict.fromkeys([*asked_measures(manifest), *further])
     return [name for name in names if name.removeprefix("bayes_") not in MEASURES]
 
