@@ -25,6 +25,12 @@ TIME_MOVES = """async (slider) => {
 }"""
 
 
+def cpu_seconds(tools):
+    """The CPU time of the page's thread so far, which other programs do not inflate."""
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
 def lesson():
     """The lesson of `simlab explore` in Chromium, from the move of a slider to the painted frame."""
     from playwright.sync_api import sync_playwright
@@ -39,9 +45,13 @@ def lesson():
         page = browser.new_page(offline=True, viewport={"width": 1366, "height": 768})
         page.goto(file.as_uri())
         page.wait_for_selector("body[data-ready]")
-        row = table("slider", "median, ms", "slowest of 30, ms")
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
+        row = table("slider", "median, ms", "slowest, ms", "the page's CPU for a move, ms")
         for slider in page.get_by_role("slider").all():
             page.get_by_role("button", name="A million flips").click()
+            before = cpu_seconds(tools)
             times = slider.evaluate(TIME_MOVES)
-            row(slider.get_attribute("name"), np.median(times), max(times))
+            cpu = 1000 * (cpu_seconds(tools) - before) / len(times)
+            row(slider.get_attribute("name"), np.median(times), max(times), cpu)
         browser.close()

@@ -95,12 +95,8 @@ def check_view(page, n, p_value, scale, prior_null, margin):
 
     counts = np.array(page.locator("#panels td").all_text_contents(), int).reshape(4, 2).T
     assert np.abs(counts - studies_by_hand(n, scale, prior_null, margin)).max() < 1
-    marks = page.evaluate(
-        """pairs => [...document.querySelectorAll('#marks div')].map(
-            block => pairs.map(pair => block.getElementsByClassName(pair).length))""",
-        list(PAIRS),
-    )
-    assert marks == counts.tolist()
+    outlines = page.eval_on_selector_all("#marks path", "paths => paths.map(path => path.getAttribute('d'))")
+    assert [outline.count("M") for outline in outlines] == counts.ravel().tolist()
     assert page.get_attribute(".yours", "id") == f"row-{PAIRS[pair]}"
 
 

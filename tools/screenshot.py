@@ -1,11 +1,9 @@
 """Remakes the README's picture of the lesson, with Chromium."""
 
-import io
 import shutil
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from simlab.explorer.lesson import lesson_page
@@ -22,10 +20,8 @@ def main():
         page.goto(f"{file.as_uri()}#step=2")
         page.wait_for_selector("body[data-ready]")
         page.locator("details").evaluate("glossary => glossary.remove()")
-        screenshot = page.screenshot(clip={"x": 0, "y": 0, "width": 1366, "height": 620})
+        page.screenshot(path=PICTURE, clip={"x": 0, "y": 0, "width": 1366, "height": 620})
         browser.close()
-    with_palette = Image.open(io.BytesIO(screenshot)).quantize(method=Image.Quantize.FASTOCTREE)
-    with_palette.save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":

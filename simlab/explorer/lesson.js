@@ -2,7 +2,13 @@
 "use strict";
 
 const INK = { null: Shell.COLOURS[0], effect: Shell.COLOURS[1], data: "#1c2128", guide: "#57606a" };
-const PAIRS = ["neither", "bayesian-only", "frequentist-only", "both"]; // in the order of the table of studies
+const FIXED_MARGIN = { automargin: false }; // measuring the labels at each move would slow it
+const MARKS_IN_ROW = 60;
+const MARK_SIZE = 10;
+const DOT = "m1 5a4 4 0 0 0 8 0a4 4 0 0 0 -8 0";
+// The mark for each pair of verdicts, in the order of the table of studies.
+const SHAPES = { neither: DOT, "bayesian-only": "m5 0l5 9h-10z", "frequentist-only": "m0.5 0.5h9v9h-9z", both: DOT };
+const PAIRS = Object.keys(SHAPES);
 
 const byId = (id) => document.getElementById(id);
 const withCommas = (value) => value.toLocaleString("en-US");
@@ -78,7 +84,7 @@ function drawCurve({ stops }, view) {
     ],
     {
       showlegend: false,
-      margin: { l: 55, r: 25, t: 10, b: 45 },
+      margin: { l: 68, r: 25, t: 10, b: 45 },
       hovermode: false,
       xaxis: {
         title: { text: "sample size n" },
@@ -87,8 +93,9 @@ function drawCurve({ stops }, view) {
         tickvals: [10, 1e3, 1e6, 1e9],
         ticktext: ["10", "1,000", "million", "billion"],
         tickangle: 0,
+        ...FIXED_MARGIN,
       },
-      yaxis: { title: { text: "P(H0 given the data)" }, range: [-0.02, 1.04], tickformat: ".0%", dtick: 0.25 },
+      yaxis: { ...FIXED_MARGIN, title: { text: "P(H0 given the data)" }, range: [-0.02, 1.04], tickformat: ".0%", dtick: 0.25 },
       shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: 0.5, y1: 0.5, line: { color: INK.guide, width: 1, dash: "dot" } }],
       annotations: [
         { ...corner, x: 1, y: 0.5, yanchor: "bottom", yshift: 1, text: "↑ Bayesian keeps H0" },
@@ -108,28 +115,42 @@ function drawPredictions({ tables }, view) {
       { x: [view.z, view.z], y: [view.heightNull, view.heightEffect], mode: "markers", marker: dots, showlegend: false },
     ],
     {
+      margin: { l: 68, r: 15, t: 34, b: 45 },
       hovermode: false,
-      xaxis: { title: { text: "result, in standard errors from 0 (z)" }, range: [-5, 5], dtick: 2 },
-      yaxis: { title: { text: "density (log scale)" }, type: "log", range: [-6.5, 0.3], dtick: 1, exponentformat: "power" },
+      xaxis: { ...FIXED_MARGIN, title: { text: "result, in standard errors from 0 (z)" }, range: [-5, 5], dtick: 2 },
+      yaxis: { ...FIXED_MARGIN, title: { text: "density (log scale)" }, type: "log", range: [-6.5, 0.3], dtick: 1, exponentformat: "power" },
       shapes: [{ type: "line", yref: "paper", x0: view.z, x1: view.z, y0: 0, y1: 1, layer: "below", line: { color: INK.data, width: 1 } }],
       annotations: [{ x: view.z, y: 1, yref: "paper", xanchor: "right", yanchor: "top", text: "your data", showarrow: false }],
     },
   );
 }
 
-/** One mark for each study, in a block for each truth, and the same counts in the table. */
+/** Rows of marks, with one path for each pair of verdicts: a thousand elements would be slow to redraw. */
+function drawMarks(svg, counts) {
+  let place = 0;
+  PAIRS.forEach((pair, i) => {
+    let outline = "";
+    for (const end = place + counts[i]; place < end; place++) {
+      outline += `M${MARK_SIZE * (place % MARKS_IN_ROW)} ${MARK_SIZE * Math.floor(place / MARKS_IN_ROW)}${SHAPES[pair]}`;
+    }
+    svg.children[i].setAttribute("d", outline);
+  });
+  svg.setAttribute("viewBox", `0 0 ${MARK_SIZE * MARKS_IN_ROW} ${MARK_SIZE * Math.ceil(place / MARKS_IN_ROW)}`);
+}
+
+/** A block of marks for each truth, and the same counts in the table. */
 function drawStudies(view) {
   ["null", "effect"].forEach((truth, row) => {
     const counts = view.studies[row];
-    byId(`marks-${truth}`).innerHTML = PAIRS.map((pair, i) => `<i class="mark ${pair}"></i>`.repeat(counts[i])).join("");
+    drawMarks(byId(`marks-${truth}`), counts);
     PAIRS.forEach((pair, i) => (byId(`${pair}-${truth}`).textContent = counts[i]));
   });
   PAIRS.forEach((pair, i) => byId(`row-${pair}`).classList.toggle("yours", i === pairOf(view)));
   const [nulls, effects] = view.studies.map((counts) => counts[pairOf(view)]);
   byId("like-yours").textContent =
     nulls + effects
-      ? `Your two verdicts come up in ${withCommas(nulls + effects)}, and H0 is true in ${nulls} of those.`
-      : "Your two verdicts come up in hardly any.";
+      ? `Judged as yours is: ${withCommas(nulls + effects)}. H0 is true in ${nulls} of those.`
+      : "Hardly any is judged as yours is.";
 }
 
 Shell.start((data) => {
@@ -154,6 +175,7 @@ Shell.start((data) => {
     return button;
   });
   byId("steps").append(...buttons);
+  PAIRS.forEach((pair) => byId(`key-${pair}`).setAttribute("d", `M0 0${SHAPES[pair]}`));
 
   function goTo(index) {
     step = index;
