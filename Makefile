@@ -9,7 +9,7 @@ file-of = $(filter experiments/$(1).yaml experiments/$(1).yml,$(FILES))
 # experiments/NAME.py, if there is one, is the plugin of experiments/NAME.yaml.
 plugin-of = $(addprefix --plugin ,$(wildcard experiments/$(1).py))
 
-.PHONY: run all help test test-all lint figures gallery reference bench $(EXPERIMENTS)
+.PHONY: run all help test test-all lint figures explore gallery reference bench $(EXPERIMENTS)
 .NOTPARALLEL:
 
 run: rejection lindley ## the rejection-sampling posterior, then the Lindley sweep
@@ -21,6 +21,9 @@ $(EXPERIMENTS): .venv/installed
 
 figures: .venv/installed ## the papers' figures, into results/figures
 	@$(BIN)/python -m docs.gallery.build
+
+explore: .venv/installed ## the lesson, as lesson.html; ARGS=results/lindley makes the page of a run
+	@$(SIMLAB) explore $(ARGS)
 
 gallery: figures ## copy them into docs/
 	cp results/figures/gallery.md docs/

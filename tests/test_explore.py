@@ -150,6 +150,16 @@ def test_only_a_page_that_simlab_wrote_is_replaced(folder, tmp_path):
     assert path.read_bytes() == (folder / "explore.html").read_bytes()
 
 
+def test_with_no_run_it_writes_the_lesson_and_spares_the_users_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lesson.html").write_text("mine")
+    with pytest.raises(simlab.InputError, match="--out"):
+        status("explore")
+    assert status("explore --out new/page.html") == 0
+    assert "Lindley" in (tmp_path / "new/page.html").read_text("utf-8")
+    assert (tmp_path / "lesson.html").read_text() == "mine"
+
+
 def test_a_new_run_removes_the_stale_page_but_not_the_users(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     simlab.run(CASES | {"seed": 2}, copy, jobs=1)
@@ -166,6 +176,11 @@ def test_bad_input_gets_a_clear_error(folder, tmp_path):
         simlab.explore(folder, tmp_path)
     with pytest.raises(simlab.InputError, match="did you mean `power`"):
         simlab.explore(folder, measures="powr")
+    with pytest.raises(simlab.InputError, match="the run's folder too"):
+        simlab.explore(measures="power")
+    goal = {"solve": "n", "at_least": {"type1_error": 0.9}}
+    with pytest.raises(simlab.InputError, match="nothing to explore"):
+        simlab.explore(simlab.run({"model": "z", "effect": 0.1, "calibrate": goal, "replicates": 0}))
     with pytest.raises(simlab.SimlabError, match="cannot write"):
         simlab.explore(folder, folder / "manifest.json/page.html")
 

@@ -97,6 +97,8 @@ def test_an_installed_package_works_and_leaves_its_folder_unchanged(tmp_path, py
     call("env/bin/simlab", "run", "project/experiments/lindley.yaml")
     call("env/bin/simlab", "report", "results/lindley")
     assert (tmp_path / "results/lindley/report.html").exists()
+    call("env/bin/simlab", "explore")
+    assert (tmp_path / "lesson.html").exists()
     call("env/bin/simlab", "explore", "results/lindley")
     assert (tmp_path / "results/lindley/explore.html").exists()
     assert sorted((tmp_path / "env").rglob("*")) == installed

@@ -19,9 +19,9 @@ def report(
 
 def explore(
     results: Annotated[
-        Path,
+        Path | None,
         Argument(metavar="[RESULTS]", parser=user_path, help="The folder of a run; none for the lesson."),
-    ],
+    ] = None,
     out: Annotated[
         Path | None,
         Option(metavar="FILE", parser=user_path, help="By default RESULTS/explore.html, or lesson.html."),

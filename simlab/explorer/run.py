@@ -44,6 +44,8 @@ def run_page(results: Results, measures: Sequence[str] = ()) -> str:
     sweep = Sweep(results)
     controls, following = varying_keys(sweep)
     available = _measures(results, sweep)
+    if not available:
+        raise InputError("there is nothing to explore: no cell of these results has a value of any measure")
     for name in measures:
         if name not in available:
             raise InputError(f"these results have no measure {name!r}: {suggestion(name, available)}")
@@ -96,7 +98,8 @@ def _of_the_deciding_rule(results: Results) -> dict[str, Measure]:
             error=np.where(is_exact, np.nan, error),
             exact=np.where(is_exact, value, np.nan),
         )
-        measures[f"comparison.{name}"] = Measure(manifest.label(name), estimates)
+        label = "mean n, with or without looks" if name == comparison.MEAN_N else manifest.label(name)
+        measures[f"comparison.{name}"] = Measure(label, estimates)
     return measures
 
 

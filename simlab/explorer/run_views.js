@@ -170,7 +170,7 @@ const Views = (() => {
       has("error") && "Points are simulated, with bars of two standard errors.",
       has("exact") && "Solid lines are exact.",
       cells.some((cell) => best(measure, cell) === null) && "Cells with no value are left out.",
-      scale === "log" && "A log scale cannot show 0 or less.",
+      scale === "log" && cells.some((cell) => best(measure, cell) <= 0) && "A log scale cannot show 0 or less.",
       isThinned && `Each line shows ${MAX_POINTS} evenly spaced cells; the controls reach them all.`,
       "The ring marks the cell that is read below.",
     );

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simlab.errors import InputError, SimlabError
+from simlab.explorer.lesson import lesson_page
 from simlab.explorer.run import run_page
 from simlab.paths import user_path
 from simlab.results import files
 from simlab.results.ownership import EXPLORE_PAGE, Owner, page_owner, signed_page
 from simlab.results.reading import Results, load
 
+LESSON_PAGE = "lesson.html"
+
 
 def explore(
-    results: str | Path | Results,
+    results: str | Path | Results | None = None,
     out: str | Path | None = None,
     measures: str | Sequence[str] = (),
 ) -> Path:
@@ -30,6 +33,11 @@ def explore(
         The measures for a run's page. By default it has all, or the leading ones of a very large run.
     """
     names = [measures] if isinstance(measures, str) else list(measures)
+    if results is None:
+        if names:
+            raise InputError("--measure chooses among the measures of a run: give the run's folder too")
+        path = _destination(out, Path(LESSON_PAGE))
+        return _write(path, lesson_page())
     if not isinstance(results, Results):
         results = load(results)
     path = _destination(out, (results.path or Path()) / EXPLORE_PAGE)
