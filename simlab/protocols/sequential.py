@@ -25,7 +25,7 @@ from simlab.protocols.decision import read_decision
 from simlab.protocols.futility import FUTILITY, FUTILITY_KEYS, Futility, read_futility
 from simlab.protocols.recursion import EXACT_WITH_LOOKS, sequential_tallies
 from simlab.protocols.schedules import SCHEDULE_KEYS, Schedule, read_schedule
-from simlab.protocols.simulator import Endings, Simulator
+from simlab.protocols.simulator import Endings, Paths, Simulator, strata
 from simlab.protocols.stopping_bounds import ZDesigns
 from simlab.protocols.whole_studies import WholeStudySimulator
 from simlab.protocols.world import World
@@ -328,3 +328,31 @@ class SequentialSimulator(Simulator):
             if not running.size:
                 break
         return Endings(drawn_theta, last_look, last_x[0] if model.statistic_rows == 1 else last_x)
+
+    def paths(self, count: int) -> Paths:
+        parts = []
+        for truth, stream in strata(self.key, 0, count, self.chunk):
+            study, look, x = self._follow(stream, self.world.theta(truth))
+            parts.append(Paths(2 * stream.ids[study] + truth, look, x))
+        replicate, look, x = (np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
+        order = np.lexsort((look, replicate))
+        return Paths(replicate[order], look[order], x[..., order])
+
+    def _follow(self, stream: Stream, theta: Distribution) -> Paths:
+        """The same studies as `run` draws, numbered within the stream, with every look that they reach."""
+        model, noise = self.world.model, self.world.noise
+        state, running = model.start(stream, theta, noise), np.arange(stream.size)
+        parts = []
+        for block in self.blocks:
+            looks = block.steps.shape[1]
+            x = block.model.checked_advance(stream.fork(block.first, running), state, block.steps, noise)
+            stops = self.classifier.first_stop(self.school, self.stops_on, block.first, x)
+            row, study = np.nonzero(np.arange(looks)[:, None] <= stops)
+            reached = x.reshape(model.statistic_rows, looks, running.size)[:, row, study]
+            parts.append(Paths(running[study], block.first + row, reached))
+            goes_on = stops == looks
+            running, state = running[goes_on], np.ascontiguousarray(state[:, goes_on])
+            if not running.size:
+                break
+        study, look, x = (np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
+        return Paths(study, look, x[0] if model.statistic_rows == 1 else x)

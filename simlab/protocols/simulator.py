@@ -35,6 +35,14 @@ class Endings(NamedTuple):
         return Endings(theta, _take(self.look, places), self.x[..., places])
 
 
+class Paths(NamedTuple):
+    """Some studies at each of their looks, in the order of the replicates and then of the looks."""
+
+    replicate: Integers
+    look: Integers
+    x: Floats
+
+
 class Outcomes(NamedTuple):
     """A chunk of replicates. `truth` is 0 for H0 and 1 for H1, and one number if all have the same."""
 
@@ -87,6 +95,10 @@ class Simulator(ABC):
         for truth, stream in strata(self.key, start, stop, self.chunk, replaying):
             yield Outcomes(stream, truth, self.run(stream, self.world.theta(truth), with_theta))
 
+    def paths(self, count: int) -> Paths | None:
+        """The first `count` replicates, look by look until they stop; None if they are not drawn so."""
+        return None
+
     def numbers(self, outcomes: Outcomes) -> Integers:
         """The replicates' numbers within their cell."""
         return 2 * outcomes.stream.ids + outcomes.truth
@@ -112,6 +124,9 @@ class SecondStudySimulator(Simulator):
 
     def numbers(self, outcomes: Outcomes) -> Integers:
         return self.first.numbers(outcomes)
+
+    def paths(self, count: int) -> Paths | None:
+        return self.first.paths(count)
 
     def outcomes(
         self, start: int, stop: int, with_theta: bool, replaying: bool = False

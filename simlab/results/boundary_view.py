@@ -17,7 +17,7 @@ def boundary_view(boundaries: pa.Table) -> View | None:
     looks = boundaries.num_rows
     if not looks:
         return None
-    rows = boundaries.drop_columns(["cell"]).take(_shown_looks(looks)).to_pydict()
+    rows = boundaries.drop_columns(["cell"]).take(shown_looks(looks)).to_pydict()
     columns = {name: values for name, values in rows.items() if np.isfinite(np.array(values, float)).any()}
     if columns.keys() <= {"look", "n"}:
         return None
@@ -32,7 +32,7 @@ def boundary_view(boundaries: pa.Table) -> View | None:
     )
 
 
-def _shown_looks(looks: int) -> list[int]:
+def shown_looks(looks: int) -> list[int]:
     """All of a few looks. Of many, the first ones and then some evenly spaced, up to the last."""
     if looks <= MAX_LOOKS:
         return list(range(looks))

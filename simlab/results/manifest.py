@@ -17,6 +17,7 @@ from simlab.version import __version__
 
 FORMAT, FORMAT_VERSION = "simlab", 2
 MANIFEST = "manifest.json"
+MAX_DESIGNS = 8  # a run with more cells is a sweep, and no plan of a study
 FAILURES = "failures"  # the column that counts failed replicates, and the key of the caution about them
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite")
 LIBRARIES = (*NUMERICAL_LIBRARIES, "pyarrow", "pandas", "joblib")
@@ -34,6 +35,15 @@ class _Stamp:
     format_version: int
 
 
+@dataclass
+class DesignInWords:
+    """One cell as it was run: its world and its analyst, with the solved values in place, and any goal."""
+
+    cell: str
+    text: str
+    goal: str | None
+
+
 @dataclass(kw_only=True)
 class Manifest:
     """The record of one run. Its fields are those of `manifest.json`."""
@@ -47,6 +57,7 @@ class Manifest:
     experiment: dict[str, Any]
     world: list[str]  # in words
     analyst: list[str]  # in words
+    designs: list[DesignInWords] = field(default_factory=list)  # of a folder with few cells
     columns: list[str] = field(default_factory=list)  # of the summary
     parameters: list[str]
     swept: list[str]  # in the order of the experiment file
@@ -86,6 +97,7 @@ class Manifest:
     def as_json(self) -> dict[str, Any]:
         """A copy that holds nothing but JSON's own types."""
         fields = vars(self) | {
+            "designs": [vars(design) for design in self.designs],
             "cautions": [vars(caution) for caution in self.cautions],
             "roles": {name: without_defaults(role) for name, role in self.roles.items()},
         }

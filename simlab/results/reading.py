@@ -92,27 +92,28 @@ class Results:
         Parameters
         ----------
         name
-            "summary", "comparison", "verdicts", "pvalues", "stopping", "boundaries" or "draws".
+            "summary", "comparison", "verdicts", "pvalues", "stopping", "boundaries", "paths" or "draws".
         """
         if name == "comparison":
             return comparison_table(self.details, self.arrow("summary"))
         pieces = list(self._readers[name]()) if name in self._readers else []
         return pa.concat_tables(pieces) if pieces else SCHEMAS[name].empty_table()
 
-    def of_cell(self, name: str, cell: str) -> pd.DataFrame:
+    def of_cell(self, name: str, cell: str | list[str]) -> pd.DataFrame:
         """One cell's rows of a table, without holding the whole table in memory.
 
         Parameters
         ----------
         name
-            "verdicts", "pvalues", "stopping", "boundaries" or "draws".
+            "verdicts", "pvalues", "stopping", "boundaries", "paths" or "draws".
         cell
-            An id from the summary's `cell` column.
+            An id from the summary's `cell` column, or a list of them.
         """
         from pyarrow.compute import field
 
         pieces = self._readers[name]() if name in self._readers else ()
-        found = [piece.filter(field("cell") == cell) for piece in pieces]
+        is_wanted = field("cell").isin([cell] if isinstance(cell, str) else cell)
+        found = [piece.filter(is_wanted) for piece in pieces]
         return with_plain_words(pa.concat_tables(found or [SCHEMAS[name].empty_table()])).to_pandas()
 
     def _frame(self, name: str) -> pd.DataFrame:
@@ -154,8 +155,8 @@ class Results:
         return self._frame("draws")
 
     def to_dict(self) -> dict[str, object]:
-        """Everything but the kept draws, as `--json` prints it. Each table is a list of rows."""
-        names = ["summary", "comparison", *(name for name in SCHEMAS if name != "draws")]
+        """Everything but the draws and paths, as `--json` prints it. Each table is a list of rows."""
+        names = ["summary", "comparison", *(name for name in SCHEMAS if name not in ("draws", "paths"))]
         return {
             "path": self.path and str(self.path),
             "manifest": self.manifest,

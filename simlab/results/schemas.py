@@ -25,6 +25,14 @@ SCHEMAS = {
             *((name, pa.float64()) for name in _AT_LOOK),
         ]
     ),
+    "paths": pa.schema(
+        [
+            *_CELL,
+            *((name, pa.int64()) for name in ("replicate", "look", "n")),
+            ("statistic", pa.float64()),
+            ("verdict", WORD),
+        ]
+    ),
     "draws": pa.schema(
         [
             *_CELL,

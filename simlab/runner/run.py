@@ -16,13 +16,13 @@ from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.pools import open_pool
 from simlab.evaluation.scheduler import RunContext
 from simlab.measures.tallies import TRUTHS
-from simlab.results.manifest import Manifest, numerics_digest, processor, versions
+from simlab.results.manifest import MAX_DESIGNS, DesignInWords, Manifest, numerics_digest, processor, versions
 from simlab.results.ownership import source_id
 from simlab.results.reading import Results
 from simlab.results.roles import Fields
 from simlab.results.schemas import Columns
 from simlab.results.writing import Memory, destination
-from simlab.runner import schema, tables
+from simlab.runner import planned, schema, tables
 from simlab.runner.cautions import CautionCollector
 from simlab.runner.kept import keep_rows
 from simlab.runner.solver import Solver
@@ -61,7 +61,9 @@ def run_experiment(
         results = sink.finished(manifest.run)
         if results is None:
             context = RunContext(pool, sink.work, _meter(experiment, solver, progress))
-            manifest.cautions = _Run(solver, fields, context, sink).write_tables(experiment)
+            is_small = experiment.size <= MAX_DESIGNS
+            run = _Run(solver, fields, context, sink, stores_plans=is_small and out is not None)
+            manifest.cautions, manifest.designs = run.write_tables(experiment), run.designs
             manifest.notes = [caution.text for caution in manifest.cautions]
             results = sink.publish(manifest)
     if results.reused:
@@ -73,9 +75,16 @@ def run_experiment(
 
 
 class _Run:
-    """Evaluates an experiment's cells, and sends their rows to the sink."""
+    """Evaluates an experiment's cells, and sends their rows to the sink.
 
-    def __init__(self, solver: Solver | None, fields: Fields, context: RunContext, sink: Memory) -> None:
+    With `stores_plans`, it also keeps what a report needs for the preregistration of each cell.
+    """
+
+    def __init__(
+        self, solver: Solver | None, fields: Fields, context: RunContext, sink: Memory, stores_plans: bool
+    ) -> None:
+        self.stores_plans = stores_plans
+        self.designs: list[DesignInWords] = []
         self.solver, self.context, self.sink = solver, context, sink
         self.schema = pa.schema({name: field.type for name, field in fields.items()})
         self.size_type = fields["n"].type
@@ -100,6 +109,10 @@ class _Run:
         self.collector.add(cells, found)
         for name, table in tables.long_tables(cells, found, self.size_type).items():
             self.sink.append(name, table)
+        if self.stores_plans:
+            self.designs += planned.designs_in_words(cells)
+            for table in planned.path_tables(cells, found, self.size_type):
+                self.sink.append("paths", table)
         if np.any(cells.design.keep):
             keep_rows(cells, found, self.sink, self.size_type)
         return tables.as_table(tables.summary_columns(cells, found) | of_solver, self.schema, len(cells))

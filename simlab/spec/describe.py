@@ -1,5 +1,6 @@
 """The world and the analyst in words, so that a mistyped experiment is seen before it is believed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,16 @@ from simlab.distributions.reading import PRIOR
 from simlab.formatting import number
 from simlab.keys.declaration import Key
 from simlab.protocols.boundaries import SPENDS_MORE
+from simlab.protocols.decision import DECISION
 from simlab.rules.analyst import ASSUMED_LAMBDA, LAMBDA, VALIDITY
 from simlab.spec.cells import CellBatch
 from simlab.spec.design import EFFECT, FROM_PRIOR, NULL_EFFECT
 from simlab.spec.experiment import Experiment
 from simlab.spec.lifts import lift_column
+from simlab.verdicts import SCHOOLS, School
 
 MAX_BATCHES, MAX_DESCRIBED, MAX_LISTED = 200, 6, 4
+PEOPLE = {"frequentist": "frequentist", "bayesian": "Bayesian"}
 
 
 class Description(NamedTuple):
@@ -31,6 +35,14 @@ def describe(experiment: Experiment) -> Description:
     )
 
 
+def describe_cell(cell: CellBatch) -> str:
+    """One cell as it is run: with any solved values in place, and without a rule that decides nothing."""
+    writer = _Writer(cell, is_solved=True)
+    decision = cell.parameters.get(DECISION.name)
+    schools = [school for school in SCHOOLS if not decision or decision.value == school]
+    return f"{writer.world()} {writer.analyst(schools)}"
+
+
 def _few(texts: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(texts))
     more = ["And more; the summary has every cell's parameters."] if len(distinct) > MAX_DESCRIBED else []
@@ -40,7 +52,8 @@ def _few(texts: list[str]) -> list[str]:
 class _Writer:
     """Puts one batch in words. Each part words itself, and is given `show` for the values of its keys."""
 
-    def __init__(self, cells: CellBatch) -> None:
+    def __init__(self, cells: CellBatch, is_solved: bool = False) -> None:
+        self.solving = () if is_solved else cells.settings.solving
         self.settings, self.parameters, self.design = cells.settings, cells.parameters, cells.design
         self.ignored = cells.ignored
 
@@ -63,7 +76,7 @@ class _Writer:
         """A key that is left out is solved for too, if its default is the solved key."""
         return any(
             key.name == solved or (key.default_text == f"`{solved}`" and key.name not in self.settings.values)
-            for solved in self.settings.solving
+            for solved in self.solving
         )
 
     def _nested(self, parent: str) -> str:
@@ -102,7 +115,7 @@ class _Writer:
             sentences.append(SPENDS_MORE)
         return " ".join(sentences)
 
-    def analyst(self) -> str:
+    def analyst(self, schools: Sequence[School] = SCHOOLS) -> str:
         analyst, rules, beliefs = self.design.analyst, self.design.rules, []
         if PRIOR.family.name in self.parameters:
             beliefs.append(f"under H1 the prior on {analyst.model.theta_name} is {self.show(PRIOR.parent)}")
@@ -115,8 +128,7 @@ class _Writer:
         opening = "; ".join(beliefs)
         sentences = [opening[0].upper() + opening[1:]]
         if self.design.protocol.reaches_verdicts:
-            sentences.append(f"The frequentist {rules.frequentist.describe(self.show)}.")
-            sentences.append(f"The Bayesian {rules.bayesian.describe(self.show)}.")
+            sentences += [f"The {PEOPLE[school]} {rules.of(school).describe(self.show)}." for school in schools]
         if np.any(analyst.validity < 1):
             sentences.append(f"The frequentist's p-values are divided by {self.show(VALIDITY.name)}.")
         return " ".join(sentences)
