@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats
-from simlab.report.style import COLOURS, HEAT, finish, is_wide, new_axes, titled
+from simlab.report.style import COLOURS, HEAT, finish, is_wide, new_axes, titled, wrapped
 from simlab.report.sweep import Sweep
 from simlab.results.headlines import main_rates
 from simlab.results.reading import Results
@@ -19,6 +19,7 @@ MAX_LINEAR_DENSITY = 12
 MIN_P = 1e-6  # of those drawn against the posterior
 MIN_STUDIES = 20  # in a bin, for its simulated share to be drawn
 MAX_MARKED_LOOKS = 12
+LABEL_CHARACTERS = 40
 LAMBDA_LABEL = "lambda, P(H0) before the data"
 
 
@@ -58,7 +59,8 @@ def measures(results: Results, cell: str | None = None, *, ax: Axes | None = Non
         ax.errorbar(
             value, heights, xerr=2 * error, fmt="o", color=COLOURS[0], markersize=4, label="simulated"
         )
-    ax.set_yticks(heights, names)
+    ax.set_yticks(heights, [wrapped(results.details.label(name), LABEL_CHARACTERS, 2) for name in names])
+    ax.tick_params(axis="y", labelsize="small")
     ax.set(xlim=(-0.03, 1.03), ylim=(0.5 - len(names), 0.5))
     ax.grid(alpha=0.25)
     return finish(ax, "probability", "measure", place)

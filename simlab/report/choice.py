@@ -7,70 +7,118 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from simlab.report import cell_plots, sweep_plots
-from simlab.report.comparison_plot import comparison
-from simlab.report.sweep import Sweep
-from simlab.results.comparison import MEASURES, is_comparison
+from simlab.report import boundary_plot, cell_plots, comparison_plot, lindley_plot, sweep_plots
+from simlab.report.preregistration import PlannedStudy, planned_studies
+from simlab.report.sweep import MAX_LINES, Sweep
+from simlab.report.titles import in_words, question
+from simlab.results.comparison import MEASURES, STATUS, is_comparison
 from simlab.results.headlines import goal_measures, headline_measures, own_rates
 from simlab.results.reading import Results
 
-BANDS = "Points are simulated, within two standard errors. Solid lines and dashes are exact."
-OWN_MEASURE = "That of the rule which decides, within two standard errors. An exact value has none."
 USUAL_RATES = ("type1_error", "power", "false_discovery_rate", "bayes_power")
 PARADOX, WHO_WAS_RIGHT, DISAGREEMENT = "lindley_rate", "null_given_lindley", "disagreement_rate"
 HEATMAP_KEYS, MAX_HEATMAPS = ("lambda", "effect"), 2
+MAX_LEADING = 4
+LINDLEY_CURVE = (
+    "The share of true nulls among studies that are just significant at 0.05. The p-value is the same all "
+    "along a line; above the dashes, H0 is more often true than false."
+)
+STOPPING = "The share of studies that have ended with each verdict, by the rule that stops them."
 
 
 class Chosen(NamedTuple):
-    """A figure of the report. Its name is that of its files."""
+    """A figure of the report."""
 
-    name: str
+    name: str  # that of its files
+    title: str
     caption: str
     draw: Callable[..., Axes]  # takes `ax`
+    place: str | None = None  # what is held fixed in it; None if its axes say so themselves
+    leads: bool = False  # whether it goes with the findings
+    study: str | None = None  # the cell of the planned study that it goes with
 
 
 def figures(results: Results) -> Iterator[Chosen]:
-    """The report's figures in order: those across the sweep, then those of one typical cell."""
-    sweep = Sweep(results)
+    """The report's figures in order: those across the cells, of each planned study, and of a typical cell."""
+    sweep, studies = Sweep(results), planned_studies(results)
     if is_comparison(results.details):
-        for measure in MEASURES:
-            if results.comparison[measure].notna().any():
-                yield Chosen(measure, OWN_MEASURE, partial(comparison, results, measure))
+        yield from _of_comparison(results)
     elif x := sweep.main_axis():
         yield from _across_cells(results, sweep, x)
     else:
-        caption = "The main rates, with two standard errors."
-        yield Chosen("measures", caption, partial(cell_plots.measures, results))
-    yield from _of_one_cell(results, sweep)
+        caption = "Points are simulated, with bars of two standard errors. Upright dashes are exact."
+        draw = partial(cell_plots.measures, results)
+        yield Chosen("measures", "How often does each outcome occur?", caption, draw, leads=True)
+    for number, study in enumerate(studies, 1):
+        yield from _of_study(results, study, f"_{number}" if len(studies) > 1 else "")
+    yield from _of_typical_cell(results, sweep, with_stopping=not studies)
+
+
+def _of_comparison(results: Results) -> Iterator[Chosen]:
+    for trade in comparison_plot.trade_offs(results):
+        draw = partial(comparison_plot.trade_off, results, trade)
+        yield Chosen(trade.name, trade.title, trade.caption, draw, leads=True)
+    held = comparison_plot.held_fixed(results)
+    for measure, label in MEASURES.items():
+        if results.comparison[measure].notna().any():
+            draw = partial(comparison_plot.comparison, results, measure)
+            yield Chosen(measure, question(results.details, measure), f"For each rule: {label}.", draw, held)
 
 
 def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
-    manifest = results.details
+    manifest, (_, held) = results.details, sweep.lines([x], MAX_LINES)
     known = {
         name for name in manifest.measures if not np.isnan(sweep.estimates(sweep.table, name).best).all()
     }
+    # The paradox leads if it ever happened, unless the run is about a goal.
+    has_paradox = WHO_WAS_RIGHT in known
+    usual = [PARADOX, WHO_WAS_RIGHT, *USUAL_RATES] if has_paradox else [*USUAL_RATES, PARADOX]
+    if manifest.stopping_schools == ["bayesian"]:  # the p-value's rates would pass for the rule's own
+        usual = [PARADOX, WHO_WAS_RIGHT]
+    asked = [name for name in headline_measures(manifest) if not manifest.roles[name].is_standard]
+    first = headline_measures(manifest) if manifest.solved else []
+    measures = [*goal_measures(manifest), *own_rates(manifest), *first, *asked, *usual]
+    chosen = list(_of_solved_keys(results, sweep, held))
+    if has_paradox and not manifest.solved:
+        chosen += _lindley_curve(results, sweep, x)
+    for measure in dict.fromkeys([*measures, *headline_measures(manifest)]):
+        if measure in known:
+            chosen.append(_of_measure(results, measure, x, held))
+    for number, figure in enumerate(chosen):
+        yield figure._replace(leads=number < MAX_LEADING)
+    if DISAGREEMENT in known:
+        for y in _heatmap_axes(sweep, x):
+            caption = f"The share of studies with opposite verdicts, by {x} and {y}; exact where that is known."
+            draw = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
+            title = f"At which {x} and {y} do the schools disagree?"
+            yield Chosen(f"disagreement_by_{y}", title, caption, draw, sweep.lines([x, y], 1)[1])
+
+
+def _of_solved_keys(results: Results, sweep: Sweep, held: str) -> Iterator[Chosen]:
+    manifest = results.details
     for key in manifest.solved_columns():
         if sweep.table[key].notna().any():
             name = "thresholds" if key == manifest.solved else f"solved_{key}"
+            gaps = " There is a gap where none does." if sweep.table[key].isna().any() else ""
             draw = partial(sweep_plots.thresholds, results, key=key)
-            yield Chosen(name, f"The {key} that meets the goal.", draw)
-    # The paradox leads if it ever happened.
-    usual = [PARADOX, *USUAL_RATES] if WHO_WAS_RIGHT in known else [*USUAL_RATES, PARADOX]
-    if manifest.stopping_schools == ["bayesian"]:  # the p-value's rates would pass for the rule's own
-        usual = [PARADOX]
-    for measure in dict.fromkeys(
-        [*goal_measures(manifest), *own_rates(manifest), *usual, *headline_measures(manifest)]
-    ):
-        if measure in known and measure != WHO_WAS_RIGHT:
-            yield Chosen(measure, BANDS, partial(sweep_plots.rates, results, measure))
-    if WHO_WAS_RIGHT in known:
-        caption = "Who was right when the frequentist rejected and the Bayesian accepted."
-        yield Chosen("who_was_right", caption, partial(sweep_plots.who_was_right, results))
-    if DISAGREEMENT in known:
-        caption = "How often the schools disagree; exact where that is known."
-        for y in _heatmap_axes(sweep, x):
-            draw = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
-            yield Chosen(f"disagreement_by_{y}", caption, draw)
+            yield Chosen(name, f"Which {key} is needed?", f"The {key} that meets the goal.{gaps}", draw, held)
+
+
+def _lindley_curve(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
+    """It needs a sweep over n, and p-values that are read once."""
+    if sweep.key(x) == "n" and not results.details.stopping_schools and lindley_plot.has_curve(results, x):
+        title = "The Lindley curve: how often is H0 true when p is just under 0.05?"
+        yield Chosen("lindley_curve", title, LINDLEY_CURVE, partial(lindley_plot.lindley_curve, results, x))
+
+
+def _of_measure(results: Results, measure: str, x: str, held: str) -> Chosen:
+    manifest = results.details
+    if measure == WHO_WAS_RIGHT:
+        caption = "How often H0 was true when the frequentist rejected it and the Bayesian accepted it."
+        draw = partial(sweep_plots.who_was_right, results)
+        return Chosen("who_was_right", "Who is right when they disagree?", caption, draw, held)
+    caption = f"Against {x}: {in_words(manifest, measure)}."
+    return Chosen(measure, question(manifest, measure), caption, partial(sweep_plots.rates, results, measure), held)
 
 
 def _heatmap_axes(sweep: Sweep, x: str) -> list[str]:
@@ -80,19 +128,46 @@ def _heatmap_axes(sweep: Sweep, x: str) -> list[str]:
     return usual[:MAX_HEATMAPS] or list(filter(sweep.is_numeric, others))[:1]
 
 
-def _of_one_cell(results: Results, sweep: Sweep) -> Iterator[Chosen]:
-    cell = _typical_cell(sweep)
+def _of_study(results: Results, study: PlannedStudy, suffix: str) -> Iterator[Chosen]:
+    """A planned study's boundaries and stopping, if it has looks and a solution."""
+    cell, name = study.cell, study.name
+    if study.is_unsolved or results.of_cell("stopping", cell).empty:
+        return
+    prefix = f"{name}: " if name else ""
+    sentences = []
+    if boundary_plot.has_cuts(results.of_cell("boundaries", cell)):
+        sentences.append("A study stops at the first look that finds it in a shaded region.")
+    if paths := results.of_cell("paths", cell).replicate.nunique():
+        sentences.append(f"The thin lines are the run's first {paths} simulated studies.")
+    if sentences:
+        draw, caption = partial(boundary_plot.boundaries, results, cell), prefix + " ".join(sentences)
+        yield Chosen(f"boundaries{suffix}", "Where does a study stop?", caption, draw, name, study=cell)
+    draw = partial(cell_plots.stopping, results, cell)
+    yield Chosen(f"stopping{suffix}", "How soon does a study stop?", prefix + STOPPING, draw, name, study=cell)
+
+
+def _of_typical_cell(results: Results, sweep: Sweep, with_stopping: bool) -> Iterator[Chosen]:
+    """Figures of one cell, which is never one whose goal was not met."""
+    cells = sweep.table
+    if STATUS in cells:
+        cells = cells[cells[STATUS] != "unreachable"]
+    if cells.empty:
+        return
+    cell, place = _typical_cell(results, sweep, cells.cell.tolist())
     if not results.of_cell("pvalues", cell).empty:
-        caption = "In bins of 0.01, under each truth."
-        yield Chosen("pvalues", caption, partial(cell_plots.pvalues, results, cell))
+        caption, draw = "In bins of 0.01, under each truth.", partial(cell_plots.pvalues, results, cell)
+        yield Chosen("pvalues", "Which p-values occur?", caption, draw, place)
         caption = "The share of true nulls among studies with about this p."
-        yield Chosen("posterior_against_p", caption, partial(cell_plots.posterior_against_p, results, cell))
-    if stop_on := results.details.column_of("stop_on"):
-        with_looks = Sweep(results, {stop_on: sweep.table[stop_on].dropna().iloc[-1]})
-        caption = "The verdicts are those of the rule that stops the study."
-        yield Chosen("stopping", caption, partial(cell_plots.stopping, results, _typical_cell(with_looks)))
+        draw = partial(cell_plots.posterior_against_p, results, cell)
+        yield Chosen("posterior_against_p", "How often is H0 true at each p-value?", caption, draw, place)
+    stop_on = results.details.column_of("stop_on")
+    if with_stopping and stop_on and (with_looks := cells.cell[cells[stop_on].notna()].tolist()):
+        cell, place = _typical_cell(results, sweep, with_looks)
+        draw = partial(cell_plots.stopping, results, cell)
+        yield Chosen("stopping", "How soon does a study stop?", STOPPING, draw, place)
 
 
-def _typical_cell(sweep: Sweep) -> str:
-    row, _ = sweep.one_cell(None)
-    return str(row["cell"])
+def _typical_cell(results: Results, sweep: Sweep, among: list[str]) -> tuple[str, str]:
+    """One of these cells, and its place in the whole sweep in words."""
+    row, _ = Sweep(results, {"cell": among}).one_cell(None)
+    return str(row["cell"]), sweep.one_cell(row["cell"])[1]

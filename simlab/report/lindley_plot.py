@@ -32,6 +32,13 @@ def null_shares(results: Results, cells: list[str]) -> pd.Series:
     return exact.fillna(simulated.where(null["count"] + real["count"] >= MIN_STUDIES)).reindex(cells)
 
 
+def has_curve(results: Results, x: str) -> bool:
+    """Whether some line has two points. A discrete test may never give a p-value in the bin."""
+    lines, _ = with_prior_effects(results).lines([x], MAX_LINES)
+    shares = null_shares(results, [cell for line in lines for cell in line.cells.cell])
+    return any(shares[line.cells.cell].count() > 1 for line in lines)
+
+
 def lindley_curve(results: Results, x: str, *, ax: Axes) -> Axes:
     """P(H0 given a just significant p-value) against the column `x`, which holds n."""
     sweep = with_prior_effects(results)

@@ -15,9 +15,12 @@ from simlab.errors import InputError, SimlabError
 from simlab.formatting import counted
 from simlab.paths import user_path
 from simlab.report.choice import Chosen, figures
-from simlab.report.style import new_figure, wrapped
+from simlab.report.preregistration import planned_studies
+from simlab.report.style import new_figure, set_title, wrapped
 from simlab.results import overview
 from simlab.results.comparison import is_comparison
+from simlab.results.findings import findings
+from simlab.results.manifest import MAX_DESIGNS
 from simlab.results.ownership import replace_report
 from simlab.results.reading import Results, load
 from simlab.results.spreadsheets import without_formulas
@@ -31,6 +34,8 @@ class Shown(NamedTuple):
     alt: str
     caption: str
     png: str  # in base 64
+    leads: bool
+    study: str | None
 
 
 def summary_csv(results: Results) -> bytes:
@@ -102,10 +107,10 @@ def write_report(folder: str | Path | Results) -> Path:
     results = load(folder)
     files, shown = {"summary.csv": summary_csv(results)}, []
     for chosen in figures(results):
-        figure, description = _draw(chosen, results.details.title)
+        figure = draw(chosen)
         png, pdf = render(figure, "png"), render(figure, "pdf")
         files[f"figures/{chosen.name}.png"], files[f"figures/{chosen.name}.pdf"] = png, pdf
-        shown.append(Shown(description or chosen.caption, chosen.caption, base64.b64encode(png).decode()))
+        shown.append(Shown(chosen.title, chosen.caption, base64.b64encode(png).decode(), chosen.leads, chosen.study))
     files["report.html"] = _page(results, shown, files["summary.csv"]).encode()
     try:
         replace_report(folder, files)
@@ -114,13 +119,14 @@ def write_report(folder: str | Path | Results) -> Path:
     return folder / "report.html"
 
 
-def _draw(chosen: Chosen, title: str) -> tuple[Figure, str]:
-    """A figure under the experiment's title, and its own title."""
+def draw(chosen: Chosen) -> Figure:
+    """A figure under its title, and under that what is held fixed in it."""
     figure = new_figure()
     ax = chosen.draw(ax=figure.subplots())
-    if title:
-        figure.suptitle(wrapped(title, 58, 2), fontweight="bold", fontsize="medium", parse_math=False)
-    return figure, ax.get_title("left")
+    if chosen.place is not None:
+        set_title(ax, chosen.place)
+    figure.suptitle(wrapped(chosen.title, 52, 2), fontweight="bold", fontsize="large", parse_math=False)
+    return figure
 
 
 def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
@@ -131,6 +137,10 @@ def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
     return template.render(
         details=results.details,
         is_comparison=is_comparison(results.details),
+        findings=findings(results.details, results.arrow("summary")),
+        studies=planned_studies(results),
+        has_too_many_studies=bool(results.details.solved) and len(results.summary) > MAX_DESIGNS,
+        max_studies=MAX_DESIGNS,
         figures=shown,
         views=overview.views(results.details, results.arrow, MAX_ROWS),
         methods=methods(results),

@@ -62,7 +62,7 @@ def planned_studies(results: Results) -> list[PlannedStudy]:
 
 def _planned_study(results: Results, sweep: Sweep, cell: str) -> PlannedStudy:
     own = sweep.table[sweep.table.cell == cell]
-    row, name = own.iloc[0], cell_name(results, cell)
+    row, name = sweep.one_cell(cell)
     design = _design(results, cell)
     if row.get(STATUS) == "unreachable":
         goal = f" The goal was to {_goal(results, design.goal)}." if design.goal else ""
@@ -83,16 +83,6 @@ def _planned_study(results: Results, sweep: Sweep, cell: str) -> PlannedStudy:
     return PlannedStudy(cell, name, False, " ".join(filter(None, sentences)), list(filter(None, tables)))
 
 
-def cell_name(results: Results, cell: str) -> str:
-    """A cell's case, or else its place in the sweep."""
-    sweep = Sweep(results)
-    row, place = sweep.one_cell(cell)
-    column = results.details.column_of("name")
-    if column and sweep.table[column].is_unique and len(sweep.table) > 1:
-        return str(row[column])
-    return place
-
-
 def _design(results: Results, cell: str) -> DesignInWords:
     """A folder of format 1 has no words for each cell, but those of the whole run describe a single one."""
     manifest = results.details
@@ -103,8 +93,8 @@ def _design(results: Results, cell: str) -> DesignInWords:
 
 def _goal(results: Results, goal: str) -> str:
     """A goal with words for the names of its measures."""
-    manifest = results.details
-    worded = re.sub(r"\w+", lambda word: in_words(word[0]) if word[0] in manifest.measures else word[0], goal)
+    named = {name: in_words(results.details, name) for name in results.details.measures}
+    worded = re.sub(r"\w+", lambda word: named.get(word[0], word[0]), goal)
     return worded.replace(" <= ", " at most ").replace(" >= ", " at least ")
 
 
