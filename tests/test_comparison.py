@@ -139,7 +139,8 @@ def test_a_decision_that_cannot_be_made_is_refused(keys, message):
 def test_the_terminal_and_the_report_lead_with_it(results):
     heading, first, *_ = (line.split() for line in str(results).split("\n\n")[1].splitlines())
     assert (heading[:3], first[:3]) == (["name", "type1_error", "power"], ["fixed", "p", "0.05"])
-    assert [figure.name for figure in figures(results)][:6] == MEASURES
+    assert [figure.name for figure in figures(results) if figure.name in MEASURES] == MEASURES
+    assert next(figures(results)).name == "trade_off"
     ax = simlab.plot.comparison(results, "power", ax=new_figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()] == [case["name"] for case in CASES]
     assert list(ax.lines[0].get_xdata()) == list(results.comparison.power)

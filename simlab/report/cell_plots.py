@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from simlab.errors import InputError
 from simlab.numerics.arrays import Floats
-from simlab.report.style import COLOURS, HEAT, finish, is_wide, new_axes, titled, wrapped
+from simlab.report.style import COLOURS, HEAT, add_grid, finish, is_wide, new_axes, titled, wrapped
 from simlab.report.sweep import Sweep
 from simlab.results.headlines import main_rates
 from simlab.results.reading import Results
@@ -62,7 +62,7 @@ def measures(results: Results, cell: str | None = None, *, ax: Axes | None = Non
     ax.set_yticks(heights, [wrapped(results.details.label(name), LABEL_CHARACTERS, 2) for name in names])
     ax.tick_params(axis="y", labelsize="small")
     ax.set(xlim=(-0.03, 1.03), ylim=(0.5 - len(names), 0.5))
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     return finish(ax, "probability", "measure", place)
 
 
@@ -120,7 +120,7 @@ def posterior_against_p(results: Results, cell: str | None = None, *, ax: Axes |
     line = np.geomspace(MIN_P, 1, 100)
     ax.plot(line, line, color="grey", linestyle="--", linewidth=1, label="p itself")
     ax.set(xscale="log", xlim=(MIN_P, 1), ylim=(-0.02, 1.02))
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     return finish(ax, "p-value", "P(H0 | p)", titled("The posterior against p", place))
 
 
@@ -148,7 +148,7 @@ def stopping(results: Results, cell: str | None = None, *, ax: Axes | None = Non
                 ended.n, share, dashes, where="post", color=colour, marker=marker, markersize=4, label=label
             )
     ax.set(ylim=(-0.02, 1.02), xscale="log" if is_wide(rows.n, 100) else "linear")
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     return finish(ax, "n at the look", "share of studies stopped so far", titled("Stopping", place))
 
 

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from simlab.report import boundary_plot, cell_plots, comparison_plot, lindley_plot, sweep_plots
 from simlab.report.preregistration import PlannedStudy, planned_studies
+from simlab.report.style import new_figure, set_title, wrapped
 from simlab.report.sweep import MAX_LINES, Sweep
 from simlab.report.titles import in_words, question
 from simlab.results.comparison import MEASURES, STATUS, is_comparison
 from simlab.results.headlines import goal_measures, headline_measures, own_rates
 from simlab.results.reading import Results
 
-USUAL_RATES = ("type1_error", "power", "false_discovery_rate", "bayes_power")
+USUAL_RATES = ("power", "type1_error", "false_discovery_rate", "bayes_power")
 PARADOX, WHO_WAS_RIGHT, DISAGREEMENT = "lindley_rate", "null_given_lindley", "disagreement_rate"
 HEATMAP_KEYS, MAX_HEATMAPS = ("lambda", "effect"), 2
 MAX_LEADING = 4
@@ -47,22 +49,32 @@ def figures(results: Results) -> Iterator[Chosen]:
         yield from _across_cells(results, sweep, x)
     else:
         caption = "Points are simulated, with bars of two standard errors. Upright dashes are exact."
-        draw = partial(cell_plots.measures, results)
-        yield Chosen("measures", "How often does each outcome occur?", caption, draw, leads=True)
+        plot = partial(cell_plots.measures, results)
+        yield Chosen("measures", "How often does each outcome occur?", caption, plot, leads=True)
     for number, study in enumerate(studies, 1):
         yield from _of_study(results, study, f"_{number}" if len(studies) > 1 else "")
     yield from _of_typical_cell(results, sweep, with_stopping=not studies)
 
 
+def draw(chosen: Chosen) -> Figure:
+    """A figure under its title, and under that what is held fixed in it."""
+    figure = new_figure()
+    ax = chosen.draw(ax=figure.subplots())
+    if chosen.place is not None:
+        set_title(ax, chosen.place)
+    figure.suptitle(wrapped(chosen.title, 52, 2), fontweight="bold", fontsize="large", parse_math=False)
+    return figure
+
+
 def _of_comparison(results: Results) -> Iterator[Chosen]:
     for trade in comparison_plot.trade_offs(results):
-        draw = partial(comparison_plot.trade_off, results, trade)
-        yield Chosen(trade.name, trade.title, trade.caption, draw, leads=True)
+        plot = partial(comparison_plot.trade_off, results, trade)
+        yield Chosen(trade.name, trade.title, trade.caption, plot, leads=True)
     held = comparison_plot.held_fixed(results)
     for measure, label in MEASURES.items():
         if results.comparison[measure].notna().any():
-            draw = partial(comparison_plot.comparison, results, measure)
-            yield Chosen(measure, question(results.details, measure), f"For each rule: {label}.", draw, held)
+            plot = partial(comparison_plot.comparison, results, measure)
+            yield Chosen(measure, question(results.details, measure), f"For each rule: {label}.", plot, held)
 
 
 def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
@@ -88,10 +100,12 @@ def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
         yield figure._replace(leads=number < MAX_LEADING)
     if DISAGREEMENT in known:
         for y in _heatmap_axes(sweep, x):
-            caption = f"The share of studies with opposite verdicts, by {x} and {y}; exact where that is known."
-            draw = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
+            caption = (
+                f"The share of studies with opposite verdicts, by {x} and {y}; exact where that is known."
+            )
+            plot = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
             title = f"At which {x} and {y} do the schools disagree?"
-            yield Chosen(f"disagreement_by_{y}", title, caption, draw, sweep.lines([x, y], 1)[1])
+            yield Chosen(f"disagreement_by_{y}", title, caption, plot, sweep.lines([x, y], 1)[1])
 
 
 def _of_solved_keys(results: Results, sweep: Sweep, held: str) -> Iterator[Chosen]:
@@ -100,8 +114,8 @@ def _of_solved_keys(results: Results, sweep: Sweep, held: str) -> Iterator[Chose
         if sweep.table[key].notna().any():
             name = "thresholds" if key == manifest.solved else f"solved_{key}"
             gaps = " There is a gap where none does." if sweep.table[key].isna().any() else ""
-            draw = partial(sweep_plots.thresholds, results, key=key)
-            yield Chosen(name, f"Which {key} is needed?", f"The {key} that meets the goal.{gaps}", draw, held)
+            plot = partial(sweep_plots.thresholds, results, key=key)
+            yield Chosen(name, f"Which {key} is needed?", f"The {key} that meets the goal.{gaps}", plot, held)
 
 
 def _lindley_curve(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
@@ -115,10 +129,12 @@ def _of_measure(results: Results, measure: str, x: str, held: str) -> Chosen:
     manifest = results.details
     if measure == WHO_WAS_RIGHT:
         caption = "How often H0 was true when the frequentist rejected it and the Bayesian accepted it."
-        draw = partial(sweep_plots.who_was_right, results)
-        return Chosen("who_was_right", "Who is right when they disagree?", caption, draw, held)
+        plot = partial(sweep_plots.who_was_right, results)
+        return Chosen("who_was_right", "Who is right when they disagree?", caption, plot, held)
     caption = f"Against {x}: {in_words(manifest, measure)}."
-    return Chosen(measure, question(manifest, measure), caption, partial(sweep_plots.rates, results, measure), held)
+    return Chosen(
+        measure, question(manifest, measure), caption, partial(sweep_plots.rates, results, measure), held
+    )
 
 
 def _heatmap_axes(sweep: Sweep, x: str) -> list[str]:
@@ -140,10 +156,12 @@ def _of_study(results: Results, study: PlannedStudy, suffix: str) -> Iterator[Ch
     if paths := results.of_cell("paths", cell).replicate.nunique():
         sentences.append(f"The thin lines are the run's first {paths} simulated studies.")
     if sentences:
-        draw, caption = partial(boundary_plot.boundaries, results, cell), prefix + " ".join(sentences)
-        yield Chosen(f"boundaries{suffix}", "Where does a study stop?", caption, draw, name, study=cell)
-    draw = partial(cell_plots.stopping, results, cell)
-    yield Chosen(f"stopping{suffix}", "How soon does a study stop?", prefix + STOPPING, draw, name, study=cell)
+        plot, caption = partial(boundary_plot.boundaries, results, cell), prefix + " ".join(sentences)
+        yield Chosen(f"boundaries{suffix}", "Where does a study stop?", caption, plot, name, study=cell)
+    plot = partial(cell_plots.stopping, results, cell)
+    yield Chosen(
+        f"stopping{suffix}", "How soon does a study stop?", prefix + STOPPING, plot, name, study=cell
+    )
 
 
 def _of_typical_cell(results: Results, sweep: Sweep, with_stopping: bool) -> Iterator[Chosen]:
@@ -155,16 +173,16 @@ def _of_typical_cell(results: Results, sweep: Sweep, with_stopping: bool) -> Ite
         return
     cell, place = _typical_cell(results, sweep, cells.cell.tolist())
     if not results.of_cell("pvalues", cell).empty:
-        caption, draw = "In bins of 0.01, under each truth.", partial(cell_plots.pvalues, results, cell)
-        yield Chosen("pvalues", "Which p-values occur?", caption, draw, place)
+        caption, plot = "In bins of 0.01, under each truth.", partial(cell_plots.pvalues, results, cell)
+        yield Chosen("pvalues", "Which p-values occur?", caption, plot, place)
         caption = "The share of true nulls among studies with about this p."
-        draw = partial(cell_plots.posterior_against_p, results, cell)
-        yield Chosen("posterior_against_p", "How often is H0 true at each p-value?", caption, draw, place)
+        plot = partial(cell_plots.posterior_against_p, results, cell)
+        yield Chosen("posterior_against_p", "How often is H0 true at each p-value?", caption, plot, place)
     stop_on = results.details.column_of("stop_on")
     if with_stopping and stop_on and (with_looks := cells.cell[cells[stop_on].notna()].tolist()):
         cell, place = _typical_cell(results, sweep, with_looks)
-        draw = partial(cell_plots.stopping, results, cell)
-        yield Chosen("stopping", "How soon does a study stop?", STOPPING, draw, place)
+        plot = partial(cell_plots.stopping, results, cell)
+        yield Chosen("stopping", "How soon does a study stop?", STOPPING, plot, place)
 
 
 def _typical_cell(results: Results, sweep: Sweep, among: list[str]) -> tuple[str, str]:

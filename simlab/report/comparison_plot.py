@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from simlab.errors import InputError
 from simlab.formatting import short
-from simlab.report.style import COLOURS, MARKERS, finish, new_axes, wrapped
+from simlab.report.style import COLOURS, MARKERS, add_grid, finish, new_axes, wrapped
 from simlab.report.sweep import MAX_LINES, Sweep, Where
 from simlab.report.sweep_plots import rates
 from simlab.results.comparison import STATUS, comparison_manifest, is_comparison
@@ -41,7 +41,7 @@ SIZES = TradeOff(
     "trade_off_sizes",
     LARGEST_N,
     "mean_n",
-    "Is a smaller study on average worth a larger one at worst?",
+    "How large is a study on average, and at most?",
     "The mean n against the largest n: lower and further left is better.",
 )
 SPEED = TradeOff(
@@ -75,7 +75,7 @@ def comparison(
     ax.set_yticks(heights, [wrapped(label, LABEL_CHARACTERS, 2) for label in labels])
     ax.set_ylim(heights[-1] - 0.5, 0.5)
     ax.set_xlim(left=np.nanmin(value - 2 * error, initial=0) * 1.05)
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     return finish(ax, sweep.manifest.label(measure), "rule", measure)
 
 
@@ -106,9 +106,11 @@ def _with_largest_n(results: Results) -> pd.DataFrame:
 
 
 def trade_offs(results: Results) -> list[TradeOff]:
-    """What the rules trade against each other: their error rates unless those are matched, and their sizes."""
+    """What the rules trade: their error rates unless those are matched, and their sizes."""
     table = _with_largest_n(results)
-    spread = table[[ERRORS.x, ERRORS.y, SIZES.x, SIZES.y]].astype(float).agg(lambda own: own.max() - own.min())
+    spread = (
+        table[[ERRORS.x, ERRORS.y, SIZES.x, SIZES.y]].astype(float).agg(lambda own: own.max() - own.min())
+    )
     of_sizes = []
     if (table[SIZES.y] < table[LARGEST_N]).any():  # some rule stops early
         of_sizes = [SIZES if spread[LARGEST_N] else SPEED]
@@ -136,7 +138,7 @@ def trade_off(results: Results, trade: TradeOff, *, ax: Axes) -> Axes:
             label=str(label) if groups.ngroups <= MAX_ROWS else None,
         )
     ax.margins(0.1)
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     x_label = "largest n" if trade.x == LARGEST_N else manifest.label(trade.x)
     return finish(ax, x_label, manifest.label(trade.y))
 

@@ -5,11 +5,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simlab.report.cell_plots import MIN_STUDIES
-from simlab.report.style import COLOURS, MARKERS, finish, is_wide
+from simlab.report.style import COLOURS, MARKERS, add_grid, finish, is_wide
 from simlab.report.sweep import MAX_LINES, Sweep
 from simlab.results.reading import Results
 
 P_LOW, P_HIGH = 0.04, 0.05  # a bin of the table of p-values
+HALF_LEGEND = 32  # characters
 
 
 def with_prior_effects(results: Results) -> Sweep:
@@ -50,7 +51,8 @@ def lindley_curve(results: Results, x: str, *, ax: Axes) -> Axes:
         drawn.set(marker=marker, markersize=4, markevery=max(len(cells) // 20, 1))
     ax.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
     ax.set(ylim=(-0.02, 1.02), xscale="log" if is_wide(sweep.table[x]) else "linear")
-    ax.grid(alpha=0.25)
+    add_grid(ax)
     is_part = len(sweep.table) < len(results.summary)
     place = ", ".join(filter(None, ["effects drawn from the prior" if is_part else "", held]))
-    return finish(ax, x, f"P(H0 | {P_LOW} < p ≤ {P_HIGH})", place)
+    columns = 2 if max(len(line.label) for line in lines) <= HALF_LEGEND else 1
+    return finish(ax, x, f"P(H0 | {P_LOW} < p ≤ {P_HIGH})", place, columns)

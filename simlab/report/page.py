@@ -14,15 +14,15 @@ from matplotlib.figure import Figure
 from simlab.errors import InputError, SimlabError
 from simlab.formatting import counted
 from simlab.paths import user_path
-from simlab.report.choice import Chosen, figures
+from simlab.report.choice import draw, figures
 from simlab.report.preregistration import planned_studies
-from simlab.report.style import new_figure, set_title, wrapped
 from simlab.results import overview
-from simlab.results.comparison import is_comparison
+from simlab.results.comparison import MEASURES, is_comparison
 from simlab.results.findings import findings
 from simlab.results.manifest import MAX_DESIGNS
 from simlab.results.ownership import replace_report
 from simlab.results.reading import Results, load
+from simlab.results.roles import error_column
 from simlab.results.spreadsheets import without_formulas
 
 MAX_ROWS, MAX_EMBEDDED_BYTES = 120, 20_000_000
@@ -110,7 +110,9 @@ def write_report(folder: str | Path | Results) -> Path:
         figure = draw(chosen)
         png, pdf = render(figure, "png"), render(figure, "pdf")
         files[f"figures/{chosen.name}.png"], files[f"figures/{chosen.name}.pdf"] = png, pdf
-        shown.append(Shown(chosen.title, chosen.caption, base64.b64encode(png).decode(), chosen.leads, chosen.study))
+        shown.append(
+            Shown(chosen.title, chosen.caption, base64.b64encode(png).decode(), chosen.leads, chosen.study)
+        )
     files["report.html"] = _page(results, shown, files["summary.csv"]).encode()
     try:
         replace_report(folder, files)
@@ -119,14 +121,11 @@ def write_report(folder: str | Path | Results) -> Path:
     return folder / "report.html"
 
 
-def draw(chosen: Chosen) -> Figure:
-    """A figure under its title, and under that what is held fixed in it."""
-    figure = new_figure()
-    ax = chosen.draw(ax=figure.subplots())
-    if chosen.place is not None:
-        set_title(ax, chosen.place)
-    figure.suptitle(wrapped(chosen.title, 52, 2), fontweight="bold", fontsize="large", parse_math=False)
-    return figure
+def _has_bands(results: Results) -> bool:
+    """Whether the figures across the cells show any simulated value."""
+    if is_comparison(results.details):
+        return bool(results.comparison[list(map(error_column, MEASURES))].gt(0).any(axis=None))
+    return len(results.summary) > 1 and bool(results.summary.replicates.any())
 
 
 def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
@@ -141,6 +140,7 @@ def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
         studies=planned_studies(results),
         has_too_many_studies=bool(results.details.solved) and len(results.summary) > MAX_DESIGNS,
         max_studies=MAX_DESIGNS,
+        has_bands=_has_bands(results),
         figures=shown,
         views=overview.views(results.details, results.arrow, MAX_ROWS),
         methods=methods(results),

@@ -12,17 +12,18 @@ from simlab.results.schemas import Columns, with_size_type
 from simlab.runner.tables import as_table, words
 from simlab.spec.cells import CellBatch
 from simlab.spec.describe import describe_cell
+from simlab.spec.goal import Goal
 from simlab.verdicts import VERDICTS
 
 PATHS = 16  # the first replicates of a cell, of which half are under each truth
 MAX_LOOKS = 5000  # a path has a row for each
 
 
-def designs_in_words(cells: CellBatch) -> list[DesignInWords]:
+def designs_in_words(cells: CellBatch, goal: Goal | None) -> list[DesignInWords]:
     """Each of the cells as it was run, with any solved values in place."""
-    goal = cells.goal.in_words if cells.goal else None
+    in_words = goal.in_words if goal else None
     return [
-        DesignInWords(cell_id.decode(), describe_cell(cells.take([index])), goal)
+        DesignInWords(cell_id.decode(), describe_cell(cells.take([index])), in_words)
         for index, cell_id in enumerate(cells.ids)
     ]
 

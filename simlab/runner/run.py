@@ -102,6 +102,7 @@ class _Run:
     def _run_batch(self, cells: CellBatch) -> pa.Table:
         """Solve, draw and write one batch, and return its rows of the summary."""
         of_solver: Columns = {}
+        goal = cells.goal  # the solved cells no longer have it
         if self.solver:
             cells, of_solver, unsolved = self.solver.solve(cells, self.context)
             self.collector.unsolved += unsolved
@@ -110,7 +111,7 @@ class _Run:
         for name, table in tables.long_tables(cells, found, self.size_type).items():
             self.sink.append(name, table)
         if self.stores_plans:
-            self.designs += planned.designs_in_words(cells)
+            self.designs += planned.designs_in_words(cells, goal)
             for table in planned.path_tables(cells, found, self.size_type):
                 self.sink.append("paths", table)
         if np.any(cells.design.keep):

@@ -40,7 +40,10 @@ def describe_cell(cell: CellBatch) -> str:
     writer = _Writer(cell, is_solved=True)
     decision = cell.parameters.get(DECISION.name)
     schools = [school for school in SCHOOLS if not decision or decision.value == school]
-    return f"{writer.world()} {writer.analyst(schools)}"
+    text = f"{writer.world()} {writer.analyst(schools)}"
+    if cell.design.protocol.plans_spending:
+        text += " At each look the boundary's own level takes the place of that alpha."
+    return text
 
 
 def _few(texts: list[str]) -> list[str]:
@@ -128,7 +131,9 @@ class _Writer:
         opening = "; ".join(beliefs)
         sentences = [opening[0].upper() + opening[1:]]
         if self.design.protocol.reaches_verdicts:
-            sentences += [f"The {PEOPLE[school]} {rules.of(school).describe(self.show)}." for school in schools]
+            sentences += [
+                f"The {PEOPLE[school]} {rules.of(school).describe(self.show)}." for school in schools
+            ]
         if np.any(analyst.validity < 1):
             sentences.append(f"The frequentist's p-values are divided by {self.show(VALIDITY.name)}.")
         return " ".join(sentences)
