@@ -54,7 +54,7 @@ def test_the_error_rates_and_the_quantiles_of_n(tmp_path, effort):
         assert list(map(int, row[1:-1])) == SIZES[np.searchsorted(stopped, LEVELS)].tolist()
         mean = np.diff(stopped, prepend=0) @ SIZES
         assert float(row[-1].split()[0]) == pytest.approx(mean, abs=1 if errors else 0.06)
-    assert numbers_after("median n is", study.paragraph) == [120, 80]
+    assert numbers_after("median n at the stop is", study.paragraph) == [120, 80]
 
 
 def test_a_calibration_states_its_solution_and_its_prior(tmp_path):

@@ -66,6 +66,21 @@ def measures(results: Results, cell: str | None = None, *, ax: Axes | None = Non
     return finish(ax, "probability", "measure", place)
 
 
+def matching_studies(results: Results, measure: str, *, ax: Axes) -> Axes:
+    """A row for each cell with `observed`: the simulated share of nulls, the posterior and the p-value."""
+    sweep = Sweep(results)
+    table, heights = sweep.table, -np.arange(len(sweep.table))
+    value, error, _ = sweep.estimates(table, measure)
+    ax.errorbar(value, heights, xerr=2 * error, fmt="o", color=COLOURS[0], markersize=4, label="simulated")
+    ax.plot(table.posterior_null, heights, "|", color=COLOURS[1], markersize=16, label="P(H0 | data)")
+    ax.plot(table.p_value, heights, "x", color=COLOURS[2], label="p-value")
+    places = [sweep.one_cell(cell)[1] for cell in table.cell]
+    ax.set_yticks(heights, [wrapped(place, LABEL_CHARACTERS, 2) for place in places])
+    ax.set(xlim=(-0.03, 1.03), ylim=(heights[-1] - 0.5, 0.5))
+    add_grid(ax)
+    return finish(ax, "probability", "analysis")
+
+
 def pvalues(
     results: Results, cell: str | None = None, *, truths: tuple[str, ...] = TRUTHS, ax: Axes | None = None
 ) -> Axes:

@@ -25,6 +25,9 @@ LINDLEY_CURVE = (
     "The share of true nulls among studies that are just significant at 0.05. The p-value is the same all "
     "along a line; above the dashes, H0 is more often true than false."
 )
+SHADED = "A study stops at the first look that finds it in a shaded region."
+NO_CUTS = "This rule's boundaries have no single value on the scale of the statistic."
+SAMPLED = "sampled_posterior_null"
 STOPPING = "The share of studies that have ended with each verdict, by the rule that stops them."
 
 
@@ -45,14 +48,17 @@ def figures(results: Results) -> Iterator[Chosen]:
     sweep, studies = Sweep(results), planned_studies(results)
     if is_comparison(results.details):
         yield from _of_comparison(results)
+    elif results.details.measures == [SAMPLED] and len(sweep.table) <= comparison_plot.MAX_ROWS:
+        caption = "The simulated share of true nulls, beside the posterior's formula and the p-value."
+        plot = partial(cell_plots.matching_studies, results, SAMPLED)
+        yield Chosen(SAMPLED, question(results.details, SAMPLED), caption, plot, leads=True)
     elif x := sweep.main_axis():
         yield from _across_cells(results, sweep, x)
     else:
         caption = "Points are simulated, with bars of two standard errors. Upright dashes are exact."
         plot = partial(cell_plots.measures, results)
         yield Chosen("measures", "How often does each outcome occur?", caption, plot, leads=True)
-    for number, study in enumerate(studies, 1):
-        yield from _of_study(results, study, f"_{number}" if len(studies) > 1 else "")
+    yield from _of_studies(results, studies)
     yield from _of_typical_cell(results, sweep, with_stopping=not studies)
 
 
@@ -144,24 +150,27 @@ def _heatmap_axes(sweep: Sweep, x: str) -> list[str]:
     return usual[:MAX_HEATMAPS] or list(filter(sweep.is_numeric, others))[:1]
 
 
-def _of_study(results: Results, study: PlannedStudy, suffix: str) -> Iterator[Chosen]:
-    """A planned study's boundaries and stopping, if it has looks and a solution."""
-    cell, name = study.cell, study.name
-    if study.is_unsolved or results.of_cell("stopping", cell).empty:
-        return
-    prefix = f"{name}: " if name else ""
-    sentences = []
-    if boundary_plot.has_cuts(results.of_cell("boundaries", cell)):
-        sentences.append("A study stops at the first look that finds it in a shaded region.")
-    if paths := results.of_cell("paths", cell).replicate.nunique():
-        sentences.append(f"The thin lines are the run's first {paths} simulated studies.")
-    if sentences:
-        plot, caption = partial(boundary_plot.boundaries, results, cell), prefix + " ".join(sentences)
-        yield Chosen(f"boundaries{suffix}", "Where does a study stop?", caption, plot, name, study=cell)
-    plot = partial(cell_plots.stopping, results, cell)
-    yield Chosen(
-        f"stopping{suffix}", "How soon does a study stop?", prefix + STOPPING, plot, name, study=cell
-    )
+def _of_studies(results: Results, studies: list[PlannedStudy]) -> Iterator[Chosen]:
+    """The boundaries and the stopping of each study with looks and a solution. The first explains them."""
+    explanations = {"boundaries": f" {SHADED}", "stopping": f" {STOPPING}"}
+    for number, (cell, name, is_unsolved, _, _) in enumerate(studies, 1):
+        if is_unsolved or results.of_cell("stopping", cell).empty:
+            continue
+        suffix, of_study = (f"_{number}", f" of {name}") if len(studies) > 1 else ("", "")
+        paths = results.of_cell("paths", cell).replicate.nunique()
+        drawn = f"first {paths} simulated studies"
+        if boundary_plot.has_cuts(results.of_cell("boundaries", cell)):
+            with_paths = f", and its {drawn}" if paths else ""
+            caption = f"The boundaries{of_study or ' of the design'}{with_paths}."
+            caption += explanations.pop("boundaries", "")
+        else:
+            caption = f"The {drawn}{of_study}. {NO_CUTS}" if paths else ""
+        if caption:
+            plot = partial(boundary_plot.boundaries, results, cell)
+            yield Chosen(f"boundaries{suffix}", "Where does a study stop?", caption, plot, name, study=cell)
+        caption = f"The stops{of_study}, look by look.{explanations.pop('stopping', '')}"
+        plot = partial(cell_plots.stopping, results, cell)
+        yield Chosen(f"stopping{suffix}", "How soon does a study stop?", caption, plot, name, study=cell)
 
 
 def _of_typical_cell(results: Results, sweep: Sweep, with_stopping: bool) -> Iterator[Chosen]:

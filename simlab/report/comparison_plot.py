@@ -48,8 +48,8 @@ SPEED = TradeOff(
     "trade_off_speed",
     "mean_n",
     "power",
-    "What does stopping sooner cost in power?",
-    "Power against the mean n: higher and further left is better.",
+    "How much power comes with each mean n?",
+    "Power against the mean n. It is a fair match only between rules with the same type I error rate.",
 )
 
 

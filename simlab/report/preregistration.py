@@ -18,7 +18,7 @@ from simlab.results.text_tables import View
 
 QUANTILES = {"10%": 0.1, "25%": 0.25, "median": 0.5, "75%": 0.75, "90%": 0.9}
 ROUNDING = 1e-12  # a share that falls so little short of a quantile's level has reached it
-MAX_LISTED_LOOKS = 8
+MAX_LISTED_LOOKS, MAX_ROWS = 8, 100
 RULES = {"frequentist": ("frequentist", ""), "bayesian": ("Bayesian", "bayes_")}  # name, measures' prefix
 BOUNDARY_HEADINGS = {
     "look": "look",
@@ -75,8 +75,8 @@ def _planned_study(results: Results, sweep: Sweep, cell: str) -> PlannedStudy:
         sentences.append(OBEYED)
     sizes = size_quantiles(stopping)
     sentences += [
-        f"Under {truth} the median n is {number(own_sizes['median'])}, and at least 90% of studies stop by "
-        f"n = {number(own_sizes['90%'])}."
+        f"Under {truth} the median n at the stop is {number(own_sizes['median'])}, with quartiles "
+        f"{number(own_sizes['25%'])} and {number(own_sizes['75%'])}."
         for truth, own_sizes in sizes.iterrows()
     ]
     tables = [_boundary_table(results.of_cell("boundaries", cell)), _size_table(sweep, own, stopping, sizes)]
@@ -196,7 +196,7 @@ def _size_table(sweep: Sweep, own: pd.DataFrame, stopping: pd.DataFrame, sizes: 
 
 def _boundary_table(boundaries: pd.DataFrame) -> View | None:
     """The columns that hold some finite number. A cut that cannot be crossed is a dash."""
-    shown = boundaries.iloc[shown_looks(len(boundaries))]
+    shown = boundaries if len(boundaries) <= MAX_ROWS else boundaries.iloc[shown_looks(len(boundaries))]
     names = [name for name in BOUNDARY_HEADINGS if np.isfinite(shown[name].to_numpy(float)).any()]
     if set(names) <= {"look", "n"}:
         return None
