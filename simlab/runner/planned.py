@@ -6,6 +6,7 @@ import pyarrow as pa
 from simlab.evaluation.evaluate import Evaluation
 from simlab.evaluation.plan import Plan
 from simlab.measures.tallies import TRUTHS
+from simlab.numerics.arrays import Names
 from simlab.numerics.batch import ignore_fp_errors, pick
 from simlab.results.manifest import DesignInWords
 from simlab.results.schemas import Columns, with_size_type
@@ -32,26 +33,26 @@ def path_tables(cells: CellBatch, found: Evaluation, size_type: pa.DataType) -> 
     """The rows of `paths`, for the cells that have looks and have drawn some replicates."""
     if not cells.design.protocol.stop_on:
         return []
-    schema, tables = with_size_type("paths", size_type), []
-    for cell in np.flatnonzero((found.drawn > 0) & (found.plan.looks <= MAX_LOOKS)).tolist():
-        if columns := _path_columns(found.plan, cell, min(PATHS, int(found.drawn[cell]))):
-            size = np.size(columns["look"])
-            columns["cell"] = words(np.zeros(size), cells.ids[[cell]])
-            tables.append(as_table(columns, schema, size))
-    return tables
+    schema = with_size_type("paths", size_type)
+    tables = (
+        _path_table(found.plan, cell, cells.ids[[cell]], min(PATHS, int(found.drawn[cell])), schema)
+        for cell in np.flatnonzero((found.drawn > 0) & (found.plan.looks <= MAX_LOOKS)).tolist()
+    )
+    return [table for table in tables if table.num_rows]
 
 
 @ignore_fp_errors
-def _path_columns(plan: Plan, cell: int, count: int) -> Columns:
+def _path_table(plan: Plan, cell: int, own_id: Names, count: int, schema: pa.Schema) -> pa.Table:
     """A cell's first replicates, drawn again, at each look up to the one where they stop."""
     simulator, school = plan.replicate_counter(cell).simulator, plan.design.protocol.stop_on
     assert school
     steps = simulator.paths(count)
     if steps is None:
-        return {}
+        return schema.empty_table()
     classifier, (replicate, look, x) = simulator.classifier, steps
     verdicts = classifier.verdicts(school, look, x, classifier.score(look, x))
-    return {
+    columns: Columns = {
+        "cell": words(np.zeros(look.size), own_id),
         "truth": words(replicate % len(TRUTHS), TRUTHS),
         "replicate": replicate,
         "look": look + 1,
@@ -59,3 +60,4 @@ def _path_columns(plan: Plan, cell: int, count: int) -> Columns:
         "statistic": classifier.analyst.take(look).model.statistic(x),
         "verdict": words(verdicts, VERDICTS),
     }
+    return as_table(columns, schema, look.size)
