@@ -73,7 +73,7 @@ def test_a_new_measure_is_shown_under_its_own_label(monkeypatch):
     assert Overshoot.name in headings(results)
     assert simlab.plot.rates(results, Overshoot.name, ax=Figure().subplots()).get_ylabel() == "P(too high)"
     names = simlab.plot.measures(results, ax=Figure().subplots()).get_yticklabels()
-    assert names[-1].get_text() == Overshoot.name
+    assert names[-1].get_text() == Overshoot.label
 
 
 def test_cautions_know_their_key_and_row(tmp_path):

@@ -142,6 +142,7 @@ def _page(results: Results, shown: list[Shown], csv: bytes) -> str:
         max_studies=MAX_DESIGNS,
         has_bands=_has_bands(results),
         figures=shown,
+        notes=overview.shown_notes(results.details, results.arrow("summary"), MAX_ROWS),
         views=overview.views(results.details, results.arrow, MAX_ROWS),
         methods=methods(results),
         csv=f"data:text/csv;base64,{base64.b64encode(csv).decode()}" if is_small else "summary.csv",

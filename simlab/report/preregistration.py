@@ -12,8 +12,8 @@ from simlab.report.titles import in_words
 from simlab.results.boundary_view import shown_looks
 from simlab.results.comparison import DECISION, STATUS, is_comparison
 from simlab.results.manifest import MAX_DESIGNS, DesignInWords
-from simlab.results.overview import BOUND_ERRORS
 from simlab.results.reading import Results
+from simlab.results.readings import BOUND_ERRORS
 from simlab.results.text_tables import View
 
 QUANTILES = {"10%": 0.1, "25%": 0.25, "median": 0.5, "75%": 0.75, "90%": 0.9}
