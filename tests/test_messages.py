@@ -116,6 +116,13 @@ def test_an_error_spells_out_control_characters():
     assert r"[bold]a[/x]\x1b" in str(caught.value)
 
 
+def test_printing_in_python_spells_out_control_characters():
+    study = {"title": HOSTILE, "model": "z", "n": 10, "effect": 0.3, "replicates": 0}
+    study["cases"] = [{"name": HOSTILE}, {"name": "larger", "n": 20}]
+    assert is_harmless(str(simlab.check(study)))
+    assert is_harmless(str(simlab.run(study)))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "advice"),

@@ -20,14 +20,14 @@ def explanation(found: Quantities) -> str:
     """The verdicts of the two chosen rules, the reason for them, and what else stands out."""
     chosen = found.judgement.chosen
     if found.log_bf10 is None:
-        verdict = f"`{chosen.frequentist.name}` says {found.frequentist}."
+        verdict = f"On H0, the rule `{chosen.frequentist.name}` says {found.frequentist}."
         was_left_out = found.judgement.settings.has(BAYESIAN.name)
         if was_left_out or not found.analyst.model.can(Capability.PRIOR):
             return verdict
         return f"{verdict} For a Bayes factor beside it, give a prior."
     log_bf10 = float(found.log_bf10)
     if found.p_value is None or found.frequentist is None:
-        verdict = f"`{chosen.bayesian.name}` says {found.bayesian}: {_likelihoods(log_bf10)}."
+        verdict = f"On H0, the rule `{chosen.bayesian.name}` says {found.bayesian}: {_likelihoods(log_bf10)}."
         return " ".join([verdict, *_remarks(found, log_bf10)])
     # A user's rule may test the sharp null by other means than the p-value and the Bayes factor.
     is_classic = all(

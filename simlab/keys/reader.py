@@ -197,8 +197,7 @@ def _name(key: Key | str) -> str:
 
 
 def _what_to_give(key: Key, domain: Domain) -> str:
-    meaning = f" ({key.help})" if key.help else ""
-    return f"give it{meaning}; it must be {domain.text}"
+    return f"it must be {domain.text}" + (f". Its meaning: {key.help}" if key.help else "")
 
 
 def _round_to_whole(values: Real) -> Floats:

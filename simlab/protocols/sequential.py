@@ -40,7 +40,13 @@ if TYPE_CHECKING:
 MAX_CHUNK = 65536  # each replicate holds a row for every look of a block
 EARLY_STEPS = 5  # once a study is this many exact steps long, shorter steps make little error
 
-STOP_ON = Key("stop_on", Choices(SCHOOLS), help="whose verdict ends the study", default_text="`decision`")
+STOP_ON = Key(
+    "stop_on",
+    Choices(SCHOOLS),
+    help="whose verdict ends the study",
+    default_text="`decision`",
+    hint="with `looks`, say whose verdict ends the study early: frequentist or bayesian",
+)
 ENDINGS = {"decided": (REJECT, ACCEPT), "reject": (REJECT,), "accept": (ACCEPT,)}
 STOP_WHEN = Key(
     "stop_when",

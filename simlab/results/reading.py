@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simlab.errors import Caution, InputError
+from simlab.errors import Caution, InputError, escaped
 from simlab.paths import user_path
 from simlab.results import overview
 from simlab.results.comparison import comparison_table
@@ -170,7 +170,7 @@ class Results:
             deque(read(), maxlen=0)
 
     def __repr__(self) -> str:
-        return overview.as_text(self.details, self.arrow)
+        return escaped(overview.as_text(self.details, self.arrow))
 
     def _repr_html_(self) -> str:
         return overview.as_html(self.details, self.arrow)

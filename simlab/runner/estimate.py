@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 import pyarrow as pa
 
+from simlab.errors import escaped
 from simlab.evaluation.evaluate import evaluate
 from simlab.evaluation.pools import LocalPool
 from simlab.evaluation.precision import error_over_target
@@ -78,7 +79,7 @@ class Check:
         lines = [paragraph(line, "  ") for line in lines]
         if view := boundary_view(self._boundaries):
             lines.append(f"\n{text_table(view)}")
-        return "\n".join(filter(None, lines))
+        return escaped("\n".join(filter(None, lines)))
 
 
 def _in_units(value: float, units: dict[str, float]) -> str:

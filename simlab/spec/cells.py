@@ -121,7 +121,7 @@ def why_unused(name: str, parameters: Parameters, ignored: Mapping[str, str]) ->
     if name in ignored:
         return f"it needs {ignored[name]}"
     if name not in known.by_name and known.children(name):
-        return f"it takes a mapping of {', '.join(known.children(name))}"
+        return f"it takes a mapping of {', '.join(known.children(name))}, written `{name}: {{KEY: VALUE}}`"
     if sections & {"rule", "analyst", "measure"} and "frequentist" not in parameters:
         return "with `observed` no rule is applied; `simlab evidence` gives the verdicts"
     if child and (family := parameters.get(f"{parent}.family")):
