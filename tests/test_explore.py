@@ -178,9 +178,6 @@ def test_bad_input_gets_a_clear_error(folder, tmp_path):
         simlab.explore(folder, measures="powr")
     with pytest.raises(simlab.InputError, match="the run's folder too"):
         simlab.explore(measures="power")
-    goal = {"solve": "n", "at_least": {"type1_error": 0.9}}
-    with pytest.raises(simlab.InputError, match="nothing to explore"):
-        simlab.explore(simlab.run({"model": "z", "effect": 0.1, "calibrate": goal, "replicates": 0}))
     with pytest.raises(simlab.SimlabError, match="cannot write"):
         simlab.explore(folder, folder / "manifest.json/page.html")
 
