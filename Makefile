@@ -20,14 +20,14 @@ $(EXPERIMENTS): .venv/installed
 	@$(SIMLAB) run $(call file-of,$@) $(call plugin-of,$@) $(ARGS)
 
 figures: .venv/installed ## the papers' figures, into results/figures
-	@$(BIN)/python -m docs.gallery.build
+	@$(SIMLAB) figures
 
 explore: .venv/installed ## the lesson, as lesson.html; ARGS=results/lindley makes the page of a run
 	@$(SIMLAB) explore $(ARGS)
 
 gallery: figures ## copy them into docs/
-	cp results/figures/gallery.md docs/
-	cp results/figures/gallery/*.png docs/gallery/
+	sed 's|](\(.*\.png\))|](gallery/\1)|' results/figures/figures.md > docs/gallery.md
+	cp results/figures/*.png docs/gallery/
 
 reference: .venv/installed ## the tables of docs/keys.md, from the declared keys
 	$(BIN)/python -m tools.reference

@@ -45,6 +45,7 @@ _HOMES = {
     "Caution": "errors",
     "write_report": "report.page",
     "explore": "explorer.writing",
+    "write_figures": "gallery.build",
     "InputError": "errors",
     "SimlabError": "errors",
 }
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from simlab.errors import InputError as InputError
     from simlab.errors import SimlabError as SimlabError
     from simlab.explorer.writing import explore as explore
+    from simlab.gallery.build import write_figures as write_figures
     from simlab.keys.declaration import Choices as Choices
     from simlab.keys.declaration import Domain as Domain
     from simlab.keys.declaration import Key as Key

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import simlab
-from docs.gallery.build import build, section
-from docs.gallery.entries import ENTRIES
-from docs.gallery.numbers import NUMBERS, reproduce
+from simlab.gallery.build import build, section
+from simlab.gallery.entries import ENTRIES
+from simlab.gallery.numbers import NUMBERS, reproduce
 from tests.support import ROOT, errors_allowed, published, worked
 
 
@@ -38,7 +38,7 @@ def test_every_number_is_tied_to_the_reference():
             allowed = errors_allowed(len(NUMBERS)) * np.hypot(error, row["inputs"].get("mcse", 0))
             assert value == pytest.approx(row["value"], abs=allowed), number
 
-    page = (ROOT / "docs/gallery.md").read_text()
+    page = (ROOT / "docs/gallery.md").read_text().replace("](gallery/", "](")
     for entry in ENTRIES:
         assert section(entry, results) in page, "run `make gallery`"
         assert (ROOT / f"docs/gallery/{entry.name}.png").exists()
@@ -63,3 +63,10 @@ def test_a_second_build_redoes_only_what_changed(tmp_path):
     changed = experiments / "pvalues.yaml"
     changed.write_text(changed.read_text().replace("seed: 1", "seed: 2"))
     assert build(tmp_path, experiments, entries) == ["rolke-densities"]
+
+
+def test_the_users_own_file_is_not_replaced(tmp_path):
+    (tmp_path / "conflict.png").write_text("mine")
+    with pytest.raises(simlab.InputError, match=r"conflict\.png was not written by simlab"):
+        simlab.write_figures(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -101,5 +101,8 @@ def test_an_installed_package_works_and_leaves_its_folder_unchanged(tmp_path, py
     assert (tmp_path / "lesson.html").exists()
     call("env/bin/simlab", "explore", "results/lindley")
     assert (tmp_path / "results/lindley/explore.html").exists()
+    call("env/bin/simlab", "figures", "pictures")
+    drawn = {path.name for path in (tmp_path / "pictures").glob("*.png")}
+    assert drawn == {path.name for path in (ROOT / "docs/gallery").glob("*.png")}
     assert sorted((tmp_path / "env").rglob("*")) == installed
     call("chmod", "-R", "u+w", "env")

@@ -140,10 +140,9 @@ def test_plots_draw_the_numbers_in_the_tables():
     results = run(SWEEP)
     rows = results.summary.query("`lambda` == 0.8 and effect == 0.2")
     ax = simlab.plot.rates(results, "power", where={"lambda": 0.8, "effect": 0.2}, ax=new_figure().subplots())
-    assert [line.get_ydata().tolist() for line in ax.lines] == [
-        rows.power_exact.tolist(),
-        rows.power.tolist(),
-    ]
+    curve, points = ax.lines
+    np.testing.assert_allclose(curve.get_ydata()[np.isin(curve.get_xdata(), rows.n)], rows.power_exact)
+    assert points.get_ydata().tolist() == rows.power.tolist()
     assert ax.get_xscale() == "log"
     ax = simlab.plot.heatmap(results, where={"effect": 0.2}, ax=new_figure().subplots())
     assert ax.images[0].get_array()[1].tolist() == rows.disagreement_rate_exact.tolist()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from simlab.analysis import sensitivity, table_columns, wording
+from simlab.analysis.densities import Densities, prior_and_posterior
 from simlab.analysis.explanation import explanation
 from simlab.analysis.judgement import Judgement
 from simlab.analysis.quantities import OF_THE_DATA, OF_THE_RULES, Quantities
@@ -19,6 +20,7 @@ from simlab.keys.settings import Value
 from simlab.numerics.arrays import Floats, Real
 from simlab.numerics.batch import ignore_fp_errors
 from simlab.parts import Capability
+from simlab.rules.analyst import Analyst
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -126,17 +128,36 @@ class Evidence(Quantities):
     def posterior_surface(self) -> PosteriorSurface:
         """For plots: the posterior across lambda and the width of the prior, for one set of data."""
         analyst = self.analyst
-        if self.shape:
-            raise InputError("a plot takes one set of data, not arrays")
-        if not analyst.has_prior:
-            raise InputError("the plot is of the posterior, so it needs a `prior` and a Bayesian rule")
         widths, log_bf10, own_width = None, self._log_bf10, np.nan
-        if sensitivity.has_width(analyst.whole_prior) and analyst.model.can(Capability.INTERVALS):
-            widths, log_bf10 = sensitivity.across_widths(analyst, self._x)
-            own_width = float(sensitivity.width(analyst.whole_prior))
+        if curve := self.bayes_factor_curve():
+            widths, log_bf10, _, (own_width, _) = curve
         posterior = analyst.replace(assumed_lambda=PLOTTED_LAMBDAS).posterior_null(log_bf10[:, None])
         own = float(analyst.assumed_lambda), own_width
         return PosteriorSurface(PLOTTED_LAMBDAS.copy(), widths, posterior, analyst.prior.width_name, own)
+
+    @ignore_fp_errors
+    def bayes_factor_curve(self) -> sensitivity.BayesFactorCurve | None:
+        """For plots: log BF10 across widths of the prior; None if it has no width to vary."""
+        analyst = self._plotted_analyst()
+        if not sensitivity.has_width(analyst.whole_prior) or not analyst.model.can(Capability.INTERVALS):
+            return None
+        own = float(sensitivity.width(analyst.whole_prior)), float(self._log_bf10[0])
+        widths, log_bf10 = sensitivity.across_widths(analyst, self._x)
+        return sensitivity.BayesFactorCurve(widths, log_bf10, analyst.prior.width_name, own)
+
+    @ignore_fp_errors
+    def densities(self) -> Densities | None:
+        """For plots: the prior and the posterior of theta under H1; None if the prior is no such density."""
+        analyst = self._plotted_analyst()
+        has_density = sensitivity.has_width(analyst.whole_prior) and analyst.model.can(Capability.INTERVALS)
+        return prior_and_posterior(analyst, self._x) if has_density else None
+
+    def _plotted_analyst(self) -> Analyst:
+        if self.shape:
+            raise InputError("a plot takes one set of data, not arrays")
+        if not self.analyst.has_prior:
+            raise InputError("the plot is of the posterior, so it needs a `prior` and a Bayesian rule")
+        return self.analyst
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--json` prints it: the `inputs` with their defaults, each result, and the notes."""

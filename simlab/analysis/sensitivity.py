@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,15 @@ CURVE_POINTS = 80
 CURVE_START = 0.3  # standard errors
 
 Flips = Callable[[Integers, Floats], Mask]  # (which data sets, log of the factor) -> verdict changes
+
+
+class BayesFactorCurve(NamedTuple):
+    """The Bayes factor of one set of data across widths of the prior."""
+
+    widths: Floats
+    log_bf10: Floats
+    width_name: str
+    own: tuple[float, float]  # the analyst's width, and log BF10 there
 
 
 def has_width(prior: Distribution) -> bool:

@@ -105,9 +105,7 @@ def evidence(
     as_json: AsJson = False,
     plot: Annotated[
         bool,
-        Option(
-            "--plot", help="Draw the posterior across beliefs; for many studies, p against the Bayes factor."
-        ),
+        Option("--plot", help="Draw how the prior bears on the result; for many studies, p against BF10."),
     ] = False,
     plot_file: Annotated[
         Path | None,

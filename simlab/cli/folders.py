@@ -6,8 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import simlab
+from simlab.cli.progress import progress_display
 from simlab.errors import InputError, SimlabError
-from simlab.paths import user_path
+from simlab.paths import examples_folder, user_path
+
+FIGURES = Path("results/figures")
 
 
 def report(
@@ -34,16 +37,24 @@ def explore(
     print(f"Open {simlab.explore(results, out, measure or ())} in a browser. It needs no network.")
 
 
+def figures(
+    folder: Annotated[
+        Path, Argument(metavar="[DIR]", parser=user_path, help="Where the figures go.")
+    ] = FIGURES,
+) -> None:
+    """Draw the papers' figures as PNG and PDF, with a page of their printed and exact numbers."""
+    with progress_display("figures") as progress:
+        page = simlab.write_figures(folder, progress=progress)
+    print(f"The figures are in {folder}, as PNG and PDF. {page} shows them with their numbers.")
+
+
 def init(
     folder: Annotated[
         Path, Argument(metavar="[DIR]", parser=user_path, help="The project's folder.")
     ] = Path(),
 ) -> None:
     """Start a project, with the example experiments in DIR/experiments."""
-    package = Path(__file__).parent.parent
-    examples = package / "examples"
-    if not examples.is_dir():  # simlab is being run from a checkout
-        examples = package.parent / "experiments"
+    examples = examples_folder()
     copies = {
         folder / "experiments" / path.name: path.read_bytes() for path in examples.iterdir() if path.is_file()
     }

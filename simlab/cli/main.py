@@ -27,6 +27,7 @@ app.command(cls=StrictCommand)(experiments.calibrate)
 app.command(cls=StrictCommand)(data.fit)
 app.command(cls=StrictCommand)(folders.report)
 app.command(cls=StrictCommand)(folders.explore)
+app.command(cls=StrictCommand)(folders.figures)
 app.command(cls=StrictCommand)(folders.init)
 
 

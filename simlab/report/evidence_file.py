@@ -10,8 +10,8 @@ from typing import Any
 
 from simlab.errors import InputError, SimlabError
 from simlab.paths import user_path
-from simlab.report.cell_plots import evidence
-from simlab.report.style import new_figure
+from simlab.report.evidence_plots import evidence_figure
+from simlab.report.style import new_figure, styled
 from simlab.results.files import atomically
 
 DEFAULT_FILE = Path("evidence.png")
@@ -32,8 +32,10 @@ def _choose_file(named: Path | None) -> Path:
     return DEFAULT_FILE
 
 
-def save_evidence(found: Any, file: str | Path | None = None, draw: Callable[..., object] = evidence) -> Path:
-    """Draw `simlab.plot.evidence` into a file, and return its path.
+def save_evidence(
+    found: Any, file: str | Path | None = None, draw: Callable[..., object] | None = None
+) -> Path:
+    """Draw the prior and posterior, the Bayes factor and P(H0 given data) into a file, and return its path.
 
     Parameters
     ----------
@@ -43,13 +45,14 @@ def save_evidence(found: Any, file: str | Path | None = None, draw: Callable[...
         A PNG, PDF or SVG, which is replaced if it exists. The default, ``evidence.png``, is replaced
         only if simlab wrote it and it is unchanged.
     draw
-        Another plot of `found`, such as `simlab.plot.p_against_bayes_factor` for a table of studies.
+        One plot of `found` instead, such as `simlab.plot.p_against_bayes_factor` for a table of studies.
     """
     path = _choose_file(None if file is None else user_path(file))
     kind = path.suffix.lower().removeprefix(".")
-    figure, buffer = new_figure(), io.BytesIO()
-    draw(found, ax=figure.subplots())
-    figure.savefig(buffer, format=kind, dpi=150)
+    figure, buffer = new_figure() if draw else evidence_figure(found), io.BytesIO()
+    if draw:
+        draw(found, ax=figure.subplots())
+    figure.savefig(buffer, format=kind, dpi=styled("savefig.dpi", 150))
     try:
         with atomically(path, path.parent) as draft:
             draft.write_bytes(_with_checksum(buffer.getvalue()) if kind == "png" else buffer.getvalue())

@@ -56,6 +56,7 @@ class Sweep:
     def __init__(self, results: Results, where: Where = None) -> None:
         if not isinstance(results, Results):
             raise InputError("a plot takes what `simlab.run` or `simlab.load` returns")
+        self.results = results
         self.manifest, self.table = results.details, results.summary.copy()
         self.dimensions = [name for name in self.manifest.swept if name in self.table]
         for name, value in (where or {}).items():

@@ -12,6 +12,7 @@ from matplotlib.axis import Axis
 from simlab.errors import InputError
 from simlab.formatting import short
 from simlab.numerics.arrays import Floats
+from simlab.report.curves import Curve, exact_curve
 from simlab.report.style import (
     COLOURS,
     HEAT,
@@ -28,6 +29,7 @@ from simlab.report.sweep import MAX_LINES, Estimates, Line, Sweep, Where
 from simlab.results.reading import Results
 
 MAX_MARKERS = 40
+MAX_BOLD_POINTS, FINE_LINE = 300, 0.7  # the teeth of a longer curve need a fine line
 MAX_TICKS_ACROSS, MAX_TICKS_UP = 8, 12
 AXIS_CHARACTERS, TICK_CHARACTERS = 60, 14
 LINE_OFFSET = 0.06  # between the lines' points at one word on the x axis
@@ -58,7 +60,8 @@ def rates(
 ) -> Axes:
     """A measure, or several on one axis, against a swept key.
 
-    Points are simulated, within a band of two standard errors; solid lines are exact.
+    Points are simulated, with two standard errors. A solid line is exact, between the
+    points too. A dashed line only joins exact values, and a dotted one simulated values.
 
     Parameters
     ----------
@@ -221,7 +224,16 @@ def _draw_along_numbers(ax: Axes, sweep: Sweep, traces: list[Trace], x: str, fir
     for number, trace in enumerate(traces, first):
         cells = trace.cells.sort_values(x)
         estimates = sweep.estimates(cells, trace.measure)
-        _draw_line(ax, cells[x].to_numpy(float), estimates, number, trace.label, joined=len(cells) > 1)
+        at = cells[x].to_numpy(float)
+        if len(cells) > 1:
+            column = sweep.manifest.companion("exact", trace.measure) or trace.measure
+            curve = None
+            if sweep.manifest.roles[column].role in ("exact", "observed"):
+                curve = exact_curve(sweep.results, cells, x, column, ax.get_xscale() == "log")
+            _join(ax, at, estimates, curve, COLOURS[number])
+        else:
+            _draw_bars(ax, at, estimates, COLOURS[number])
+        _draw_points(ax, at, estimates, number, trace.label)
 
 
 def _draw_along_words(ax: Axes, sweep: Sweep, traces: list[Trace], x: str, first: int) -> None:
@@ -231,29 +243,43 @@ def _draw_along_words(ax: Axes, sweep: Sweep, traces: list[Trace], x: str, first
     for number, trace in enumerate(traces, first):
         offset = LINE_OFFSET * (number - (len(traces) - 1) / 2)
         at = _words(trace.cells[x]).map(names.index).to_numpy(float) + offset
-        _draw_line(ax, at, sweep.estimates(trace.cells, trace.measure), number, trace.label, joined=False)
+        estimates = sweep.estimates(trace.cells, trace.measure)
+        _draw_bars(ax, at, estimates, COLOURS[number])
+        _draw_points(ax, at, estimates, number, trace.label)
     _name_ticks(ax.xaxis, _x_ticks(names))
     ax.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _draw_line(ax: Axes, at: Floats, estimates: Estimates, number: int, label: str, joined: bool) -> None:
-    """Draw the points in the `number`th style: `joined` by a line in a band, or else with error bars."""
+def _join(ax: Axes, at: Floats, estimates: Estimates, curve: Curve | None, colour: str) -> None:
+    """Draw two standard errors: as bars on the exact curve, or else as a band along straight lines."""
     value, error, exact = estimates
-    colour, is_simulated = COLOURS[number], np.isfinite(value)
-    if joined:
-        has_exact = np.isfinite(exact[is_simulated]).all() and np.isfinite(exact).any()
-        dashes = "-" if has_exact or not error.any() else ":"
-        ax.fill_between(at, value - 2 * error, value + 2 * error, alpha=0.2, linewidth=0, color=colour)
-        ax.plot(at, exact if has_exact else value, linestyle=dashes, color=colour)
+    low, high = value - 2 * error, value + 2 * error
+    if curve:
+        width = FINE_LINE if curve.at.size > MAX_BOLD_POINTS else None
+        ax.plot(*curve, linestyle="-", linewidth=width, color=colour)
+        ax.vlines(at, low, high, color=colour, linewidth=1)
+        return
+    ax.fill_between(at, low, high, alpha=0.2, linewidth=0, color=colour)
+    if np.isfinite(exact[np.isfinite(value)]).all() and np.isfinite(exact).any():
+        ax.plot(at, exact, linestyle="--", color=colour)
     else:
-        ax.errorbar(at, value, 2 * error, linestyle="", color=colour)
-        ax.plot(at, exact, "_", markersize=16, color=colour)
+        ax.plot(at, value, linestyle=":" if error.any() else "--", color=colour)
+
+
+def _draw_bars(ax: Axes, at: Floats, estimates: Estimates, colour: str) -> None:
+    """Draw two standard errors about each simulated value, and a dash at each exact one."""
+    ax.errorbar(at, estimates.value, 2 * estimates.error, linestyle="", color=colour)
+    ax.plot(at, estimates.exact, "_", markersize=16, color=colour)
+
+
+def _draw_points(ax: Axes, at: Floats, estimates: Estimates, number: int, label: str) -> None:
+    """Mark the cells in the `number`th style."""
     ax.plot(
         at,
-        value if is_simulated.any() else exact,
+        estimates.value if np.isfinite(estimates.value).any() else estimates.exact,
         linestyle="",
         label=label or None,
-        color=colour,
+        color=COLOURS[number],
         marker=MARKERS[number % len(MARKERS)],
         markersize=styled("lines.markersize", 4.5),
         gid=POINTS,

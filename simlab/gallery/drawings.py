@@ -1,28 +1,42 @@
 """One function for each figure. Each is given its experiments' results, in order."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from docs.gallery.numbers import of_figure, reproduce
-from simlab import Results, plot
-from simlab.report.style import COLOURS, MARKERS, finish, new_figure
+from simlab import plot
+from simlab.gallery.numbers import of_figure, reproduce
+from simlab.report.curves import exact_curve
+from simlab.report.style import COLOURS, MARKERS, add_grid, finish, new_figure, set_title
+from simlab.results.reading import Results
 
 WIDE = (10.0, 4.2)
-TITLE = {"loc": "left", "fontsize": "medium"}
 
 
-def panels(count: tuple[int, int], size: tuple[float, float] = WIDE, **options: bool) -> tuple[Figure, Any]:
-    """A figure with so many rows and columns, and its axes as `Figure.subplots` returns them."""
+def panels(
+    count: tuple[int, int], size: tuple[float, float] = WIDE, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure with so many rows and columns, and its axes row by row."""
     figure = new_figure(size)
-    return figure, figure.subplots(*count, **options)
+    return figure, list(figure.subplots(*count, sharey=sharey, squeeze=False).flat)
+
+
+def draw_exact(
+    ax: Axes, results: Results, rows: pd.DataFrame, x: str, column: str, colour: str, label: str | None = None
+) -> None:
+    """Draw the curve of an exact column, or else join its stored values with dashes."""
+    if curve := exact_curve(results, rows, x, column, ax.get_xscale() == "log"):
+        ax.plot(*curve, color=colour, label=label)
+    else:
+        ax.plot(rows[x], rows[column], "--", color=colour, label=label)
 
 
 def points_and_curve(
     ax: Axes,
+    results: Results,
     rows: pd.DataFrame,
     x: str,
     number: int,
@@ -31,30 +45,45 @@ def points_and_curve(
     exact: str = "posterior_null",
 ) -> None:
     """Draw a simulated column with two standard errors, over the curve of an exact one."""
-    ax.plot(rows[x], rows[exact], color=COLOURS[number])
-    look = {"color": COLOURS[number], "markersize": 4.5, "label": label}
-    ax.errorbar(rows[x], rows[simulated], 2 * rows[simulated + "_mcse"], fmt=MARKERS[number], **look)
-    ax.grid(alpha=0.25)
+    draw_exact(ax, results, rows, x, exact, COLOURS[number])
+    errors, marker = 2 * rows[simulated + "_mcse"], MARKERS[number]
+    ax.errorbar(
+        rows[x], rows[simulated], errors, fmt=marker, color=COLOURS[number], markersize=4.5, label=label
+    )
+    add_grid(ax)
+
+
+def reword(ax: Axes, xlabel: str, title: str, legend: Sequence[str] = ()) -> None:
+    """Put plain words in the place of the names of keys. `legend` has a text for each entry, in order."""
+    if legend:
+        for handle, text in zip(ax.get_legend_handles_labels()[0], legend, strict=True):
+            handle.set_label(text)
+    finish(ax, xlabel, ax.get_ylabel(), title)
 
 
 def printed_marks(ax: Axes, name: str, results: Results, x: str) -> None:
     """Circle the values that the source of the figure `name` printed."""
     known = [number for number in of_figure(name) if number["printed"]]
     places = [results.summary.query(number["where"])[x].iloc[0] for number in known]
-    look = {"color": "black", "markersize": 10, "fillstyle": "none", "label": "printed"}
-    ax.plot(places, [float(number["printed"]) for number in known], "o", **look)
+    values = [float(number["printed"]) for number in known]
+    ax.plot(
+        places, values, "o", color="black", markersize=10, fillstyle="none", label="printed in the source"
+    )
 
 
 def rolke_histograms(pvalues: Results) -> Figure:
     figure, axes = panels((2, 2), (10.0, 7.0))
-    for ax, row in zip(axes.flat, pvalues.summary.itertuples(), strict=False):
+    for ax, row in zip(axes, pvalues.summary.itertuples(), strict=False):
         plot.pvalues(pvalues, row.cell, truths=("H1",), ax=ax)
-        ax.set_title(f"One-sided p-values of one N({row.effect:g}, 1) draw", **TITLE)
+        title = f"One-sided p-values of one N({row.effect:g}, 1) draw"
+        if ax.get_yscale() == "log":
+            ax.set_ylabel("density, on a log scale")
+        reword(ax, "p-value", title, ["simulated", "exact"])
     return figure
 
 
 def rolke_densities(pvalues: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.4))
+    figure, (ax,) = panels((1, 1), (6.5, 4.4))
     for number, row in enumerate(pvalues.summary.query("effect >= 1").itertuples()):
         bins = pvalues.of_cell("pvalues", row.cell).query("truth == 'H1' and p_low >= 0.01")
         middle, unit = (bins.p_low + bins.p_high) / 2, 0.5 * (bins.p_high - bins.p_low)
@@ -81,7 +110,7 @@ def rolke_posteriors(rejection: Results, spread: Results) -> Figure:
             rows.sampled_posterior_null, 18, color=COLOURS[5], label=f"{len(rows)} runs of a million draws"
         )
         ax.axvline(reproduce(number, rejection)[2], color=COLOURS[1], label="exact")
-        ax.axvline(float(number["printed"]), color="black", linestyle="--", label="printed")
+        ax.axvline(float(number["printed"]), color="black", linestyle="--", label="printed in the source")
         finish(ax, "estimate of P(H0 | data)", "runs", number["label"].partition(", ")[2], legend_columns=1)
     return figure
 
@@ -90,26 +119,26 @@ def lindley_curve(curve: Results) -> Figure:
     figure, axes = panels((1, 2), sharey=True)
     for number, (ax, key) in enumerate(zip(axes, ("observed_statistic", "observed_mean"), strict=True)):
         rows = curve.summary.dropna(subset=key)
-        points_and_curve(ax, rows, "n", 0, "P(H0 | data): simulated and exact")
-        ax.plot(rows.n, rows.p_value, "--", color=COLOURS[1], label="p-value")
         ax.set(xscale="log", ylim=(-0.03, 1.03))
+        points_and_curve(ax, curve, rows, "n", 0, "P(H0 | data): simulated and exact")
+        draw_exact(ax, curve, rows, "n", "p_value", COLOURS[1], "p-value")
         titles = "At a fixed z of {:g}, H0 becomes certain", "At a fixed mean of {:g}, both schools reject"
         finish(ax, "n", "probability", titles[number].format(rows[key].iloc[0]))
     return figure
 
 
 def regression_priors(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (7.0, 4.4))
-    for number, (family, rows) in enumerate(results.summary.groupby("prior_family", sort=False)):
-        points_and_curve(ax, rows, "n", number, str(family))
-    ax.plot(rows.n, rows.p_value, "--", color="grey", label="p-value")
+    figure, (ax,) = panels((1, 1), (7.0, 4.4))
     ax.set(xscale="log", ylim=(-0.03, 1.03))
+    for number, (family, rows) in enumerate(results.summary.groupby("prior_family", sort=False)):
+        points_and_curve(ax, results, rows, "n", number, str(family))
+    ax.plot(rows.n, rows.p_value, "--", color="grey", label="p-value")
     finish(ax, "n", "P(H0 | data)", "At a fixed p, jzs and g turn to H0, and hyper-g does not")
     return figure
 
 
 def examples(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (8.0, 4.4))
+    figure, (ax,) = panels((1, 1), (8.0, 4.4))
     names = [
         "Coin flips",
         "Coin flips, point alternative",
@@ -141,56 +170,62 @@ def examples(results: Results) -> Figure:
 
 def margin(remedy: Results, level: Results) -> Figure:
     figure, (left, right) = panels((1, 2), (11.0, 4.6))
-    plot.rates(remedy, "lindley_rate", ax=left).set_title("The paradox needs a sharp null", **TITLE)
-    for number, (width, rows) in enumerate(level.summary.groupby("margin")):
-        right.plot(
-            rows.n,
-            rows.type1_error_exact,
-            ("-", "--")[number],
-            color=COLOURS[number],
-            label=f"margin {width:g}",
-        )
+    plot.rates(remedy, "lindley_rate", ax=left)
+    rules = ["both test a sharp null", "both allow a margin (overlap)", "both allow a margin (TOST)"]
+    reword(left, "n", "The paradox needs a sharp null", rules)
     right.set(xscale="log", yscale="log", ylim=(1e-30, 10))
-    right.grid(alpha=0.25)
-    finish(right, "n", "level", "The level that a margin around a fair coin implies")
+    for number, (width, rows) in enumerate(level.summary.groupby("margin")):
+        draw_exact(right, level, rows, "n", "type1_error_exact", COLOURS[number], f"margin {width:g}")
+    add_grid(right)
+    finish(
+        right,
+        "n, the number of flips",
+        "P(reject | the coin is fair)",
+        "The level that a margin around a fair coin implies",
+    )
     return figure
 
 
 def assumptions(noise: Results, replication: Results) -> Figure:
     figure, (left, right) = panels((1, 2))
-    plot.rates(noise, "type1_error", "noise_rho", ax=left).set_title(
-        "Dividing p does not restore the level", **TITLE
+    plot.rates(noise, "type1_error", "noise_rho", ax=left)
+    left.axhline(noise.summary.alpha[0], color="grey", linestyle="--", linewidth=1, label="alpha")
+    legend = [*(f"p divided by {share:g}" for share in noise.summary.validity.unique()), "the level aimed at"]
+    reword(
+        left,
+        "correlation of neighbours, in a fifth of the studies",
+        "Dividing p does not restore the level",
+        legend,
     )
-    left.axhline(noise.summary.alpha[0], color="grey", linestyle="--", linewidth=1)
-    plot.rates(replication, "replication_rate", ax=right).set_title(
-        "Significant results often fail to replicate", **TITLE
-    )
+    plot.rates(replication, "replication_rate", ax=right)
+    set_title(right, "Significant results often fail to replicate")
     return figure
 
 
 def selection(results: Results) -> Figure:
     figure, (left, right) = panels((1, 2))
     plot.rates(results, "familywise_error", "best_of", where={"lambda": 1}, ax=left)
-    left.set_title("Every null is true, and alpha is 0.01", **TITLE)
+    tried = "studies run, of which the best is reported"
+    reword(left, tried, "Every null is true, and alpha is 0.01", ["no correction", "Sidak's correction"])
     plot.rates(results, "bayes_false_discovery_rate", "best_of", where={"lambda": 0.9}, ax=right)
-    right.set_title("With the right prior, the Bayesian is not misled", **TITLE)
+    reword(right, tried, "With the right prior, the Bayesian is not misled")
     return figure
 
 
 def conflict(results: Results, _cases: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.4))
-    plot.rates(results, "prior_conflict_rate", "effect", ax=ax).set_title(
-        "A narrow prior is contradicted by large effects", **TITLE
-    )
+    figure, (ax,) = panels((1, 1), (6.5, 4.4))
+    plot.rates(results, "prior_conflict_rate", "effect", ax=ax)
+    legend = [f"prior scale {scale:g}" for scale in results.summary.prior_scale.unique()]
+    reword(ax, "true effect", "A narrow prior is contradicted by large effects", legend)
     return figure
 
 
 def berger_sellke(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.6))
-    for number, (p, rows) in enumerate(results.summary.groupby("observed_p", sort=False)):
-        points_and_curve(ax, rows, "n", number, f"p = {p:g}")
-    printed_marks(ax, "berger-sellke", results, "n")
+    figure, (ax,) = panels((1, 1), (6.5, 4.6))
     ax.set(xscale="log", ylim=(0, 1))
+    for number, (p, rows) in enumerate(results.summary.groupby("observed_p", sort=False)):
+        points_and_curve(ax, results, rows, "n", number, f"p = {p:g}")
+    printed_marks(ax, "berger-sellke", results, "n")
     finish(
         ax, "n", "P(H0 | data)", "The posterior of H0 at a given p, with a N(0, 1) prior", legend_columns=5
     )
@@ -198,12 +233,18 @@ def berger_sellke(results: Results) -> Figure:
 
 
 def sellke(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.4))
+    figure, (ax,) = panels((1, 1), (6.5, 4.4))
     for number, (key, label) in enumerate(
         (("prior_scale", "normal, by its sd"), ("prior_high", "uniform, by its half-width"))
     ):
         points_and_curve(
-            ax, results.summary.dropna(subset=key), key, number, label, exact="sampled_posterior_null_exact"
+            ax,
+            results,
+            results.summary.dropna(subset=key),
+            key,
+            number,
+            label,
+            exact="sampled_posterior_null_exact",
         )
     ax.set_ylim(0, 0.6)
     finish(
@@ -219,24 +260,27 @@ def colquhoun(results: Results, _tree: Results) -> Figure:
     figure, axes = panels((1, 2), sharey=True)
     for ax, row in zip(axes, results.summary.query("alpha == 0.05").to_dict("records"), strict=True):
         plot.posterior_against_p(results, row["cell"], ax=ax)
-        ax.set_title(
-            f"False positive risk: {row['n']} a group, d = {row['effect']:g}, lambda = {row['lambda']:g}",
-            **TITLE,
+        set_title(
+            ax, f"False positive risk: {row['n']} a group, d = {row['effect']:g}, P(H0) = {row['lambda']:g}"
         )
     return figure
 
 
 def armitage(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.4))
-    plot.rates(results, "type1_error", ax=ax)
-    ax.lines[-1].set_label("simulated")
+    figure, (ax,) = panels((1, 1), (6.5, 4.4))
+    plot.rates(results, "type1_error", label="simulated", ax=ax)
     printed_marks(ax, "armitage", results, "looks_count")
-    finish(ax, "looks", "P(reject at some look | H0)", "Repeated z tests at a level of 0.05")
+    finish(
+        ax,
+        "number of looks at the data",
+        "P(reject at some look | H0)",
+        "Repeated z tests at a level of 0.05",
+    )
     return figure
 
 
 def sequential_bayes(results: Results) -> Figure:
-    figure, ax = panels((1, 1), (6.5, 4.6))
+    figure, (ax,) = panels((1, 1), (6.5, 4.6))
     plot.stopping(results, results.summary.cell.iloc[-1], ax=ax)
-    ax.set_title("Stopping at a Bayes factor of 10 either way, when d is 0 or 0.5", **TITLE)
+    set_title(ax, "Stopping at a Bayes factor of 10 either way; H1 has d = 0.5")
     return figure

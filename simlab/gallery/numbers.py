@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simlab import Results
+from simlab.results.reading import Results
 
 Number = dict[str, str]  # a row of numbers.csv
 
@@ -55,7 +55,7 @@ def _nulls_between(rows: pd.DataFrame) -> Reproduced:
     lambda_, half = rows["lambda"].iloc[0], rows.replicates.iloc[0] / 2
 
     def share_of_nulls(null: float, real: float) -> float:
-        return lambda_ * null / (lambda_ * null + (1 - lambda_) * real)
+        return float(lambda_ * null / (lambda_ * null + (1 - lambda_) * real))
 
     null, real = np.ptp(rows[["type1_error", "power"]].to_numpy(), axis=0)
     exact = share_of_nulls(*np.ptp(rows[["type1_error_exact", "power_exact"]].to_numpy(), axis=0))
