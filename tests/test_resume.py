@@ -78,7 +78,8 @@ def wait_until_working(process, marker):
 
 
 def assert_no_mixed_tables(folder):
-    tables = [path for path in folder.glob("*.parquet") if path.stem not in ("stopping", "boundaries")]
+    of_looks = ("stopping", "boundaries", "paths")
+    tables = [path for path in folder.glob("*.parquet") if path.stem not in of_looks]
     cells = [set(pd.read_parquet(path).cell) for path in tables]
     assert all(found == cells[0] for found in cells)
 

@@ -156,7 +156,7 @@ def _of_studies(results: Results, studies: list[PlannedStudy]) -> Iterator[Chose
     for number, (cell, name, is_unsolved, _, _) in enumerate(studies, 1):
         if is_unsolved or results.of_cell("stopping", cell).empty:
             continue
-        suffix, of_study = (f"_{number}", f" of {name}") if len(studies) > 1 else ("", "")
+        suffix, of_study = (f"_{number}", f" of “{name}”") if len(studies) > 1 else ("", "")
         paths = results.of_cell("paths", cell).replicate.nunique()
         drawn = f"first {paths} simulated studies"
         if boundary_plot.has_cuts(results.of_cell("boundaries", cell)):

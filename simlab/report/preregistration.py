@@ -95,7 +95,7 @@ def _goal(results: Results, goal: str) -> str:
     """A goal with words for the names of its measures."""
     named = {name: in_words(results.details, name) for name in results.details.measures}
     worded = re.sub(r"\w+", lambda word: named.get(word[0], word[0]), goal)
-    return worded.replace(" <= ", " at most ").replace(" >= ", " at least ")
+    return worded.replace(" <= ", " to be at most ").replace(" >= ", " to be at least ")
 
 
 def _solution(results: Results, row: pd.Series, design: DesignInWords) -> str:
