@@ -9,7 +9,7 @@ file-of = $(filter experiments/$(1).yaml experiments/$(1).yml,$(FILES))
 # experiments/NAME.py, if there is one, is the plugin of experiments/NAME.yaml.
 plugin-of = $(addprefix --plugin ,$(wildcard experiments/$(1).py))
 
-.PHONY: run all help test test-all lint figures explore gallery reference bench $(EXPERIMENTS)
+.PHONY: run all help test test-all lint figures explore gallery reference screenshot bench $(EXPERIMENTS)
 .NOTPARALLEL:
 
 run: rejection lindley ## the rejection-sampling posterior, then the Lindley sweep
@@ -31,6 +31,9 @@ gallery: figures ## copy them into docs/
 
 reference: .venv/installed ## the tables of docs/keys.md, from the declared keys
 	$(BIN)/python -m tools.reference
+
+screenshot: .venv/installed-test ## the README's picture of the lesson; needs Chromium
+	$(BIN)/python -m tools.screenshot
 
 test: lint ## the checks and the tests
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"

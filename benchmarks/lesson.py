@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+import simlab
 from benchmarks.timing import table
-from simlab.explorer.lesson import lesson_page
 
 # A timer that is set in an animation frame fires once that frame has been painted.
 TIME_MOVES = """async (slider) => {
@@ -36,8 +36,8 @@ def lesson():
     from playwright.sync_api import sync_playwright
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        file, start = Path(folder, "lesson.html"), time.process_time()
-        file.write_text(lesson_page(), encoding="utf-8")
+        start = time.process_time()
+        file = simlab.explore(out=Path(folder, "lesson.html"))
         seconds = time.process_time() - start
         print(f"\nIt has {file.stat().st_size / 1e6:.1f} MB, and took {seconds:.1f} s to build.")
 

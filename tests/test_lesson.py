@@ -7,7 +7,6 @@ import pytest
 from scipy.stats import norm
 
 import simlab
-from simlab.explorer.lesson import lesson_page
 from simlab.explorer.lesson_tables import lesson_tables, read_plan
 
 PAIRS = ("neither", "bayesian-only", "frequentist-only", "both")
@@ -17,9 +16,7 @@ COINS = {"n": 1e6, "p_value": 0.016395, "scale": 0.8, "prior_null": 0.5, "margin
 
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("lesson") / "lesson.html"
-    path.write_text(lesson_page(), encoding="utf-8")
-    return path
+    return simlab.explore(out=tmp_path_factory.mktemp("lesson") / "lesson.html")
 
 
 def bf01_by_hand(n, z, scale):

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from simlab.explorer.lesson import lesson_page
+import simlab
 
 PICTURE = Path(__file__).parents[1] / "docs" / "lesson.png"
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        file = Path(folder, "lesson.html")
-        file.write_text(lesson_page(), encoding="utf-8")
+        file = simlab.explore(out=Path(folder, "lesson.html"))
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(offline=True, viewport={"width": 1366, "height": 640})
         page.goto(f"{file.as_uri()}#step=2")
