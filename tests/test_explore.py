@@ -212,6 +212,17 @@ def test_solved_keys_are_values_and_a_comparison_shows_the_rule_that_decides(pag
 
 
 @pytest.mark.slow
+def test_a_cell_that_misses_its_goal_is_marked(page, tmp_path):
+    goal = {"solve": "alpha", "at_least": {"power": 0.9}, "at_most": {"type1_error": 0.01}}
+    results = simlab.run({"model": "z", "n": [10, 10_000], "effect": 0.1, "calibrate": goal, "replicates": 0})
+    visit(page, simlab.explore(results, tmp_path / "page.html"), "measure=power&at.n=10")
+    assert [trace["x"] for trace in traces(page) if trace.get("name") == "goal not met"] == [[10]]
+    assert "goal not met" in page.inner_text("#value")
+    control(page, "at.n").press("End")
+    assert "goal not met" not in page.inner_text("#value")
+
+
+@pytest.mark.slow
 def test_a_run_of_one_cell_lists_its_measures(page, tmp_path):
     results = simlab.run({"model": "z", "n": 100, "effect": 0.2, "replicates": 0})
     visit(page, simlab.explore(results, tmp_path / "page.html", ["power", "type1_error"]))

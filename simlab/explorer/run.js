@@ -5,6 +5,7 @@ Shell.start(async (data) => {
   const SCALES = ["linear", "log"];
   const byId = (id) => document.getElementById(id);
   const named = (items, name) => items.find((item) => item.name === name);
+  data.unsolved = new Set(data.unsolved);
   const grid = new Grid(data.keys, data.cells);
   const state = { measure: null, axis: null, lines: null, scale: null, cell: 0 };
 

@@ -17,6 +17,7 @@ from simlab.results.findings import findings
 from simlab.results.headlines import leading_measures
 from simlab.results.manifest import FAILURES
 from simlab.results.reading import Results
+from simlab.results.readings import unsolved
 
 MAX_NUMBERS = 2_000_000  # in a page, unless measures are named: some 6 MB
 ABOUT_A_CELL = ("calibration_status", "calibration_note", "replicates", FAILURES)  # columns
@@ -53,6 +54,7 @@ def run_page(results: Results, measures: Sequence[str] = ()) -> str:
     data = {
         "cells": len(sweep.table),
         "axis": _first_axis(sweep, controls),
+        "unsolved": np.flatnonzero(unsolved(results.arrow("summary"))).tolist(),
         "keys": [key._asdict() for key in controls],
         "following": [key._asdict() for key in following],
         "about": [column._asdict() for column in _about_a_cell(results.summary)],

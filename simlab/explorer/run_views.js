@@ -8,6 +8,7 @@ const Views = (() => {
   const MARKERS = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x", "star"];
   const TICKS = { exponentformat: "power", minorloglabels: "complete" };
   const HEADINGS = { value: "Value", error: "Standard error", exact: "Exact value" };
+  const UNSOLVED = "goal not met"; // such a cell's measures are those of the nearest miss
   const { element, escape } = Shell;
   const byId = (id) => document.getElementById(id);
 
@@ -51,7 +52,8 @@ const Views = (() => {
 
   function reading(data, { measure, cell }) {
     byId("place").textContent = place([...data.keys, ...data.following], cell);
-    byId("value").replaceChildren(`${measure.label}: `, element("strong", {}, phrases(measure, cell).join(", ")));
+    const numbers = element("strong", {}, phrases(measure, cell).join(", "));
+    byId("value").replaceChildren(`${measure.label}: `, numbers, data.unsolved.has(cell) ? ` (${UNSOLVED})` : "");
     const errorNote = lookUp(measure, "error", cell) ? "± is one Monte Carlo standard error. " : "";
     byId("about").textContent = errorNote + place(data.about, cell);
   }
@@ -89,6 +91,7 @@ const Views = (() => {
     const alsoVarying = axis.numbers ? data.following.filter((key) => varies(key, line)) : [];
     const rows = line.slice(first, first + MAX_ROWS).map((cell) => {
       const heading = [textOf(axis, cell), element("small", {}, place(alsoVarying, cell))];
+      if (data.unsolved.has(cell)) heading.push(element("small", {}, UNSOLVED));
       return { heading, measure, cell, isCurrent: cell === current };
     });
     const part = line.length > MAX_ROWS ? ` (the nearest ${MAX_ROWS} of ${written(line.length)})` : "";
@@ -169,6 +172,8 @@ const Views = (() => {
     byId("how").textContent = sentences(
       has("error") && "Points are simulated, with bars of two standard errors.",
       has("exact") && "Solid lines are exact.",
+      cells.some((cell) => data.unsolved.has(cell) && best(measure, cell) !== null) &&
+        "A cross marks the nearest miss of a goal that was not met.",
       cells.some((cell) => best(measure, cell) === null) && "Cells with no value are left out.",
       scale === "log" && cells.some((cell) => best(measure, cell) <= 0) && "A log scale cannot show 0 or less.",
       isThinned && `Each line shows ${MAX_POINTS} evenly spaced cells; the controls reach them all.`,
@@ -194,6 +199,18 @@ const Views = (() => {
     const traces = groups.flatMap((group) =>
       lineTraces(state, across, thinned(group.cells, MAX_POINTS), group.index, group.name),
     );
+    const misses = groups.flatMap((group) => thinned(group.cells, MAX_POINTS)).filter((cell) => data.unsolved.has(cell));
+    if (misses.length) {
+      traces.push({
+        name: UNSOLVED,
+        x: misses.map(across.position),
+        y: misses.map((cell) => best(measure, cell)),
+        mode: "markers",
+        marker: { symbol: "x-thin", size: 14, line: { color: "#1c2128", width: 2 } },
+        hoverinfo: "skip",
+        cliponaxis: false,
+      });
+    }
     const ring = {
       x: [across.position(current)],
       y: [best(measure, current)],
