@@ -7,5 +7,6 @@ cases:
     alternative: greater
     alpha: 0.26
     effect: {family: beta, a: 2, b: 8, low: -0.5, high: 0.5}
+measures: [power]
 replicates: 1e6
 seed: 1

@@ -8,4 +8,5 @@ margin: [0.0005, 0.001]
 frequentist: overlap
 alpha: 0.999999999
 effect: prior
+measures: [type1_error]
 replicates: 0

@@ -4,5 +4,6 @@ model: z
 n: 1
 effect: [0, 0.5, 1, 2, 3]
 alternative: greater
+measures: [power]
 replicates: 1e6
 seed: 1

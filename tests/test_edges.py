@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import simlab
-from simlab.formatting import plus_minus
 from simlab import plot
+from simlab.formatting import plus_minus
 
 
 def test_a_larger_effect_that_cannot_be_has_no_value():

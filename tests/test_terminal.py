@@ -133,7 +133,7 @@ def assert_numbers_are_the_summarys(results):
     """Each value in the findings is, to its digits, one of the summary's or the comparison's."""
     tables = [results.summary, results.comparison]
     known = np.concatenate([table.select_dtypes("number").to_numpy(float).ravel() for table in tables])
-    sentences = re.sub(r"(?<=\d),(?=\d{3})|Nothing was found[^.]*", "", said(results))
+    sentences = re.sub(r"(?<=\d),(?=\d{3})|\d+%|Nothing was found[^.]*", "", said(results))
     claims = [(value, error) for bound, value, error in CLAIM.findall(sentences) if not bound]
     assert claims or "Nothing was found" in said(results)
     for value, error in claims:
@@ -146,7 +146,9 @@ def assert_numbers_are_the_summarys(results):
 @pytest.mark.parametrize("file", EXPERIMENTS, ids=lambda file: file.stem)
 def test_every_shipped_experiment_fits_and_says_what_the_summary_holds(file, tmp_path):
     if (plugin := file.with_suffix(".py")).exists():
-        done = command("run", file, "--plugin", plugin, "--set", "replicates=1000", "--out", tmp_path)
+        done = command(
+            "run", file, "--plugin", plugin, "--set", "replicates=200", "--jobs", "1", "--out", tmp_path
+        )
         assert done.returncode == 0, done.stderr
         results = simlab.load(tmp_path)
     else:

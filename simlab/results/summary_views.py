@@ -25,6 +25,7 @@ ALL_EXACT = "These values are exact."
 BOUNDS = "< and > mark a bound, given where few events were drawn."
 NO_BOUND = f'"{TOO_FEW}": too few events even for a bound.'
 UNKNOWN_ERROR = "± ? marks an unknown error."
+NO_VALUE = "A measure has a dash where it does not apply, as when its condition never occurs."
 OWN_MEASURES = "Each row has the measures of the rule that decides there."
 SHIPPING = "To ship is to reject upwards."
 NO_SHIPPING = "Under `alternative: less` nothing ships, so there are no measures of shipping."
@@ -193,6 +194,7 @@ def _legend(measured: Measured) -> list[str]:
         ERRORS: any(own.error != 0 and not own.is_bound for own in found),
         BOUNDS: bool(bounds - {TOO_FEW}),
         NO_BOUND: TOO_FEW in bounds,
+        NO_VALUE: len(found) < sum(map(len, measured.values())),
         UNKNOWN_ERROR: any(own.error is None for own in found),
     }
     return [sentence for sentence in is_needed if is_needed[sentence]]
