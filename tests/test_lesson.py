@@ -132,7 +132,7 @@ def test_a_student_moves_each_slider_by_keyboard_and_shares_the_view(file, page)
     page.reload()
     page.wait_for_selector("body[data-ready]")
     check_view(page, **view)
-    assert page.inner_text("[aria-current=step]") == "2. A million flips"
+    assert page.inner_text("[aria-current=step]") == "2. A million flips" and page.is_visible("#moved")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
@@ -153,5 +153,5 @@ def test_the_steps_show_what_they_say(file, page):
     for button, (view, verdict, figures) in zip(page.locator("#steps button").all(), steps, strict=True):
         button.click()
         check_view(page, **view)
-        assert verdict in page.inner_text("#verdict")
+        assert verdict in page.inner_text("#verdict") and page.is_hidden("#moved")
         assert all(figure in page.inner_text("#step-text") for figure in figures)

@@ -149,8 +149,8 @@ function drawStudies(view) {
   const [nulls, effects] = view.studies.map((counts) => counts[pairOf(view)]);
   byId("like-yours").textContent =
     nulls + effects
-      ? `Judged as yours is: ${withCommas(nulls + effects)}. H0 is true in ${nulls} of those.`
-      : "Hardly any is judged as yours is.";
+      ? `Your verdicts occur in ${withCommas(nulls + effects)}, and H0 is true in ${nulls} of those.`
+      : "Your verdicts occur in hardly any.";
 }
 
 Shell.start((data) => {
@@ -188,6 +188,8 @@ Shell.start((data) => {
   function show() {
     const view = lookUp(data, at);
     sliders.forEach((slider) => slider.show(slider.texts, at[slider.name]));
+    const hasMoved = sliders.some(({ name }) => stops[name][at[name]] !== steps[step].view[name]);
+    byId("story").classList.toggle("moved", hasMoved);
     writeFinding(view);
     drawStudies(view);
     return Promise.all([drawCurve(data, view), drawPredictions(data, view)]);

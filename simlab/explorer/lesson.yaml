@@ -53,11 +53,11 @@ steps:
     text: >-
       Suppose that no hit rate from 49.95% to 50.05% matters: a margin of 0.001 standard deviations. The frequentist now keeps
       H0 if the 95% confidence interval meets that margin. Here it runs from {esp.interval[0]:.3%} to {esp.interval[1]:.3%}, so
-      the two agree. The question has changed from "is there an effect?" to "is it big enough to matter?"
+      the two agree. The question is now whether the effect is big enough to matter.
     task: Move the margin back to none, and the paradox returns.
   - title: The margin's price
     view: {<<: *hundred, margin: 0.1}
     text: >-
       Back to 62 heads in 100, with a margin from 45% to 55%. A small study has a wide interval, which meets the margin
       easily. So the frequentist keeps H0 for want of data, and misses more real effects. Keeping H0 does not show that it is true.
-    task: Among the 1,000 studies, count the real effects that only the Bayesian finds. Then take the margin away.
+    task: Count the real effects that only the Bayesian finds, with the margin and without.
