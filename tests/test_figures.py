@@ -141,3 +141,9 @@ def test_the_bayes_factor_across_scales_is_that_of_the_closed_form():
 def test_a_prior_that_is_no_density_of_the_effect_is_refused_by_name(keys):
     with pytest.raises(simlab.InputError, match="`prior` that is a density"):
         simlab.plot.prior_and_posterior(simlab.evidence(**keys), ax=axes())
+
+
+def test_the_posterior_of_two_proportions_is_whole_with_no_events_in_one_group():
+    prior = {"family": "normal", "scale": 1}
+    found = simlab.evidence("two-proportions", n=40, successes=0, successes2=9, prior=prior).densities()
+    assert np.trapezoid(found.posterior, found.theta) == pytest.approx(1, abs=0.002)

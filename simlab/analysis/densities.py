@@ -34,7 +34,9 @@ def prior_and_posterior(analyst: Analyst, x: Floats) -> Densities:
         float(np.squeeze(value))
         for value in (model.null, model.estimate(x), model.standard_error(x), prior.centre, prior.width)
     )
-    lowest, highest = (float(np.squeeze(np.clip(end, *model.support))) for end in prior.support)
+    # An end of the model's support is NaN where it depends on a control rate that was not given.
+    lowest = float(np.squeeze(np.fmax(prior.support[0], model.support[0])))
+    highest = float(np.squeeze(np.fmin(prior.support[1], model.support[1])))
 
     def edges_of(*stretches: tuple[float, float]) -> Floats:
         edges = np.unique(np.clip([np.linspace(*ends, POINTS) for ends in stretches], lowest, highest))

@@ -39,7 +39,7 @@ def prior_and_posterior(found: OnePrior, *, ax: Axes | None = None) -> Axes:
         The axes to draw on; by default, new ones.
     """
     if (densities := found.densities()) is None:
-        raise InputError("this plot needs a `prior` that is a density of the effect")
+        raise InputError("this plot needs a `prior` that is a density of the effect, with a width")
     theta, prior, posterior, null, theta_name = densities
     ax = new_axes(ax)
     ax.plot(theta, prior, "--", color=COLOURS[1], label="prior (before)")
