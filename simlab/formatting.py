@@ -1,6 +1,7 @@
 """Numbers as people read them: in sentences, in tables and on axes."""
 
 import math
+import re
 
 MAX_IN_FULL, MAX_IN_FULL_IN_TABLES = 1e15, 1e12  # larger whole numbers get an exponent
 MIN_IN_FULL = 1e-4  # a smaller value with an error gets an exponent
@@ -55,6 +56,11 @@ def plus_minus(value: float, error: float | None) -> str:
         return f"{value:.{digits}e} ± {round(error, -last_place):g}"
     decimals = max(-last_place, 0)
     return f"{round(value, -last_place):z.{decimals}f} ± {round(error, -last_place):.{decimals}f}"
+
+
+def with_commas(text: str) -> str:
+    """Numbers from a table, for a sentence: "787000 ± 3000" becomes "787,000 ± 3,000"."""
+    return re.sub(r"(?<![\d.])\d{4,}", lambda digits: f"{int(digits[0]):,}", text)
 
 
 def scientific(value: float, digits: int) -> str:

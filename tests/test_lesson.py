@@ -76,10 +76,13 @@ def check_view(page, n, p_value, scale, prior_null, margin):
     sentence = page.text_content("#finding")
     pair = 2 * (found.frequentist == "reject") + (found.bayesian == "reject")
     assert VERDICTS[pair] in sentence and f"{n:,.0f} observations" in sentence
-    ratio, better = re.search(r"([\d,.]+) times as likely under (H.)", sentence).groups()
-    bayes_factor = found.bf01 if better == "H0" else found.bf10
-    assert float(ratio.replace(",", "")) == float(f"{bayes_factor:.3g}") >= 1
-    assert sentence.endswith(f"from {prior_null:.0%} to {found.posterior_null:.1%}.")
+    if max(found.bf01, found.bf10) < 1.005:
+        assert sentence.endswith(f"which leaves the probability of H0 near {prior_null:.0%}.")
+    else:
+        ratio, better = re.search(r"([\d,.]+) times as likely under (H.)", sentence).groups()
+        bayes_factor = found.bf01 if better == "H0" else found.bf10
+        assert float(ratio.replace(",", "")) == float(f"{bayes_factor:.3g}") > 1
+        assert sentence.endswith(f"from {prior_null:.0%} to {found.posterior_null:.1%}.")
 
     curve, dot = page.evaluate("document.getElementById('curve').data")
     assert curve["y"] == pytest.approx(posterior_by_hand(np.array(curve["x"]), z, scale, prior_null), 1e-5)
@@ -95,6 +98,14 @@ def check_view(page, n, p_value, scale, prior_null, margin):
     outlines = page.eval_on_selector_all("#marks path", "paths => paths.map(path => path.getAttribute('d'))")
     assert [outline.count("M") for outline in outlines] == counts.ravel().tolist()
     assert page.get_attribute(".yours", "id") == f"row-{PAIRS[pair]}"
+
+
+def test_data_that_favour_neither_hypothesis_are_said_to(file, page):
+    open_lesson(page, file.as_uri())
+    for slider in page.query_selector_all("input[type=range]"):
+        slider.press("Home")
+    page.wait_for_selector("#bayes-factor:has-text('for neither')")
+    check_view(page, 10, 1e-5, 0.001, 0.1, 0)
 
 
 def test_a_student_moves_each_slider_by_keyboard_and_shares_the_view(file, page):

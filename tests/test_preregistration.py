@@ -63,7 +63,12 @@ def test_a_calibration_states_its_solution_and_its_prior(tmp_path):
     (study,) = planned_studies(simlab.run(ONE_SIDED | keys, tmp_path, jobs=1))
     n = int(np.ceil(((stats.norm.isf(0.025) + stats.norm.ppf(0.9)) / 0.3) ** 2))
     power = stats.norm.sf(stats.norm.isf(0.025) - 0.3 * np.sqrt(n))
-    for words in (f"with n {n},", f"solution is n = {n}.", "scale 0.4", f"{power:.4g} under H1 (the power)"):
+    for words in (
+        f"with n = {n} (the sample size),",
+        f"solution is n = {n}.",
+        "scale 0.4",
+        f"{power:.4g} under H1 (the power)",
+    ):
         assert words in study.paragraph
 
 

@@ -63,12 +63,17 @@ function writeFinding(view) {
   const byLevel = `p = ${rounded(view.pValue, 3)} is ${view.frequentistRejects ? "under" : "over"} 0.05`;
   const byMargin = `its 95% interval ${view.frequentistRejects ? "lies outside" : "meets"} the margin`;
   const [ratio, better, worse] = view.bf01 >= 1 ? [view.bf01, "H0", "H1"] : [view.bf10, "H1", "H0"];
+  const factor = rounded(ratio, 3);
+  const isEven = factor === rounded(1, 3);
+  const belief = `${rounded(100 * view.priorNull, 2)}%`;
+  const weighing = isEven
+    ? `about as likely under H0 as under H1, which leaves the probability of H0 near ${belief}`
+    : `${factor} times as likely under ${better} as under ${worse}, ` +
+      `which takes the probability of H0 from ${belief} to ${percent(view.posterior)}`;
   byId("reasons").textContent =
     `Your study of ${withCommas(view.n)} observations lands ${rounded(view.estimate, 2)} sd from no effect, ` +
-    `and ${view.margin ? byMargin : byLevel}. The data are ${rounded(ratio, 3)} times as likely under ${better} ` +
-    `as under ${worse}, which takes the probability of H0 from ${rounded(100 * view.priorNull, 2)}% ` +
-    `to ${percent(view.posterior)}.`;
-  byId("bayes-factor").textContent = `${rounded(ratio, 3)} for ${better}`;
+    `and ${view.margin ? byMargin : byLevel}. The data are ${weighing}.`;
+  byId("bayes-factor").textContent = isEven ? "about 1, for neither" : `${factor} for ${better}`;
   byId("finding").classList.toggle("disagree", view.frequentistRejects !== view.bayesianRejects);
 }
 

@@ -81,7 +81,7 @@ class SampledPosterior(RateMeasure):
     """Rejection sampling: among the draws that match the data, the share drawn under H0."""
 
     name = "sampled_posterior_null"
-    label = "P(H0 | data)"
+    label = "P(H0 | data), by sampling"
     meaning = "the share of nulls in the window"
     requires = "`observed`"
     schools = frozenset()

@@ -27,6 +27,7 @@ class Anova(FTest):
 
     name = "anova"
     size_key = sample_size(2)
+    size_name = "the size of each group"
     published = ONE_WAY_F
     keys = (GROUPS,)
 

@@ -133,6 +133,8 @@ class Model(Generator, Test, Part, Batch, abstract=True):
         In words, where `has_backward_kernel`, if that depends on its size.
     martingale_sizes
         In words, the sizes at which `has_martingale_sizes`.
+    size_name
+        What `n` is, in the description of a study.
     percentages
         What 5% means in the units of theta: ``hundredths``, a ``lift``, or ``refused``.
     n
@@ -148,6 +150,7 @@ class Model(Generator, Test, Part, Batch, abstract=True):
     theta_name: ClassVar[str]
     theta_order: ClassVar[str] = ""
     size_key: ClassVar[Key] = sample_size()
+    size_name: ClassVar[str] = "the sample size"
     data_keys: ClassVar[tuple[Key, ...]] = ()
     data_shape: ClassVar[DataShape | None] = None
     column_keys: ClassVar[tuple[str, ...]] = ()

@@ -45,6 +45,7 @@ class Poisson(CountModel):
     name = "poisson"
     theta_name = "the rate"
     size_key = EXPOSURE
+    size_name = "the exposure"
     keys = (NULL_RATE,)
     data_keys = (COUNT,)
     backward_kernel_limit = f"`n` x `theta0`, the expected count, is at most {MAX_EXACT_SIZE:,}"

@@ -27,7 +27,7 @@ KEPT = Key(
     "kept",
     whole(0, MAX_N),
     0.0,
-    "how many others are in both models, besides the intercept; with raw data, their columns",
+    "how many other predictors are in both models, besides the intercept; with raw data, their columns",
     role="world",
     solvable=False,
 )

@@ -23,7 +23,7 @@ HEATMAP_KEYS, MAX_HEATMAPS = ("lambda", "effect"), 2
 MAX_LEADING = 4
 LINDLEY_CURVE = (
     "The share of true nulls among studies that are just significant at 0.05. The p-value is the same all "
-    "along a line; above the dashes, H0 is more often true than false."
+    "along a line; above the grey line, H0 is more often true than false."
 )
 SHADED = "A study stops at the first look that finds it in a shaded region."
 NO_CUTS = "This rule's boundaries have no single value on the scale of the statistic."
@@ -106,12 +106,15 @@ def _across_cells(results: Results, sweep: Sweep, x: str) -> Iterator[Chosen]:
         yield figure._replace(leads=number < MAX_LEADING)
     if DISAGREEMENT in known:
         for y in _heatmap_axes(sweep, x):
+            (shown, *_), place = sweep.lines([x, y], 1)
+            if shown.cells[y].nunique(dropna=False) < 2:  # as when y is fixed in each case
+                continue
             caption = (
                 f"The share of studies with opposite verdicts, by {x} and {y}; exact where that is known."
             )
             plot = partial(sweep_plots.heatmap, results, DISAGREEMENT, x, y)
             title = f"At which {x} and {y} do the schools disagree?"
-            yield Chosen(f"disagreement_by_{y}", title, caption, plot, sweep.lines([x, y], 1)[1])
+            yield Chosen(f"disagreement_by_{y}", title, caption, plot, place)
 
 
 def _of_solved_keys(results: Results, sweep: Sweep, held: str) -> Iterator[Chosen]:

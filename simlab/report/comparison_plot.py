@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from simlab.errors import InputError
 from simlab.formatting import short
-from simlab.report.style import COLOURS, MARKERS, add_grid, finish, new_axes, wrapped
+from simlab.report.style import COLOURS, MARKERS, add_grid, finish, legend_label, new_axes, wrapped
 from simlab.report.sweep import MAX_LINES, Sweep, Where
 from simlab.report.sweep_plots import rates
 from simlab.results.comparison import STATUS, comparison_manifest, is_comparison
@@ -135,7 +135,7 @@ def trade_off(results: Results, trade: TradeOff, *, ax: Axes) -> Axes:
         points.set(
             marker=MARKERS[(number + number // len(MARKERS)) % len(MARKERS)],
             markerfacecolor="white" if _is_unsolved(cells).any() else colour,
-            label=str(label) if groups.ngroups <= MAX_ROWS else None,
+            label=legend_label(str(label)) if groups.ngroups <= MAX_ROWS else None,
         )
     ax.margins(0.1)
     add_grid(ax)

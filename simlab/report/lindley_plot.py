@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simlab.report.cell_plots import MIN_STUDIES
-from simlab.report.style import COLOURS, MARKERS, add_grid, finish, is_wide
+from simlab.report.style import COLOURS, MARKERS, add_grid, finish, is_wide, legend_label
 from simlab.report.sweep import MAX_LINES, Sweep
 from simlab.results.reading import Results
 
@@ -47,9 +47,9 @@ def lindley_curve(results: Results, x: str, *, ax: Axes) -> Axes:
     shares = null_shares(results, [cell for line in lines for cell in line.cells.cell])
     for line, colour, marker in zip(lines, COLOURS, MARKERS, strict=False):
         cells = line.cells.sort_values(x)
-        (drawn,) = ax.plot(cells[x], shares[cells.cell], color=colour, label=line.label or None)
+        (drawn,) = ax.plot(cells[x], shares[cells.cell], "--", color=colour, label=legend_label(line.label))
         drawn.set(marker=marker, markersize=4, markevery=max(len(cells) // 20, 1))
-    ax.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
+    ax.axhline(0.5, color="grey", linewidth=0.8)
     ax.set(ylim=(-0.02, 1.02), xscale="log" if is_wide(sweep.table[x]) else "linear")
     add_grid(ax)
     is_part = len(sweep.table) < len(results.summary)

@@ -79,6 +79,11 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder=" ..."))
 
 
+def legend_label(text: str) -> str | None:
+    """A user's words as the label of a line. Matplotlib leaves out one that starts with an underscore."""
+    return f" {text}" if text.startswith("_") else text or None
+
+
 def titled(subject: str, place: str) -> str:
     """A title, with the place in the sweep if there is one."""
     return f"{subject} at {place}" if place else subject

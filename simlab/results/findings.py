@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from simlab.formatting import number
+from simlab.formatting import number, with_commas
 from simlab.results.comparison import comparison_manifest, comparison_readings, is_comparison
 from simlab.results.headlines import asked_measures, leading_measures
 from simlab.results.manifest import Manifest
@@ -71,7 +71,8 @@ def _measured(manifest: Manifest, summary: pa.Table, rows: list[int]) -> Measure
     measured: Measured = {}
     if is_comparison(manifest):
         compared = comparison_readings(manifest, summary)
-        measured = {WORDS[name]: compared[name] for name in COMPARED}
+        names = WORDS if manifest.stopping_schools else WORDS | {"mean_n": "the sample size"}
+        measured = {names[name]: compared[name] for name in COMPARED}
     else:
         if summary.num_rows > 1:
             for name in manifest.solved_columns():
@@ -94,7 +95,7 @@ def _is_known(reading: Reading) -> bool:
 
 
 def _in_words(reading: Reading) -> str:
-    return str(reading).replace("<", "under ").replace(">", "over ")
+    return with_commas(str(reading)).replace("<", "under ").replace(">", "over ")
 
 
 def _sentence(text: str) -> str:
@@ -105,7 +106,7 @@ def _sentence(text: str) -> str:
 def _of_one_cell(manifest: Manifest, summary: pa.Table, measured: Measured) -> list[str]:
     sentences = [_sentence(f"{words} is {_in_words(found[0])}") for words, found in measured.items()]
     solved = [
-        f"{name} = {solution_text(readings(manifest, summary, name)[0])}"
+        f"{name} = {with_commas(solution_text(readings(manifest, summary, name)[0]))}"
         for name in manifest.columns_with("solved")
     ]
     return [f"The goal is met at {' and '.join(solved)}.", *sentences] if solved else sentences
@@ -126,6 +127,9 @@ def _ranges(measured: Measured, places: Columns, rows: list[int]) -> list[str]:
             sentences.append(_sentence(f"{words} ranges from {at(found, low)} to {at(found, high)}"))
         elif len(known) == len(found):
             sentences.append(_sentence(f"{words} is {_in_words(found[low])} throughout"))
+        elif len(known) > 1:
+            cells = f"{len(known):,} of the {len(found):,} cells"
+            sentences.append(_sentence(f"{words} is {_in_words(found[low])} in {cells}"))
         else:
             sentences.append(_sentence(f"{words} is {at(found, low)}"))
     return sentences
@@ -172,6 +176,8 @@ def _trends(
     if not lines:
         return []
     line = max(lines, key=lambda line: _spread(first, line))
+    if not _spread(first, line) and _spread(first, [row for line in series for row in line if row in solved]):
+        return []  # a flat line would hide that other cells differ
     labels = {row: f"{axis} = {number(along[row])}" for row in line}
     courses = [
         f"{words} {_course(found, line, labels)}"
@@ -203,7 +209,7 @@ def _course(found: list[Reading], line: list[int], labels: dict[int, str]) -> st
     low, high = _extremes(found, known)
     is_narrow = _spread(found, line) < MAX_FLAT_SPREAD * abs(start.value or 0)
     if is_narrow and not differ(found[low], found[high], 0) and not any(found[row].is_bound for row in known):
-        return f"stays near {start}"
+        return f"stays near {_in_words(start)}"
     least = MIN_TURN * _spread(found, line)
     turns = [
         f"a {turn} of {_in_words(found[row])} at {labels[row]}"

@@ -17,6 +17,12 @@ from simlab.version import __version__
 
 FORMAT, FORMAT_VERSION = "simlab", 2
 MANIFEST = "manifest.json"
+OBSERVED_LABELS = {
+    "accepted": "the number of draws that match the data",
+    "p_value": "the p-value",
+    "log_bf10": "log BF10",
+    "posterior_null": "P(H0 | data)",
+}
 MAX_DESIGNS = 8  # a run with more cells is a sweep, and no plan of a study
 FAILURES = "failures"  # the column that counts failed replicates, and the key of the caution about them
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite")
@@ -92,7 +98,10 @@ class Manifest:
 
     def label(self, column: str) -> str:
         """A few words for a column on a plot's axis."""
-        return (self.roles[column].label if column in self.roles else "") or column
+        role = self.roles.get(column)
+        if role and role.role == "observed":
+            return OBSERVED_LABELS.get(column, column)
+        return (role.label if role else "") or column
 
     def as_json(self) -> dict[str, Any]:
         """A copy that holds nothing but JSON's own types."""

@@ -59,7 +59,7 @@ _LABELS = {
     "mean_n_h0": "mean n at the stop, under H0",
     "mean_n_h1": "mean n at the stop, under H1",
     "familywise_error": "P(any true null is rejected)",
-    "sampled_posterior_null": "P(H0 | data)",
+    "sampled_posterior_null": "P(H0 | data), by sampling",
 }
 
 

@@ -1,5 +1,6 @@
 """The world and the analyst in words, so that a mistyped experiment is seen before it is believed."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,16 +41,19 @@ def describe_cell(cell: CellBatch) -> str:
     writer = _Writer(cell, is_solved=True)
     decision = cell.parameters.get(DECISION.name)
     schools = [school for school in SCHOOLS if not decision or decision.value == school]
-    text = f"{writer.world()} {writer.analyst(schools)}"
-    if cell.design.protocol.plans_spending:
-        text += " At each look the boundary's own level takes the place of that alpha."
-    return text
+    return f"{writer.world()} {writer.analyst(schools)}"
 
 
 def _few(texts: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(texts))
     more = ["And more; the summary has every cell's parameters."] if len(distinct) > MAX_DESCRIBED else []
     return distinct[:MAX_DESCRIBED] + more
+
+
+def _gloss(key: Key) -> str:
+    """The first clause of a key's help; nothing if that speaks of other keys, or lists choices."""
+    clause = re.split("[;:]", key.help)[0]
+    return "" if "`" in clause else clause
 
 
 class _Writer:
@@ -96,14 +100,21 @@ class _Writer:
         is_prior = self.show(f"{key.name}.family") == FROM_PRIOR
         return "drawn from the analyst's prior" if is_prior else f"drawn from {self._nested(key.name)}"
 
+    def _model(self) -> str:
+        """The model, and each of its keys with what it means."""
+        model = self.design.world.model
+        meanings = {key.name: _gloss(key) for key in model.keys} | {model.size_key.name: model.size_name}
+        settings = [
+            f"{name} = {self.show(name)}" + (f" ({meanings[name]})" if meanings[name] else "")
+            for name in dict.fromkeys([model.size_key.name, *meanings])
+            if name in self.parameters.keys() - self.ignored
+        ]
+        listed = " and ".join(filter(None, [", ".join(settings[:-1]), *settings[-1:]]))
+        return f"The study uses the {model.name} model" + (f", with {listed}." if listed else ".")
+
     def world(self) -> str:
         model = self.design.world.model
-        own = [
-            key.name
-            for key in (model.size_key, *model.keys)
-            if key.name in self.parameters.keys() - self.ignored
-        ]
-        sentences = [f"Model {model.name}, with {', '.join(f'{name} {self.show(name)}' for name in own)}."]
+        sentences = [self._model()]
         if EFFECT.name in self.parameters:
             sentences.append(
                 f"H0 is true with probability {self.show(LAMBDA.name)}, and the effect on "
@@ -131,9 +142,10 @@ class _Writer:
         opening = "; ".join(beliefs)
         sentences = [opening[0].upper() + opening[1:]]
         if self.design.protocol.reaches_verdicts:
-            sentences += [
-                f"The {PEOPLE[school]} {rules.of(school).describe(self.show)}." for school in schools
-            ]
+            for school in schools:
+                sentences.append(f"The {PEOPLE[school]} {rules.of(school).describe(self.show)}.")
+                if self.design.protocol.plans_spending and school == self.design.protocol.stop_on:
+                    sentences.append("At each look the boundary's own level takes the place of that alpha.")
         if np.any(analyst.validity < 1):
             sentences.append(f"The frequentist's p-values are divided by {self.show(VALIDITY.name)}.")
         return " ".join(sentences)

@@ -78,6 +78,7 @@ class TwoProportions(RatioTest, Model):
     name = MODEL_NAME
     percentages = "lift"
     theta_name = THETA_NAME
+    size_name = "the size of the control group"
     theta_order = "second over first"
     keys = (SECOND_SIZE, SIZE_RATIO, BASELINE, NULL_RATIO)
     data_keys = (SUCCESSES, SECOND_SUCCESSES)

@@ -39,6 +39,7 @@ class OneCount(Model):
 
     name = MODEL_NAME
     theta_name = THETA_NAME
+    size_name = "the size of the control group"
     capabilities = frozenset({Capability.EXACT_LAW, Capability.PRIOR})
     step = 1.0
     nanoseconds = 30.0

@@ -63,6 +63,7 @@ class TwoGroups(Model, abstract=True):
     theta_name = "Cohen's d"
     theta_order = "first minus second"
     size_key = sample_size(2)
+    size_name = "the size of the first group"
     keys: ClassVar[tuple[Key, ...]] = (SECOND_SIZE, SIZE_RATIO, NULL_MEAN, TEST, SD_RATIO)
     data_keys = (MEAN, FIRST_SD, MEAN2, SECOND_SD, *ScalarModel.data_keys)
     percentages = "refused"
