@@ -75,7 +75,7 @@ def test_the_manuals_rule_works_in_every_command(manual, tmp_path):
     results = simlab.run(own | {"least": [0.4, 0.8]}, tmp_path / "out", jobs=1)
     assert results.summary.power_exact.tolist() == pytest.approx([stats.norm.cdf(1), 0.5])
     assert "rejects at an estimate of 0.4 or 0.8 or more" in simlab.write_report(results).read_text()
-    assert "spread 2" in str(simlab.check(own))
+    assert "spread = 2" in str(simlab.check(own))
     solved = simlab.calibrate(own, "least", at_most={"type1_error": 0.05}).summary
     assert solved.least[0] == pytest.approx(0.4 * stats.norm.isf(0.05))
     found = simlab.evidence(
