@@ -126,9 +126,12 @@ def test_the_prior_and_the_posterior_are_the_conjugate_ones(keys, prior, posteri
 
 def test_the_bayes_factor_across_scales_is_that_of_the_closed_form():
     found = simlab.evidence("z", n=25, mean=0.5, prior={"family": "normal", "scale": 1})
-    scale, log10_bf10 = simlab.plot.bayes_factor_across_scales(found, ax=axes()).lines[0].get_data()
-    expected = stats.norm.pdf(0.5, 0, np.hypot(scale, 0.2)) / stats.norm.pdf(0.5, 0, 0.2)
-    np.testing.assert_allclose(10**log10_bf10, expected)
+    curve, own, _ = simlab.plot.bayes_factor_across_scales(found, ax=axes()).lines
+    assert own.get_xdata() == pytest.approx(1)
+    for line in (curve, own):
+        scale, log10_bf10 = line.get_xydata().T
+        expected = stats.norm.pdf(0.5, 0, np.hypot(scale, 0.2)) / stats.norm.pdf(0.5, 0, 0.2)
+        np.testing.assert_allclose(10**log10_bf10, expected)
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,8 @@ def test_the_tables_match_formulas_at_every_stop():
     np.testing.assert_allclose(tables["bf01"], bf01_by_hand(n, z, scale)[..., 0], rtol=1e-5)
     np.testing.assert_array_equal(tables["bayesianRejects"], posterior < 0.5)
 
+    np.testing.assert_allclose(tables["estimate"], (z / np.sqrt(n))[..., 0, 0], rtol=1e-5)
+
     n, z, margin = np.ix_(stops.n, scores, stops.margin)
     np.testing.assert_array_equal(tables["frequentistRejects"], (z - norm.isf(0.025)) / np.sqrt(n) > margin)
 
@@ -98,6 +100,8 @@ def check_view(page, n, p_value, scale, prior_null, margin):
     outlines = page.eval_on_selector_all("#marks path", "paths => paths.map(path => path.getAttribute('d'))")
     assert [outline.count("M") for outline in outlines] == counts.ravel().tolist()
     assert page.get_attribute(".yours", "id") == f"row-{PAIRS[pair]}"
+    if alike := counts[:, pair].sum():
+        assert f"in {alike:,}, and H0 is true in {counts[0, pair]} of" in page.inner_text("#like-yours")
 
 
 def test_data_that_favour_neither_hypothesis_are_said_to(file, page):
