@@ -88,3 +88,11 @@ def test_the_boundary_qualifies_the_alpha_where_it_is_stated():
     looks = {"n": 200, "looks": {"count": 2}, "stop_on": "frequentist", "boundary": "obrien-fleming"}
     (study,) = planned_studies(simlab.run(EXACT | looks, jobs=1))
     assert "rejects at p <= 0.05. At each look the boundary's own level" in study.paragraph
+
+
+@pytest.mark.parametrize(("sizes", "verb"), [([10, 20], "is"), ([10, 20, 40, 80], "stays")])
+def test_bounds_on_one_side_make_no_trend(sizes, verb):
+    results = simlab.run(EXACT | {"n": sizes, "replicates": 200, "exact": False}, jobs=1)
+    bounds = results.summary.type1_error + 4 * results.summary.type1_error_mcse
+    assert bounds.nunique() > 1
+    assert f"type I error rate {verb} under {np.ceil(100 * bounds.max()) / 100:g}" in said(results)

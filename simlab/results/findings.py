@@ -98,6 +98,15 @@ def _in_words(reading: Reading) -> str:
     return with_commas(str(reading)).replace("<", "under ").replace(">", "over ")
 
 
+def _shared_bound(found: list[Reading], rows: list[int]) -> str | None:
+    """If these rows are all bounds on one side, the loosest in words. Such bounds show no trend."""
+    texts = [str(found[row]) for row in rows]
+    for side, loosest in (("<", max), (">", min)):
+        if all(text.startswith(side) for text in texts):
+            return _in_words(found[loosest(rows, key=lambda row: float(str(found[row])[1:]))])
+    return None
+
+
 def _sentence(text: str) -> str:
     """With a capital, unless it starts with the name of a column."""
     return (text[0].upper() + text[1:] if text.startswith("the ") else text) + "."
@@ -123,13 +132,14 @@ def _ranges(measured: Measured, places: Columns, rows: list[int]) -> list[str]:
     for words, found in measured.items():
         known = [row for row in rows if _is_known(found[row])]
         low, high = _extremes(found, known)
-        if str(found[low]) != str(found[high]):
+        bound = _shared_bound(found, known)
+        shared = bound or _in_words(found[low])
+        if not bound and str(found[low]) != str(found[high]):
             sentences.append(_sentence(f"{words} ranges from {at(found, low)} to {at(found, high)}"))
         elif len(known) == len(found):
-            sentences.append(_sentence(f"{words} is {_in_words(found[low])} throughout"))
+            sentences.append(_sentence(f"{words} is {shared} throughout"))
         elif len(known) > 1:
-            cells = f"{len(known):,} of the {len(found):,} cells"
-            sentences.append(_sentence(f"{words} is {_in_words(found[low])} in {cells}"))
+            sentences.append(_sentence(f"{words} is {shared} in {len(known):,} of the {len(found):,} cells"))
         else:
             sentences.append(_sentence(f"{words} is {at(found, low)}"))
     return sentences
@@ -204,8 +214,10 @@ def _course(found: list[Reading], line: list[int], labels: dict[int, str]) -> st
     """From where to where a measure goes, with any peak or dip between that is clearly more than noise."""
     known = [row for row in line if _is_known(found[row])]
     start, end = found[line[0]], found[line[-1]]
+    if bound := _shared_bound(found, known):
+        return f"stays {bound}"
     if len({str(found[row]) for row in known}) == 1:
-        return f"stays {'' if start.is_bound else 'at '}{_in_words(start)}"
+        return f"stays at {_in_words(start)}"
     low, high = _extremes(found, known)
     is_narrow = _spread(found, line) < MAX_FLAT_SPREAD * abs(start.value or 0)
     if is_narrow and not differ(found[low], found[high], 0) and not any(found[row].is_bound for row in known):
