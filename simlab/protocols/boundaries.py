@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # which loads `scipy.optimize` only when it is used
+from scipy import special
 
 from simlab.keys.declaration import Choices, Domain, Key
 from simlab.keys.reader import Reader
@@ -123,7 +124,7 @@ class FixedShape(Boundary, abstract=True):
 
         # The last look alone spends alpha at the first of these; Bonferroni's inequality gives the second.
         low, high = single - 0.01, max(-special.ndtri(alpha / tails / fractions.size), 0) + 0.01
-        return floats(optimize.brentq(excess, low, high, xtol=BOUND_TOLERANCE) * shape)
+        return floats(scipy.optimize.brentq(excess, low, high, xtol=BOUND_TOLERANCE) * shape)
 
 
 @dataclass(frozen=True, kw_only=True)

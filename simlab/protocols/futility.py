@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # which loads `scipy.optimize` only when it is used
+from scipy import special
 
 from simlab.keys.declaration import FRACTION, Domain, Key, PlainList
 from simlab.keys.reader import Reader
@@ -160,7 +161,7 @@ class BetaSpending(Futility):
         # The last look has only its own share of beta to lose, so this drift gives too much power.
         high = critical_z[-1] + walk.normal_bound(log_due[-1]) + 0.01
         low = min(critical_z.min(), 0.0) - 1
-        drift = optimize.brentq(excess_power, low, high, xtol=BOUND_TOLERANCE)
+        drift = scipy.optimize.brentq(excess_power, low, high, xtol=BOUND_TOLERANCE)
         return floats(drift * root_t - shortfalls(drift).bounds)[:-1]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simlab.errors import InputError
+from simlab.formatting import probability
 from simlab.numerics.arrays import Floats
 from simlab.report.style import COLOURS, HEAT, add_grid, finish, is_wide, new_axes, titled, wrapped
 from simlab.report.sweep import Sweep
@@ -191,7 +192,9 @@ def evidence(found: OneAnalysis, *, ax: Axes | None = None) -> Axes:
     (point,) = ax.plot(own_lambda, own_width, "o", label="this analysis", clip_on=False)
     point.set(color="white", markeredgecolor="black", markersize=8)
     ax.set_yscale("log")
-    return finish(ax, LAMBDA_LABEL, f"prior {width_name}", f"The posterior at p = {found.p_value:.3g}")
+    return finish(
+        ax, LAMBDA_LABEL, f"prior {width_name}", f"The posterior at a p-value of {probability(found.p_value)}"
+    )
 
 
 def _rows(results: Results, table: str, cell: str | None) -> tuple[pd.DataFrame, str]:
