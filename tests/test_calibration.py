@@ -170,6 +170,7 @@ def test_the_alpha_of_an_equivalence_test_is_not_one_whose_interval_is_inside_ou
 
 
 @pytest.mark.parametrize("measure", [rate.name for rate in VERDICT_RATES])
+@pytest.mark.slow
 def test_the_search_sees_each_measure_as_a_run_does(measure):
     """The search drops the rules that a goal does not need."""
     design = EQUIVALENCE | {"model": "z", "n": 200, "effect": 0.15, "margin": 0.14, "null_effect": 0.01}
@@ -481,6 +482,7 @@ def test_precision_stops_early_and_meets_its_target_whatever_the_jobs():
 
 
 @pytest.mark.parametrize("precision", [{"relative": 0.2, "of": "type1_error"}, 3e-5])
+@pytest.mark.slow
 def test_precision_is_unbiased_at_a_rare_rate_and_its_intervals_cover(precision):
     seeds = 1000
     design = {"model": "z", "n": 1e6, "effect": 1, "alpha": 1e-4, "posterior_threshold": 0.001}

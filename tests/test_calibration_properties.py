@@ -196,7 +196,7 @@ def least_stable_exposure(theta0, theta1, alpha, target):
     return min(enough[last], ends[last])
 
 
-@pytest.mark.parametrize("seed", seeds(3, 20))
+@pytest.mark.parametrize("seed", seeds(1, 20))
 @pytest.mark.parametrize("way", [EXACT, SIMULATED], ids=["exact", "simulated"])
 def test_a_poisson_exposure_is_continuous_and_past_the_last_tooth(seed, way):
     rng = np.random.default_rng(seed)

@@ -127,6 +127,7 @@ def test_workers_that_keep_dying_are_an_error_and_not_a_hang(cluster, monkeypatc
         simlab.run(fatal, scheduler=client)
 
 
+@pytest.mark.slow
 def test_plugins_reach_workers_that_have_none_of_their_files(cluster, tmp_path):
     client, add_worker = cluster
     add_worker(threads=2)

@@ -20,7 +20,7 @@ from simlab.spec.catalogue import FILE_KEYS, catalogue
 from tests.support import ROOT, command, table_in_docs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-QUICK_PAGES = ("README", "tutorial", "keys")
+QUICK_PAGES = ("README", "keys")
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

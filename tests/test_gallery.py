@@ -18,6 +18,7 @@ def results(name):
     return simlab.run(ROOT / f"experiments/{name}.yaml", jobs=1)
 
 
+@pytest.mark.slow
 def test_every_number_is_tied_to_the_reference():
     rows = {(row["quantity"], row["text"], row["source"]): row for row in published("") + worked("")}
     for number in NUMBERS:

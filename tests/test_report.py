@@ -107,6 +107,7 @@ RUNS = {
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_figures_follow_what_was_swept_and_keep_their_text_inside(name):
     keys, expected = RUNS[name]
     results = run(

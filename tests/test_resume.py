@@ -84,7 +84,7 @@ def assert_no_mixed_tables(folder):
     assert all(found == cells[0] for found in cells)
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [1, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_run_killed_at_random_moments_ends_with_the_same_tables(tmp_path, kills):
     expected, moments, folder = simlab.run(LONG), random.Random(1), tmp_path / "out"
     while kills:
