@@ -29,7 +29,7 @@ gallery: figures ## copy them into docs/
 	sed 's|](\(.*\.png\))|](gallery/\1)|' results/figures/figures.md > docs/gallery.md
 	cp results/figures/*.png docs/gallery/
 
-reference: .venv/installed ## the tables of docs/keys.md, from the declared keys
+reference: .venv/installed ## docs/keys.md and docs/python.md, from the declared keys and the docstrings
 	$(BIN)/python -m tools.reference
 
 screenshot: .venv/installed-test ## the README's picture of the lesson; needs Chromium

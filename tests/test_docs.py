@@ -18,6 +18,7 @@ import simlab
 from simlab.measures import MEASURES
 from simlab.spec.catalogue import FILE_KEYS, catalogue
 from tests.support import ROOT, command, table_in_docs
+from tools import reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUICK_PAGES = ("README", "keys")
@@ -87,3 +88,15 @@ def test_every_key_and_measure_is_in_the_reference():
     }
     assert names <= set(re.findall(r"\w+", (ROOT / "docs/keys.md").read_text()))
     assert set(MEASURES) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text()))
+
+
+def test_the_python_reference_is_current_and_has_every_public_name():
+    text = reference.PYTHON_PAGE.read_text("utf-8")
+    assert text == reference.python_page(), "run `make reference`"
+    public = {*simlab.__all__, *(f"plot.{name}" for name in simlab.plot.__all__)} - {"plot"}
+    assert set(re.findall(r"^### (?:class )?`simlab\.(.*)`", text, re.MULTILINE)) == public
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in PAGES[1:]}

@@ -1,9 +1,5 @@
-"""Writes the tables of docs/keys.md from what the parts declare.
+"""Writes the tables of docs/keys.md from what the parts declare, and docs/python.md from the docstrings."""
 
-Each lies between the lines `<!-- NAME -->` and `<!-- end -->`.
-"""
-
-import re
 from pathlib import Path
 
 from simlab.keys.declaration import Choices
@@ -15,13 +11,11 @@ from simlab.protocols.rejection import RejectionSampling
 from simlab.rules import RULES
 from simlab.spec.catalogue import catalogue
 from simlab.spec.design import STUDY_PROTOCOLS
+from tools.docstrings import public_api
+from tools.markdown import filled, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "keys.md"
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "given") for cell in line) + " |\n" for line in lines)
+PYTHON_PAGE = PAGE.with_name("python.md")
 
 
 def quoted(names):
@@ -100,11 +94,14 @@ def page():
         "run": keys_of("run"),
         "combinations": combinations(),
     }
-    marked = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
-    return marked.sub(
-        lambda found: f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n<!-- end -->", PAGE.read_text("utf-8")
-    )
+    return filled(PAGE, tables)
+
+
+def python_page():
+    """The Python reference, brought up to date."""
+    return filled(PYTHON_PAGE, {"api": public_api()})
 
 
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
+    PYTHON_PAGE.write_text(python_page(), "utf-8")
