@@ -108,6 +108,16 @@ def test_one_gamma(shape):
 )
 def test_binomial(n, p):
     assert_follows(stream().binomial(n, np.full(SIZE, p)), stats.binom(int(n), p))
+    assert_follows(stream().one_binomial(n, p), stats.binom(int(n), p))
+
+
+@pytest.mark.parametrize(
+    ("n", "p"), [(1, 0.3), (20, 0.5), (100, 1 - 1e-9), (1e6, 0.5015), (2**22, 0.5), (1e7, 0.03), (1e10, 2e-9)]
+)
+def test_one_binomial_is_the_quantile_of_a_uniform(n, p):
+    u, counts = stream(5000).uniform(), stream(5000).one_binomial(n, p)
+    assert np.all(stats.binom.cdf(counts - 1, int(n), p) < u)
+    assert np.all(u <= stats.binom.cdf(counts, int(n), p))
 
 
 @pytest.mark.parametrize("mean", [1e-3, 1, 9.99, 10, 14.3, 300, 1e6])
@@ -127,6 +137,8 @@ def test_a_chance_for_each_replicate_gives_the_beta_binomial():
 def test_certain_outcomes():
     assert stream(2).binomial([0, 7, 1e10], np.array([0.0, 1.0])).tolist() == [[0, 0], [0, 7], [0, 1e10]]
     assert not stream(9).gamma(0).any()
+    for n, p in [(0, 0.4), (7, 0), (7, 1), (1e10, 0), (1e10, 1)]:
+        assert np.all(stream(9).one_binomial(n, p) == n * p)
 
 
 @pytest.mark.parametrize("fault", [lambda z: z * 1.003, lambda z: z + 0.006, lambda z: np.clip(z, -4, 4)])
@@ -155,6 +167,7 @@ def test_any_range_of_replicates_can_be_drawn_alone(start, size):
                 source.normal(),
                 source.gamma([0.5, 2]),
                 source.binomial(40, chances),
+                source.one_binomial(40, 0.3),
                 source.poisson(20, chances),
             ]
         )

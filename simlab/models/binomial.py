@@ -12,12 +12,14 @@ from scipy import special
 from simlab.data.sample import Sample
 from simlab.data.shape import DataShape, Summaries
 from simlab.distributions.base import Distribution
-from simlab.distributions.families import Beta
+from simlab.distributions.families import Beta, Point
+from simlab.distributions.noise import Noise
 from simlab.distributions.reading import Defaults
 from simlab.keys.declaration import MAX_N, Choices, Domain, Key, whole
 from simlab.keys.reader import Reader
 from simlab.models.base import Model
 from simlab.models.counts import MAX_EXACT_SIZE, CountModel
+from simlab.models.generator import Draws
 from simlab.models.observation import Observation
 from simlab.numerics.arrays import Flags, Floats, Real, floats
 from simlab.numerics.roots import Axis
@@ -160,3 +162,10 @@ class Binomial(CountModel):
 
     def counts(self, stream: Stream, sizes: Real, theta: Floats) -> Floats:
         return stream.binomial(sizes, theta)
+
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """At one theta, the replicates share a table of the cdf."""
+        if not isinstance(theta, Point):
+            return super().draw(stream, theta, noise, with_theta)
+        x = stream.fork("data").one_binomial(float(self.n), float(theta.loc))
+        return Draws(x, theta.draw(stream) if with_theta else None)

@@ -185,5 +185,5 @@ class TTest(student.StudentNull, MeanModel):
             drawn = theta.draw(stream)
             x = stream.normal() + drawn * self.precision
         df = float(self.df)
-        stream.studentise(x, stream.gamma(df / 2)[0], df)
+        stream.studentise(x, stream.one_gamma(df / 2), df)
         return Draws(x, drawn)

@@ -12,7 +12,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simlab.sampling import direct, paths, rejection
+from simlab.sampling import direct, inversion, paths, rejection
 from simlab.sampling.arrays import Floats, Integers
 
 # Freeing one large block raises glibc's threshold for handing memory back to the system.
@@ -201,6 +201,25 @@ class Stream:
         """
         rows, out = self._rows(trials)
         rejection.fill_binomial(self.next_seed(), self.ids, rows, chances, out)
+        return out
+
+    def one_binomial(self, trials: float, chance: float) -> Floats:
+        """One number of successes for each replicate, as a float.
+
+        It is faster than `binomial` for many replicates, as they share a table of the cdf.
+
+        Parameters
+        ----------
+        trials
+            The number of trials of them all.
+        chance
+            The probability of success of them all.
+        """
+        variance = trials * chance * (1 - chance)
+        if not (trials >= 0 and 0 <= chance <= 1 and variance <= inversion.MAX_VARIANCE):
+            return self.binomial(trials, np.full(self.size, float(chance))).ravel()
+        out = self.uniform()
+        inversion.binomial_from_uniforms(float(trials), float(chance), out)
         return out
 
     def poisson(self, exposures: ArrayLike, rates: Floats) -> Floats:

@@ -22,7 +22,7 @@ from simlab.keys.reader import Reader
 from simlab.models.arms import TwoRates
 from simlab.models.base import SIZE_RATIO, Matching, Model, read_second_size, second_size
 from simlab.models.binomial import PROPORTION, SUCCESSES, read_successes
-from simlab.models.generator import THETA, running_totals
+from simlab.models.generator import THETA, Draws, running_totals
 from simlab.models.observation import WINDOW, WINDOW_ERRORS, Observation, rounded_window
 from simlab.models.test import NUDGE, JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_proportions.beta_rates import LogRatio
@@ -246,6 +246,16 @@ class TwoProportions(RatioTest, Model):
         treated = stream.binomial(steps[TREATED], state[TREATED_RATE])
         treated = running_totals(treated, state[TREATED_SUCCESSES])
         return np.array([control, treated])
+
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """At one pair of rates, the replicates share a table of each group's cdf."""
+        if self.drawn_rates or not isinstance(theta, Point):
+            return super().draw(stream, theta, noise, with_theta)
+        data = stream.fork("data")
+        treated_rate = np.minimum(self.baseline * np.exp(theta.loc), 1)
+        control = data.one_binomial(float(self.n), float(self.baseline))
+        treated = data.one_binomial(float(self.n2), float(treated_rate))
+        return Draws(np.array([control, treated]), theta.draw(stream) if with_theta else None)
 
 
 def _read_rates(reader: Reader) -> Beta:

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from simlab.models.two_sample_t.tails import FITTED_FROM_DF, FITTED_SPREAD, FITTED_TERMS
 from simlab.numerics.arrays import Codes, Floats, Integers
-from simlab.sampling.elementary import multiply_add
+from simlab.sampling.elementary import horner, multiply_add
 from simlab.sampling.jit import kernel
 
 TILE = 512
@@ -18,7 +19,7 @@ CUT, SLOPE, ERROR, TRUSTED, PROBED, COLUMNS = 0, 4, 8, 12, 14, 16
 @kernel
 def fill_normal_scores(t: Floats, df: Floats, spread: Floats, coefficients: Floats, out: Floats) -> None:
     """Sum `normal_score_polynomial`, where `spread` is log(1 + t^2 / df). Out of its range, give NaN."""
-    a, b, inner = np.empty(TILE), np.empty(TILE), np.empty(TILE)
+    a, b = np.empty(TILE), np.empty(TILE)
     for start in range(0, out.size, TILE):
         stop = start + TILE
         own_t, own_df, own_spread, total = t[start:stop], df[start:stop], spread[start:stop], out[start:stop]
@@ -27,14 +28,9 @@ def fill_normal_scores(t: Floats, df: Floats, spread: Floats, coefficients: Floa
             b[j] = own_spread[j] * (2 / FITTED_SPREAD) - 1
             total[j] = 0.0
         for power in range(FITTED_TERMS - 1, -1, -1):
-            row = coefficients[power]
+            row = to_fixed_tuple(coefficients[power, ::-1], FITTED_TERMS)  # a tuple stays in registers
             for j in range(total.size):
-                term = 0.0
-                for k in range(FITTED_TERMS):
-                    term = multiply_add(term, b[j], row[FITTED_TERMS - 1 - k])
-                inner[j] = term
-            for j in range(total.size):
-                total[j] = multiply_add(total[j], a[j], inner[j])
+                total[j] = multiply_add(total[j], a[j], horner(b[j], row))
         for j in range(total.size):
             score = math.copysign(total[j] * math.sqrt((own_df[j] - 0.5) * own_spread[j]), own_t[j])
             total[j] = score if (a[j] <= 1) & (b[j] <= 1) else np.nan

@@ -12,13 +12,14 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise
 from simlab.keys.reader import Reader
 from simlab.models.arms import TwoMeans
+from simlab.models.generator import Draws
 from simlab.models.observation import MEAN, P_VALUE, STATISTIC, DataUnits, Observation
 from simlab.models.scalar import inverted_interval
 from simlab.models.test import NUDGE, JudgeDirectly, SearchCuts, VerdictLookup
 from simlab.models.two_sample_t import tails
 from simlab.models.two_sample_t.behrens_fisher import BehrensFisher, unit_noncentrality
 from simlab.models.two_sample_t.groups import MEAN2, TwoGroups
-from simlab.models.two_sample_t.summaries import LOG_ODDS, T, satterthwaite_df, t_p_value
+from simlab.models.two_sample_t.summaries import LOG_ODDS, Spreads, T, satterthwaite_df, t_p_value
 from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.numerics.batch import fill_gaps
 from simlab.parts import Capability
@@ -165,3 +166,19 @@ class Welch(TwoGroups):
     def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
         difference, spreads = self.advance_groups(stream, state, steps, noise)
         return np.array([difference / spreads.welch_error, spreads.log_odds])
+
+    def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
+        """With normal errors, the difference of the means is one normal, and each variance a gamma."""
+        if noise:
+            return super().draw(stream, theta, noise, with_theta)
+        drawn, data = theta.draw(stream), stream.fork("data")
+        n, n2 = float(self.n), float(self.n2)
+        sd, sd2 = self._true_sds(drawn, noise)
+        difference = data.normal(0.0, float(np.sqrt(sd**2 / n + sd2**2 / n2)))
+        difference += drawn
+        variance, variance2 = data.one_gamma((n - 1) / 2), data.one_gamma((n2 - 1) / 2)
+        variance *= 2 * sd**2 / (n - 1)
+        variance2 *= 2 * sd2**2 / (n2 - 1)
+        spreads = Spreads(n, n2, variance, variance2)
+        difference /= spreads.welch_error
+        return Draws(np.array([difference, spreads.log_odds]), drawn)
