@@ -204,6 +204,18 @@ def test_tallies_equal_a_sorted_search(edges, size):
     assert np.array_equal(found, expected)
 
 
+@pytest.mark.parametrize("first", [0, 7, 2**40 + 1])
+@pytest.mark.parametrize("size", [1, 2, 1023, 1024, 1025, 5000])
+def test_normals_counted_as_they_are_drawn_are_those_of_the_stream(first, size):
+    replicates = range(first, first + size)
+    x = Stream(b"run", replicates).normal(0.3, 2.0)
+    edges = np.sort(np.r_[x[:20], x[-20:], np.nextafter(x[::50], np.inf)])
+    expected = np.bincount(np.searchsorted(edges, x, side="right"), minlength=edges.size + 1)
+    for add in (tally.tally_normals, tally.tally_normals_window):
+        add(Stream(b"run", replicates).normal_run(0.3, 2.0), edges, counts := np.zeros(edges.size + 1))
+        assert np.array_equal(counts, expected)
+
+
 def test_a_nan_is_an_error_and_never_a_verdict():
     for add in (tally.tally, tally.tally_window):
         with pytest.raises(SimlabError, match="not a number"):

@@ -14,6 +14,7 @@ from simlab.protocols.simulator import strata
 from simlab.rules.partition import Partition
 
 CHUNK = 1 << 18  # long calls, so that threads seldom wait for the GIL between them
+NORMAL_CHUNK = 1 << 22  # normals that are counted as they are drawn take no memory
 FEW_EDGES = 8
 
 
@@ -45,15 +46,28 @@ class IntervalCounter:
 
     def _count_below(self, edges: Floats, start: int, stop: int) -> Floats:
         """[cell, truth, edge]: how many statistics fall below each edge."""
-        tally, below = sampling.tally, np.empty((len(edges), 2, edges.shape[1]))
+        below = np.empty((len(edges), 2, edges.shape[1]))
         firsts = [i for i, stream in enumerate(self.streams) if i == 0 or stream != self.streams[i - 1]]
         for first, end in pairwise([*firsts, len(edges)]):
-            world, own = self.design.world.take(first), edges[first:end]
+            own = edges[first:end]
             merged = np.sort(own[0]) if end == first + 1 else np.unique(own)
-            add = tally.tally if merged.size > FEW_EDGES else tally.tally_window
-            counts = np.zeros((2, merged.size + 1))
-            for truth, stream in strata(self.streams[first], start, stop, CHUNK):
-                draws = world.model.checked_draw(stream, world.theta(truth), None, False)
-                add(draws.x, merged, counts[truth])
-            tally.count_below(counts, merged, own, below[first:end])
+            counts = self._count_between(merged, first, start, stop)
+            sampling.tally.count_below(counts, merged, own, below[first:end])
         return below
+
+    def _count_between(self, edges: Floats, cell: int, start: int, stop: int) -> Floats:
+        """[truth, interval]: how many of one cell's statistics fall between the sorted edges."""
+        tally, world = sampling.tally, self.design.world.take(cell)
+        if edges.size > FEW_EDGES:
+            add, add_normals = tally.tally, tally.tally_normals
+        else:
+            add, add_normals = tally.tally_window, tally.tally_normals_window
+        thetas = [world.theta(truth) for truth in (0, 1)]
+        normals = [world.model.drawn_as_normal(theta) for theta in thetas]
+        counts = np.zeros((2, edges.size + 1))
+        for truth, stream in strata(self.streams[cell], start, stop, NORMAL_CHUNK if all(normals) else CHUNK):
+            if normal := normals[truth]:
+                add_normals(stream.normal_run(*normal), edges, counts[truth])
+            else:
+                add(world.model.checked_draw(stream, thetas[truth], None, False).x, edges, counts[truth])
+        return counts

@@ -88,6 +88,18 @@ class Generator(ABC):
             Whether each replicate's theta is wanted.
         """
 
+    def drawn_as_normal(self, theta: Distribution) -> tuple[float, float] | None:
+        """The mean and sd, if without noise `draw` takes x from one call of `stream.normal`; else None.
+
+        Such an x is counted as it is drawn, and never stored.
+
+        Parameters
+        ----------
+        theta
+            The distribution of the true theta.
+        """
+        return None
+
     def start(self, stream: Stream, theta: Distribution, noise: Noise | None) -> Floats:
         """The state [row, replicate] of studies with no data yet.
 

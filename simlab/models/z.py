@@ -164,15 +164,20 @@ class ZTest(MeanModel):
             x += d / mean * errors
         return x
 
+    def drawn_as_normal(self, theta: Distribution) -> tuple[float, float] | None:
+        if (law := self.normal_law(theta)) is None:
+            return None
+        mean, sd = law
+        return float(mean), float(sd)
+
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         if noise:
             return super().draw(stream, theta, noise, with_theta)
-        if not isinstance(theta, Point | Normal) or theta.is_truncated:
+        if (marginal := self.drawn_as_normal(theta)) is None:
             drawn = theta.draw(stream)
             return Draws(stream.normal() + (drawn - self.null) * self.precision, drawn)
         # x is drawn from its marginal and theta given x, which saves a variate when theta is not wanted.
-        mean, added = self._marginal(theta)
-        x = stream.normal(mean, float((1 + added) ** 0.5))
+        x = stream.normal(*marginal)
         if not with_theta:
             return Draws(x, None)
         closed = self.conjugate(x, theta)

@@ -1,12 +1,33 @@
 """Uniform and normal variates. Column j of a result depends on the key and `ids[j]` alone."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from simlab.sampling.arrays import Floats, Integers, Words
-from simlab.sampling.elementary import log, multiply_add, normal_pair, unit, word
+from simlab.sampling.elementary import GOLDEN, U, interleave, log, mix, multiply_add, normal_pair, unit, word
 from simlab.sampling.jit import inline, kernel
 
 TILE = 512
+
+
+class NormalRun(NamedTuple):
+    """Normal variates yet to be drawn: one for each of `size` replicates, from number `first` on."""
+
+    key: int
+    first: int
+    size: int
+    loc: float
+    scale: float
+
+
+class NormalSource(NamedTuple):
+    """A run, and the working space in which `normal_tile` draws it."""
+
+    run: NormalRun
+    logs: Floats
+    angles: Words
+    out: Floats
 
 
 @kernel
@@ -19,6 +40,13 @@ def fill_uniform(key: int, ids: Integers, out: Floats) -> None:
 
 
 @inline
+def _take_logs(values: Floats) -> None:
+    for j in range(values.size):
+        values[j] = log(values[j])
+        interleave()
+
+
+@inline
 def _prepare_pairs(key: int, row: int, ids: Integers, logs: Floats, angles: Words) -> None:
     """The log of a uniform, and the bits of an angle, for each replicate's pair of normals.
 
@@ -27,8 +55,7 @@ def _prepare_pairs(key: int, row: int, ids: Integers, logs: Floats, angles: Word
     radius_seed, angle_seed = word(key, row), word(key, row + 1)
     for j in range(ids.size):
         logs[j], angles[j] = unit(word(radius_seed, ids[j])), word(angle_seed, ids[j])
-    for j in range(ids.size):
-        logs[j] = log(logs[j])
+    _take_logs(logs[: ids.size])
 
 
 @kernel
@@ -45,6 +72,30 @@ def fill_normal_rows(key: int, ids: Integers, out: Floats) -> None:
             _prepare_pairs(key, row, ids[start:stop], logs, angles)
             for j in range(first.size):
                 first[j], second[j] = normal_pair(logs[j], angles[j])
+                interleave()
+
+
+@inline
+def _draw_pairs(run: NormalRun, first_pair: int, logs: Floats, angles: Words, tile: Floats) -> None:
+    """Fill `tile` with the normals of the replicates from number 2 x `first_pair` on.
+
+    Neighbouring replicates share a pair, so the tile has an even length. `logs` and `angles` are
+    working space, at least half as long.
+    """
+    pairs = tile.size // 2
+    # These are `word` at successive positions, with an addition in place of its multiplication.
+    radius_state = word(run.key, 0) + U(first_pair) * GOLDEN
+    angle_state = word(run.key, 1) + U(first_pair) * GOLDEN
+    for j in range(pairs):
+        logs[j], angles[j] = unit(mix(radius_state)), mix(angle_state)
+        radius_state += GOLDEN
+        angle_state += GOLDEN
+    _take_logs(logs[:pairs])
+    for j in range(pairs):
+        a, b = normal_pair(logs[j], angles[j])
+        tile[2 * j] = multiply_add(a, run.scale, run.loc)
+        tile[2 * j + 1] = multiply_add(b, run.scale, run.loc)
+        interleave()
 
 
 @kernel
@@ -53,13 +104,23 @@ def fill_normal_run(key: int, first_pair: int, loc: float, scale: float, out: Fl
 
     Neighbouring replicates share a pair, so `out` has an even length.
     """
-    logs, angles, ids = np.empty(TILE), np.empty(TILE, np.uint64), np.empty(TILE, np.int64)
+    run = NormalRun(key, 2 * first_pair, out.size, loc, scale)
+    logs, angles = np.empty(TILE), np.empty(TILE, np.uint64)
     for start in range(0, out.size // 2, TILE):
-        tile = out[2 * start : 2 * (start + TILE)]
-        for j in range(TILE):
-            ids[j] = first_pair + start + j
-        _prepare_pairs(key, 0, ids[: tile.size // 2], logs, angles)
-        for j in range(tile.size // 2):
-            a, b = normal_pair(logs[j], angles[j])
-            tile[2 * j] = multiply_add(a, scale, loc)
-            tile[2 * j + 1] = multiply_add(b, scale, loc)
+        _draw_pairs(run, first_pair + start, logs, angles, out[2 * start : 2 * (start + TILE)])
+
+
+@inline
+def normal_tile(source: NormalSource, start: int, stop: int) -> Floats:
+    """The variates of a run from `start` up to `stop`, at most 2 x TILE. The next call overwrites them."""
+    run, logs, angles, out = source
+    first_pair, skipped = divmod(run.first + start, 2)
+    end = skipped + stop - start
+    _draw_pairs(run, first_pair, logs, angles, out[: end + end % 2])
+    return out[skipped:end]
+
+
+@inline
+def normal_source(run: NormalRun) -> NormalSource:
+    """A run with room for a tile, and for one more pair in case the tile starts at an odd replicate."""
+    return NormalSource(run, np.empty(TILE + 1), np.empty(TILE + 1, np.uint64), np.empty(2 * TILE + 2))

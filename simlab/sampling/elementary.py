@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numpy.polynomial import Chebyshev, Polynomial
 
 from simlab.sampling.jit import inline
@@ -60,8 +63,6 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can, without the reordering that fast-math allows."""
 
     def build(_: Any, builder: Any, signature: Any, values: Any) -> Any:
-        from llvmlite import ir
-
         double = ir.DoubleType()
         shape = ir.FunctionType(double, [double] * 3)
         fused = builder.module.declare_intrinsic("llvm.fmuladd", [double], shape)
@@ -71,6 +72,34 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 multiply_add: Callable[[float, float, float], float] = _intrinsic(_multiply_add)
+
+
+def _interleave(_: object) -> tuple[Signature, Callable[..., object]]:
+    """As the last line of a loop, asks for four vectors at a time. It changes no result.
+
+    LLVM takes long loops one vector at a time, and the processor then waits on each step of a polynomial.
+    The hint belongs on the branch back to the loop's start, which is the next one that Numba writes.
+    """
+
+    def build(context: BaseContext, builder: ir.IRBuilder, *_: object) -> object:
+        module = builder.module
+        hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(4)])
+        loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+        loop.operands = (loop, hint)  # LLVM requires a loop's metadata to start with itself
+
+        def branch_with_hint(target: ir.Block) -> ir.Instruction:
+            del builder.branch
+            branch = builder.branch(target)
+            branch.set_metadata("llvm.loop", loop)
+            return branch
+
+        builder.branch = branch_with_hint
+        return context.get_dummy_value()
+
+    return types.none(), build
+
+
+interleave: Callable[[], None] = _intrinsic(_interleave)
 
 
 @inline

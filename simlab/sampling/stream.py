@@ -147,6 +147,22 @@ class Stream:
         direct.fill_normal_run(self.next_seed(), first_pair, float(loc), float(scale), out)
         return out[skipped : skipped + self.size]
 
+    def normal_run(self, loc: float, scale: float) -> direct.NormalRun:
+        """The variates of `normal`, left for simlab's own kernels to draw as they count them.
+
+        The replicates must be a range.
+
+        Parameters
+        ----------
+        loc
+            The mean.
+        scale
+            The standard deviation.
+        """
+        if not isinstance(self.replicates, range):
+            raise TypeError("a run of normals needs a range of replicates")
+        return direct.NormalRun(self.next_seed(), self.replicates.start, self.size, float(loc), float(scale))
+
     def normals(self, rows: int) -> Floats:
         """Standard normal variates, as an array [row, replicate].
 

@@ -6,16 +6,18 @@ from typing import TypeVar
 import numpy as np
 
 from simlab.errors import SimlabError
+from simlab.sampling import direct
 from simlab.sampling.arrays import Floats, Integers, Numbers, Unsigned
 from simlab.sampling.jit import inline, kernel, template
 
-TILE = 2048
+TILE = 2 * direct.TILE
 # Successive draws often fall in one interval, and would queue for one counter. So an interval
 # has several codes, COPIES * (interval + 1) and up; the codes below COPIES mean "not yet known".
 COPIES = 4
 NOT_A_NUMBER = "a simulated statistic is not a number: check the sizes of `effect` and `noise`"
 LOW, HIGH, INNER_LOW, INNER_HIGH = range(4)  # the columns of the bounds of `first_exit`
 
+Source = TypeVar("Source")
 Output = TypeVar("Output")
 
 
@@ -64,14 +66,26 @@ def _guide(edges: Floats, slots: int) -> tuple[Unsigned, Unsigned, float, float]
     return codes, firsts, origin, density
 
 
+@inline
+def _stored_tile(x: Floats, start: int, stop: int) -> Floats:
+    return x[start:stop]
+
+
 @template
-def _scan(x: Floats, edges: Floats, visit: Callable[[Output, int, np.uint32], None], out: Output) -> None:
-    """Visit each x with its code; again, after a short scan, if its slot holds an edge."""
-    slots = min(max(x.size // 2, 256), 16384)
+def _scan(
+    tile_of: Callable[[Source, int, int], Floats],
+    source: Source,
+    size: int,
+    edges: Floats,
+    visit: Callable[[Output, int, np.uint32], None],
+    out: Output,
+) -> None:
+    """Visit each x of a source with its code; again, after a short scan, if its slot holds an edge."""
+    slots = min(max(size // 2, 256), 16384)
     codes, firsts, origin, density = _guide(edges, slots)
     slot_of, doubtful, invalid = np.empty(TILE, np.uint32), np.empty(TILE + 1, np.uint16), 0
-    for start in range(0, x.size, TILE):
-        tile, doubts = x[start : start + TILE], np.uint64(0)
+    for start in range(0, size, TILE):
+        tile, doubts = tile_of(source, start, min(start + TILE, size)), np.uint64(0)
         for j in range(tile.size):
             spread = np.float64(np.int32(j & (COPIES - 1)))
             slot_of[j] = _slot(tile[j], origin, density, spread, slots - 1 - spread)
@@ -101,19 +115,32 @@ def _record(intervals: Numbers, j: int, code: np.uint32) -> None:
     intervals[np.uint64(j)] = code // COPIES - 1
 
 
-@kernel
-def tally(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
-    """Add to `counts` the number of x in each interval."""
-    copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
-    _scan(x, edges, _count, copies)
+@inline
+def _add_copies(copies: Unsigned, counts: Floats | Integers) -> None:
     for code in range(COPIES, copies.size):
         counts[code // COPIES - 1] += copies[code]
 
 
 @kernel
+def tally(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
+    """Add to `counts` the number of x in each interval."""
+    copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
+    _scan(_stored_tile, x, x.size, edges, _count, copies)
+    _add_copies(copies, counts)
+
+
+@kernel
+def tally_normals(run: direct.NormalRun, edges: Floats, counts: Floats | Integers) -> None:
+    """`tally` for normal variates, each tile of which is drawn and counted while it is in the cache."""
+    copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
+    _scan(direct.normal_tile, direct.normal_source(run), run.size, edges, _count, copies)
+    _add_copies(copies, counts)
+
+
+@kernel
 def locate(x: Floats, edges: Floats, intervals: Numbers) -> None:
     """Write the interval of each x."""
-    _scan(x, edges, _record, intervals)
+    _scan(_stored_tile, x, x.size, edges, _record, intervals)
 
 
 @kernel
@@ -135,9 +162,8 @@ def locate_in_rows(x: Floats, rows: Numbers, edges: Floats, intervals: Numbers) 
             intervals[start + j] = np.int64(places[j]) - rows[start + j] * width
 
 
-@kernel
-def tally_window(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
-    """`tally` for a few edges, where comparing with each is faster than looking one up."""
+@inline
+def _compare_with_each(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
     below = invalid = 0
     for j in range(x.size):
         invalid += x[j] != x[j]
@@ -150,6 +176,21 @@ def tally_window(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
         counts[i] += total - below
         below = total
     counts[edges.size] += x.size - below
+
+
+@kernel
+def tally_window(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
+    """`tally` for a few edges, where comparing with each is faster than looking one up."""
+    for start in range(0, x.size, TILE):
+        _compare_with_each(x[start : start + TILE], edges, counts)
+
+
+@kernel
+def tally_normals_window(run: direct.NormalRun, edges: Floats, counts: Floats | Integers) -> None:
+    """`tally_normals` for a few edges."""
+    source = direct.normal_source(run)
+    for start in range(0, run.size, TILE):
+        _compare_with_each(direct.normal_tile(source, start, min(start + TILE, run.size)), edges, counts)
 
 
 @kernel
