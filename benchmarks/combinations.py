@@ -58,7 +58,7 @@ COMBINATIONS = {
         2,
     ),
     "two-proportions, beta, rope, drawn rates": (
-        DRAWN_RATES | MARGIN | {"bayesian": "rope", "replicates": 2e4},
+        DRAWN_RATES | MARGIN | {"bayesian": "rope"},
         "proportions",
         4,
     ),

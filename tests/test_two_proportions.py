@@ -1,5 +1,6 @@
 """Two proportions at any counts: evidence against plain integrals and sums, and sweeps against evidence."""
 
+import pickle
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from scipy import optimize, special, stats
 import simlab
 from simlab.evaluation.plan import Plan
 from simlab.numerics.batch import ignore_fp_errors
+from simlab.rules.base import Rule
 from simlab.spec.experiment import read_experiment
 from simlab.verdicts import SCHOOLS, VERDICTS
 from tests import ratio_integral
@@ -268,6 +270,27 @@ def test_a_sweep_gives_direct_verdicts_on_both_sides_of_its_cuts(rule):
     n, prior = 40_000, {"family": "normal", "loc": 0.05, "scale": 0.3}
     x = np.array(np.meshgrid([301.0, 322.0, 347.0], np.arange(100.0, 850.0))).reshape(2, -1)
     assert_judged_as_evidence_does({"n": n, "n2": n, "prior": prior} | rule, x)
+
+
+@pytest.mark.parametrize(
+    "rule", [RULES[1], *(pytest.param(RULES[i], marks=pytest.mark.slow) for i in (0, 2, 4))]
+)
+def test_a_sweep_gives_direct_verdicts_up_to_empty_and_full_groups_under_a_beta_prior(rule):
+    second = np.r_[0:12, 12:989:9, 989:1001]
+    x = np.array(np.meshgrid([0.0, 3.0, 420.0, 1000.0], second)).reshape(2, -1)
+    assert_judged_as_evidence_does({"n": 1000, "n2": 1000, "prior": "beta"} | rule, x)
+
+
+def test_a_worker_solves_a_table_once_for_all_its_tasks(monkeypatch):
+    sent = pickle.dumps(judge_of({"n": 5000, "prior": NORMAL, "bayesian": "bayes-factor"}))
+    x, searches, search = np.array([[500.0, 500.0], [510.0, 700.0]]), [], Rule.search_cuts
+    monkeypatch.setattr(Rule, "search_cuts", lambda *given: searches.append(1) or search(*given))
+    for _ in range(3):
+        judge = pickle.loads(sent)
+        with np.errstate(all="ignore"):
+            verdicts = judge.verdicts("bayesian", 0, x, judge.score(0, x))
+        assert [VERDICTS[code] for code in verdicts] == ["accept", "reject"]
+    assert len(searches) == 1
 
 
 def test_a_sweep_gives_direct_verdicts_between_the_cuts_of_neighbouring_rates():

@@ -203,6 +203,10 @@ class Test(ABC):
         """Data that speak for a slightly larger theta, where x is more than one number; None if unknown."""
         return None
 
+    def quick_log_risk(self, x: Floats, prior: Distribution, loses_below: bool) -> Floats:
+        """A shortcut to the log of the posterior mean loss on one side of the null value; NaN where none."""
+        return np.full(x.shape[-1], np.nan)
+
     def verdict_table(self, looks: int, search: SearchCuts, judge: JudgeDirectly) -> VerdictLookup | None:
         """A shortcut for a rule with no cut points on the score. Without one, each study is judged alone.
 

@@ -14,7 +14,7 @@ TIE = 1e-12  # values this close, relatively, count as equal
 HUGE = 1e300  # stands for an infinite level, and can be subtracted from one
 MAX_STEPS = 2200  # halving or doubling crosses the whole range of doubles in fewer
 MAX_GROWTH = 64  # of the stride, from one step of the bracketing to the next
-GRID_POINTS = (41, *[9] * 15)  # in each round of the search for a valley's floor
+FIRST_GRID, LATER_GRID = 41, 9  # the points in each round of the search for a valley's floor
 
 
 def excess_over(value: Real, level: Real, strict: bool = False) -> Floats:
@@ -28,6 +28,13 @@ def excess_over(value: Real, level: Real, strict: bool = False) -> Floats:
     return floats(value - (level + slack if strict else level - slack))
 
 
+class Effort(NamedTuple):
+    """How closely cut points are sought."""
+
+    precision: float = 1e-13  # that of `crossing`
+    grids: int = 16  # in the search for a valley's floor; each is 4 times as fine as the last
+
+
 class Axis(NamedTuple):
     """Where a statistic lives. `step` is 1 for counts and 0 for continuous statistics."""
 
@@ -36,6 +43,7 @@ class Axis(NamedTuple):
     low: Real
     high: Real
     step: float
+    effort: Effort = Effort()
 
 
 class Bracket(NamedTuple):
@@ -181,7 +189,7 @@ def _next_share(bracket: Bracket, c: Floats, fc: Floats) -> Floats:
 def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> tuple[Floats, Mask]:
     """A point where a function that falls and then rises is negative, or else least; and if it is negative.
 
-    Each grid frames the least value of the one before. The last has steps of 1e-9 of the distance from
+    Each grid frames the least value of the one before. The 16th has steps of 1e-9 of the distance from
     the centre, so only a dip narrower than that counts as none.
     """
     centre, scale, low, high = map(floats, (axis.centre, axis.scale, axis.low, axis.high))
@@ -190,7 +198,7 @@ def _point_below_zero(excess: Excess, axis: Axis, symmetric: Mask) -> tuple[Floa
     missed = excess(np.arange(found.size), found) >= 0
     active = np.flatnonzero(missed & ~symmetric)
     left, right = (np.arcsinh((end - centre) / scale)[active] for end in (low, high))
-    for points in GRID_POINTS:
+    for points in (FIRST_GRID, *[LATER_GRID] * (axis.effort.grids - 1)):
         if not active.size:
             break
         grid, columns = np.linspace(left, right, points), np.arange(active.size)
@@ -245,10 +253,11 @@ def cut_points(
     )
     symmetric = np.broadcast_to(symmetric, size)
     low, high = np.full(size, -np.inf), np.full(size, np.inf)
+    resolution = axis.step, axis.effort.precision
     rising = falling = np.arange(size)
     rises_from, falls_to = least, most
     if shape == "valley":
-        full_axis = Axis(centre, scale, least, most, axis.step)
+        full_axis = Axis(centre, scale, least, most, axis.step, axis.effort)
         inside, dips = _point_below_zero(excess, full_axis, symmetric)
         rises_from = falls_to = inside
         low[~dips] = high[~dips] = inside[~dips]
@@ -256,10 +265,10 @@ def cut_points(
         falling = rising[~symmetric[rising]]
     if shape != "falling" and rising.size:
         start, ends = (centre + reach * scale)[rising], (rises_from[rising], most[rising])
-        high[rising] = crossing(lambda i, x: excess(rising[i], x), start, stride[rising], *ends, axis.step)
+        high[rising] = crossing(lambda i, x: excess(rising[i], x), start, stride[rising], *ends, *resolution)
     if shape != "rising" and falling.size:  # a falling function of x is a rising one of -x
         start, ends = (reach * scale - centre)[falling], (-falls_to[falling], -least[falling])
         low[falling] = axis.step - crossing(
-            lambda i, x: excess(falling[i], -x), start, stride[falling], *ends, axis.step
+            lambda i, x: excess(falling[i], -x), start, stride[falling], *ends, *resolution
         )
     return (np.where(symmetric, -high, low) if shape == "valley" else low), high

@@ -1,5 +1,7 @@
 """One cell's verdicts and p-value bins at any look, by cut points wherever they exist."""
 
+import threading
+import uuid
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +18,8 @@ from simlab.rules.direction import Direction
 from simlab.rules.partition import BIN_OF_INTERVAL, Partition, p_bin
 from simlab.rules.shape_check import checked_cuts
 from simlab.verdicts import SCHOOLS, UNDECIDED, CutPoints, School
+
+MAX_RECEIVED = 4  # classifiers that a worker keeps; tasks come cell by cell
 
 
 class RuleClassifier:
@@ -53,6 +57,11 @@ class Classifier:
             school: RuleClassifier(rules.of(school), cuts.of(school), looks) for school in SCHOOLS
         }
         self.conflict = RuleClassifier(rules.conflict, cuts.conflict, looks) if rules.conflict else None
+        self._recipe = uuid.uuid4().bytes, rules, cuts, looks
+
+    def __reduce__(self) -> tuple[Callable[..., "Classifier"], tuple[bytes, Rules, Partition, int]]:
+        """The copies sent to one worker become one object, so its tables are not solved for each task."""
+        return _receive, self._recipe
 
     def score(self, look: Whole, x: Floats) -> Floats:
         """The number that the cut points cut."""
@@ -94,3 +103,17 @@ class Classifier:
             has_stopped = verdict == stops_on[0] if len(stops_on) == 1 else verdict != UNDECIDED
             stops += has_stopped * (row - stops)  # several times as fast as assigning through the mask
         return stops
+
+
+_received: dict[bytes, Classifier] = {}  # the one used last comes last
+_receiving = threading.Lock()
+
+
+def _receive(identity: bytes, rules: Rules, cuts: Partition, looks: int) -> Classifier:
+    """This process's copy of a classifier that another has sent."""
+    with _receiving:
+        classifier = _received.pop(identity, None) or Classifier(rules, cuts, looks)
+        _received[identity] = classifier
+        if len(_received) > MAX_RECEIVED:
+            del _received[next(iter(_received))]
+        return classifier

@@ -11,7 +11,7 @@ from simlab.errors import InputError
 from simlab.keys.declaration import POSITIVE, Key
 from simlab.keys.reader import Reader
 from simlab.numerics.arrays import Flags, Floats, Integers, Real
-from simlab.numerics.batch import pick
+from simlab.numerics.batch import fill_gaps, pick
 from simlab.numerics.quadrature import log_integral
 from simlab.parts import Capability
 from simlab.rules.analyst import ALTERNATIVE, Analyst
@@ -110,6 +110,12 @@ class Risk(Rule):
 
     def log_risk(self, x: Floats) -> Floats:
         """The log of the posterior mean of the loss."""
+        return fill_gaps(
+            self.analyst.model.quick_log_risk(x, self.analyst.whole_prior, self.loses_below),
+            lambda members, _: self.take(members)._log_risk_by_quadrature(x[..., members]),
+        )
+
+    def _log_risk_by_quadrature(self, x: Floats) -> Floats:
         model, prior = self.analyst.model, self.analyst.whole_prior
         if not prior.can_be_rescaled:  # it is not stated as a density of theta, so it cannot be weighted
             return self._log_risk_from_tails(x)

@@ -9,9 +9,10 @@ import numpy as np
 
 from simlab.distributions.base import LOG_NO_MASS, Distribution
 from simlab.distributions.families import Beta
+from simlab.models.two_proportions import inversion
 from simlab.models.two_proportions.table import Table
 from simlab.numerics.arrays import Floats, Integers, Real, floats
-from simlab.numerics.batch import fill_gaps, pick
+from simlab.numerics.batch import NumericalError, fill_gaps, pick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +31,24 @@ class LogRatio(Distribution):
     def log_whole_mass(self, low: Real, high: Real) -> Real:
         if np.all(low == -np.inf) and np.all(high == np.inf):
             return 0.0
-        quick = self._integrate(low, high, lambda second, *ends: np.log(second.mass_by_tails(*ends)[0]))
+        return fill_gaps(
+            inversion.log_mass(self.first, self.second, low, high),
+            lambda i, _: self.take(i)._log_mass_by_quadrature(pick(low, i), pick(high, i)),
+        )
+
+    def _log_mass_by_quadrature(self, low: Real, high: Real) -> Floats:
+        try:
+            quick = self._integrate(low, high, lambda second, *ends: np.log(second.mass_by_tails(*ends)[0]))
+        except NumericalError:  # tails that are about to underflow are too rough to integrate
+            return self._log_tiny_mass(low, high)
         return fill_gaps(
             np.where((quick < LOG_NO_MASS) & (high > low), np.nan, quick),  # the tails have underflowed
+            lambda i, _: self.take(i)._log_tiny_mass(pick(low, i), pick(high, i)),
+        )
+
+    def _log_tiny_mass(self, low: Real, high: Real) -> Floats:
+        return fill_gaps(
+            inversion.log_mass(self.first, self.second, low, high, inversion.TINY_MASS),
             lambda i, _: self.take(i)._integrate(pick(low, i), pick(high, i), Beta.log_whole_mass),
         )
 
@@ -47,11 +63,18 @@ class LogRatio(Distribution):
         marks = [np.nan_to_num(mark / ratio) for mark in self.second.landmarks() for ratio in ratios]
         return self.first.log_expectation(log_inside, marks)
 
+    def posterior_rates(self, table: Table) -> tuple[Beta, Beta]:
+        """The control's rate and the treated one, given the counts and before any truncation."""
+        control, treated = table.groups
+        return (
+            Beta(a=self.first.a + control.successes, b=self.first.b + control.failures),
+            Beta(a=self.second.a + treated.successes, b=self.second.b + treated.failures),
+        )
+
     def log_marginal(self, table: Table, low: Real, high: Real) -> Floats:
         """log BF10 for theta in [low, high]. H0 gives both groups one such rate (Gunel and Dickey 1974)."""
-        rates, (control, treated) = self.first, table.groups
-        first = Beta(a=rates.a + control.successes, b=rates.b + control.failures)
-        second = Beta(a=rates.a + treated.successes, b=rates.b + treated.failures)
+        rates, (_, treated) = self.first, table.groups
+        first, second = self.posterior_rates(table)
         common = Beta(a=first.a + treated.successes, b=first.b + treated.failures)
         # Each marginal likelihood is likelihood x prior / posterior at any rate; the likelihoods cancel.
         rate = common.centre

@@ -12,7 +12,7 @@ from simlab.distributions.base import Distribution
 from simlab.distributions.families import Normal
 from simlab.models.scalar import LANDMARKS
 from simlab.models.test import Test
-from simlab.models.two_proportions import likelihood, tails
+from simlab.models.two_proportions import inversion, likelihood, tails
 from simlab.models.two_proportions.beta_rates import LogRatio
 from simlab.models.two_proportions.formulas import pooled_score
 from simlab.models.two_proportions.table import CONTROL, FARTHEST_RATIO, TREATED, Table
@@ -118,6 +118,13 @@ class RatioTest(Test, Batch):
         if not np.any(self.null):
             return against_zero
         return against_zero - likelihood.log_likelihood_ratio(self.table(x), floats(self.null))
+
+    def quick_log_risk(self, x: Floats, prior: Distribution, loses_below: bool) -> Floats:
+        """Beta rates have one, and their null value is 0."""
+        if not isinstance(prior, LogRatio):
+            return super().quick_log_risk(x, prior, loses_below)
+        control, treated = prior.posterior_rates(self.table(x))
+        return inversion.log_loss(treated, control) if loses_below else inversion.log_loss(control, treated)
 
     def _log_marginal_against_zero(self, x: Floats, prior: Distribution, low: Real, high: Real) -> Floats:
         """By beta functions, by a fixed rule where the posterior is near normal, or else by quadrature."""

@@ -8,7 +8,8 @@ of three ways that is sure:
 2. It is clear of the cuts interpolated between those nodes, by eight times the error of interpolating.
 3. Its evidence is worked out, once for each distinct pair of counts.
 
-Where successes or failures are few, and where a group is empty or full, only the third is used.
+Where successes or failures are few, only the third is used. So it is where a group is nearly empty or full,
+unless the rule has begun to reject on the way there.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ from simlab.models.two_proportions.ratio_test import RatioTest
 from simlab.models.two_proportions.table import CONTROL, TREATED
 from simlab.numerics.arrays import Codes, Floats, Integers, Whole
 from simlab.numerics.batch import distinct_columns, pick
-from simlab.numerics.roots import Axis
+from simlab.numerics.roots import Axis, Effort
 from simlab.verdicts import CutPoints
 
 NEIGHBOURS, LATER_LOOKS = np.arange(-1, 2), np.arange(32)  # solved together, as a call costs more than a node
@@ -37,6 +38,7 @@ CUTS = len(CutPoints._fields)
 DOUBT, UNSOLVED = -1, -2
 GUARD = 1e-3  # on the score, for a cut point that turns between two nodes
 MIN_ERROR = 3e-5  # on the score; the evidence steps by up to 3e-6 where its method changes
+SEARCH = Effort(precision=1e-9, grids=8)  # for cuts well within MIN_ERROR
 MIN_TOTAL = 50  # of successes, and of failures; below it there are more nodes than totals
 MAX_REMEMBERED = 1 << 20  # verdicts
 _solving = threading.Lock()  # the threads of a run share a table
@@ -137,9 +139,8 @@ class VerdictTable:
         bends[(cuts == cuts[:, :1]).all(axis=1)] = 0
         bounded = np.isfinite(bends)
         errors = np.where(bounded, bends + MIN_ERROR, np.inf)
-        lows, highs = model.score_range(log_odds + SPACING * np.arange(2)[:, None])
-        trusted_from = np.where(smooth, lows.max(axis=0) + GUARD, np.inf)
-        trusted = np.column_stack([trusted_from, highs.min(axis=0) - GUARD])
+        trusted = _trusted_range(model, log_odds, cuts)
+        trusted[~smooth, LOW] = np.inf
         edges, answers = _intervals(cuts[:, GAP_NODES], GUARD + np.where(bounded, bends, 0), trusted)
 
         # Other threads read these without the lock, so `slot` changes last.
@@ -165,7 +166,7 @@ class VerdictTable:
         wanted = nodes.ravel().tolist()
         if (new := np.array(sorted(set(wanted) - self._node_cuts.keys()), np.intp)).size:
             model, log_odds = self.model.take(new // NODES), _log_odds(new)
-            axis = Axis(model.null_score(log_odds), 1.0, *model.score_range(log_odds), 0.0)
+            axis = Axis(model.null_score(log_odds), 1.0, *model.score_range(log_odds), 0.0, SEARCH)
             cuts = self.find_cuts(
                 new // NODES, axis, lambda i, score: model.take(i).from_score(score, log_odds[i])
             )
@@ -176,6 +177,22 @@ class VerdictTable:
 def _log_odds(nodes: Integers) -> Floats:
     """The pooled log odds of success at each node."""
     return (nodes % NODES - NODES // 2).astype(np.float64) * SPACING
+
+
+def _trusted_range(model: RatioTest, log_odds: Floats, cuts: Floats) -> Floats:
+    """The scores [gap, end] between which the cuts [gap, node, cut] around each gap can be used.
+
+    Past the end of a node's scores there may be a cut that it has not seen. There is none if the rule
+    rejects before that end, as it then rejects all that lies further out.
+    """
+    lows, highs = model.score_range(log_odds + SPACING * np.arange(2)[:, None])
+    low, high = lows.max(axis=0) + GUARD, highs.min(axis=0) - GUARD
+    below, above, *_ = CutPoints(*cuts.T)
+    rejects_low_end = ((low < below) & (below < np.minimum(above, high))).all(axis=0)
+    rejects_high_end = ((np.maximum(below, low) < above) & (above < high)).all(axis=0)
+    return np.column_stack(
+        [np.where(rejects_low_end, -np.inf, low), np.where(rejects_high_end, np.inf, high)]
+    )
 
 
 def _intervals(cuts: Floats, guards: Floats, trusted: Floats) -> Intervals:
