@@ -23,7 +23,7 @@ from simlab.distributions.families import Beta
 from simlab.numerics.arrays import Floats, Mask, Real, floats
 from simlab.numerics.batch import Batch
 
-Complexes = NDArray[np.complex128]
+Complexes = NDArray[np.complexfloating]
 
 
 class Trapezoids(NamedTuple):
@@ -80,7 +80,7 @@ class Tail(Batch):
         saddle = 2 * constant / (linear + np.sqrt(linear**2 + 4 * (ratio - 1) * constant))
         clear_of_zero = np.sqrt(saddle**2 + LEAST_TILT**2 / self.tilted(saddle).variance())
         before_pole = np.maximum(self.a1 / 2, self.a1 - np.maximum((self.a1 - saddle) / 2, 1))
-        return np.minimum(clear_of_zero, before_pole)
+        return floats(np.minimum(clear_of_zero, before_pole))
 
     def log_transform(self, s: Complexes) -> Complexes:
         """log M(s) - s cut."""
@@ -168,4 +168,4 @@ def log_loss(first: Beta, second: Beta) -> Floats:
 
 
 def _mean_log(rate: Beta) -> Real:
-    return special.digamma(rate.a) - special.digamma(rate.a + rate.b)
+    return floats(special.digamma(rate.a) - special.digamma(rate.a + rate.b))
