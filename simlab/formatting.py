@@ -25,17 +25,9 @@ def plain(value: float | str | None, digits: int = 6) -> str:
     return f"{value:.0f}" if is_whole else f"{value:.{digits}g}"
 
 
-def with_error(value: float | None, error: float | None) -> str:
-    """0.02923(12): the standard error in units of the last digit. An error of 0 means exact."""
-    if value is None:
-        return plain(value)
-    if error is None:
-        return f"{value:.3g}(?)"
-    if error == 0:
-        return plain(round(value) if 1000 <= abs(value) < MAX_IN_FULL_IN_TABLES else value, 4)
-    rounded_error = float(f"{error:.2g}")
-    decimals = max(1 - math.floor(math.log10(rounded_error)), 0)
-    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
+def _four_digits(value: float) -> str:
+    """Four significant digits, or the nearest whole number if that has more."""
+    return plain(round(value) if 1000 <= abs(value) < MAX_IN_FULL_IN_TABLES else value, 4)
 
 
 def plus_minus(value: float, error: float | None) -> str:
@@ -46,7 +38,7 @@ def plus_minus(value: float, error: float | None) -> str:
     if error is None:
         return f"{value:.3g} ± ?"
     if error == 0 or not math.isfinite(value + error):
-        return with_error(value, 0) + (f" ± {error}" if error else "")
+        return _four_digits(value) + (f" ± {error}" if error else "")
     if isinstance(value, int):
         return f"{value} ± {math.ceil(error)}"
     first_digit, _, exponent = f"{error:.1e}".partition("e")

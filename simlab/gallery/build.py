@@ -10,7 +10,7 @@ import matplotlib
 
 from simlab import api
 from simlab.errors import SimlabError
-from simlab.formatting import plain, with_error
+from simlab.formatting import plain, plus_minus
 from simlab.gallery import drawings, numbers
 from simlab.gallery.entries import ENTRIES, Entry
 from simlab.gallery.record import Record
@@ -26,9 +26,8 @@ INTRODUCTION = """# Gallery
 `results/figures/`. A second call redoes only what changed. `simlab init` writes the experiments' files.
 
 Points are simulated, with two standard errors. Solid lines are exact, and a dashed line through points joins
-exact values. In the tables, brackets
-hold the standard error of the last digits. A printed value was seen in print, often in a secondary
-source; a row without one is recomputed by the source's method.
+exact values. In the tables, a simulated value is followed by its standard error. A printed value was seen in
+print, often in a secondary source; a row without one is recomputed by the source's method.
 """
 
 
@@ -48,7 +47,7 @@ def section(entry: Entry, run: Callable[[str], Results]) -> str:
         for number in own:
             value, error, exact = numbers.reproduce(number, run(number["experiment"]))
             texts = (
-                "" if math.isnan(value) else with_error(value, error),
+                "" if math.isnan(value) else plus_minus(value, error),
                 "" if math.isnan(exact) else plain(exact, 4),
             )
             lines.append(f"| {number['label']} | {number['printed']} | {texts[0]} | {texts[1]} |")
