@@ -116,14 +116,13 @@ class Noise(Batch):
         """Sentences on the errors, given its keys and their values as text."""
         return [f"The errors are really {in_keys}."]
 
-    @property
-    def autocorrelation(self) -> float:
-        """The correlation of neighbouring errors."""
-        return 0.0
-
     def _shocks(self, stream: Stream, rows: int) -> Floats:
         """Rows of independent variates with mean 0 and sd 1, from which the errors are built."""
         raise NotImplementedError
+
+    def _add_errors(self, stream: Stream, rows: int, last: Floats, total: Floats, squares: Floats) -> None:
+        """Draw so many more errors for each study, and update its last error, their total and squares."""
+        stream.add_errors(self._shocks(stream, rows), 0.0, last, total, squares)
 
     def start(self, stream: Stream, memory: Floats) -> None:
         """Fill in `memory[row, study]` for new studies: whether each is affected, and its last errors."""
@@ -152,8 +151,7 @@ class Noise(Batch):
             total = z[group, look]
             rows = int(np.clip(2 * np.ceil(np.sqrt(step)), MIN_ROWS, MAX_ROWS))
             for done in range(0, int(step), rows):
-                shocks = self._shocks(stream, min(rows, int(step) - done))
-                stream.add_errors(shocks, self.autocorrelation, last_errors[group], total, within[look])
+                self._add_errors(stream, min(rows, int(step) - done), last_errors[group], total, within[look])
             total /= np.sqrt(max(float(step), 1))
             within[look] -= total * total
         return z, within
@@ -169,12 +167,8 @@ class Autoregressive(Noise):
     keys = (RHO,)
     nanoseconds = 1
 
-    @property
-    def autocorrelation(self) -> float:
-        return float(self.rho)
-
-    def _shocks(self, stream: Stream, rows: int) -> Floats:
-        return stream.normals(rows)
+    def _add_errors(self, stream: Stream, rows: int, last: Floats, total: Floats, squares: Floats) -> None:
+        stream.add_normal_errors(stream.next_seed(), stream.ids, rows, float(self.rho), last, total, squares)
 
 
 @dataclass(frozen=True)

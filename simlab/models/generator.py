@@ -27,6 +27,16 @@ class Draws(NamedTuple):
     theta: Floats | None
 
 
+class Exits(NamedTuple):
+    """The row of a block of looks at which each study stops; the number of rows if it goes on.
+
+    x[row, replicate] may have just one row, with the statistic at the stop, or else at the last look.
+    """
+
+    rows: Integers
+    x: Floats
+
+
 class Followed(NamedTuple):
     """The true theta of each replicate, the look at which it ended, and its statistic there."""
 
@@ -131,6 +141,28 @@ class Generator(ABC):
             [group, look]: the observations added before each look.
         noise
             How the errors depart from independent normal ones, or None.
+        """
+        raise NotImplementedError
+
+    def finds_exits(self, noise: Noise | None) -> bool:
+        """Whether `advance_to_exits` can stand in for `advance`. It is only a matter of speed.
+
+        Parameters
+        ----------
+        noise
+            How the errors depart from independent normal ones, or None.
+        """
+        return False
+
+    def advance_to_exits(self, stream: Stream, state: Floats, steps: Floats, bounds: Floats) -> Exits:
+        """The same draws as `advance` without noise, with x kept only where each study stops.
+
+        Parameters
+        ----------
+        stream, state, steps
+            As in `advance`.
+        bounds
+            [look, cut]: the stopping rule's cut points. A study goes on while they leave it undecided.
         """
         raise NotImplementedError
 

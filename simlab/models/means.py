@@ -9,7 +9,7 @@ import numpy as np
 
 from simlab.distributions.base import Distribution
 from simlab.distributions.noise import Noise, normal_squares
-from simlab.models.generator import THETA
+from simlab.models.generator import THETA, Exits
 from simlab.models.scalar import ScalarModel
 from simlab.numerics.arrays import Floats, Real
 from simlab.parts import Capability
@@ -54,24 +54,52 @@ class MeanModel(ScalarModel, abstract=True):
     def advance(self, stream: Stream, state: Floats, steps: Floats, noise: Noise | None) -> Floats:
         """Pool each batch's mean and sum of squares with those so far."""
         z: Floats = np.empty((0, 0, 0))  # the batches' standardised means; if empty, the kernel draws them
-        within: Floats = np.empty((0, 0))  # their sums of squares; if empty, all are 0
         if noise:
             z, within = noise.batches(stream, steps, state[NOISE_MEMORY])
-        elif self.studentised and np.any(steps > 1):
-            within = normal_squares(stream, steps)
+        else:
+            within = self._normal_squares(stream, steps)
         x = np.empty((steps.shape[1], stream.size))
-        sizes = np.array(self.sizes, float).reshape(steps.shape)
-        shift = state[THETA] if self.studentised else (state[THETA] - self.null) / self.error_sd
         stream.walk_means(
             stream.next_seed(),
             stream.ids,
             z,
             within,
-            sizes,
+            np.array(self.sizes, float).reshape(steps.shape),
             steps,
-            shift,
+            self._shift(state),
             state[SUMMARIES],
             self.studentised,
             x,
         )
         return x
+
+    def finds_exits(self, noise: Noise | None) -> bool:
+        """It does for normal errors, but not for a user's subclass, which may `advance` in its own way."""
+        return self.is_built_in() and not noise
+
+    def advance_to_exits(self, stream: Stream, state: Floats, steps: Floats, bounds: Floats) -> Exits:
+        within = self._normal_squares(stream, steps)
+        rows, x = np.empty(stream.size, np.intp), np.empty(stream.size)
+        stream.walk_to_exits(
+            stream.next_seed(),
+            stream.ids,
+            within,
+            np.array(self.sizes, float).reshape(steps.shape),
+            steps,
+            self._shift(state),
+            state[SUMMARIES],
+            self.studentised,
+            bounds,
+            rows,
+            x,
+        )
+        return Exits(rows, x[None])
+
+    def _normal_squares(self, stream: Stream, steps: Floats) -> Floats:
+        """The batches' own sums of squares, [look, replicate]; empty if they are all 0 or not needed."""
+        return normal_squares(stream, steps) if self.studentised and steps.max() > 1 else np.empty((0, 0))
+
+    def _shift(self, state: Floats) -> Floats:
+        """The true difference of means in each replicate, in sds."""
+        theta: Floats = state[THETA]
+        return theta if self.studentised else (theta - self.null) / self.error_sd

@@ -16,6 +16,7 @@ from simlab.keys.reader import Reader
 from simlab.measures.base import Measure
 from simlab.measures.protocol_measures import MEAN_SIZES
 from simlab.models.base import Model
+from simlab.models.generator import Exits
 from simlab.numerics.arrays import Flags, Floats, Real, Whole, floats
 from simlab.parts import Capability, Show
 from simlab.protocols import walk
@@ -315,6 +316,9 @@ class SequentialSimulator(Simulator):
             LookBlock(looks.start, at_looks.take(looks), steps[:, looks].copy())
             for looks in _look_slices(steps.shape[1])
         ]
+        self.bounds: Floats | None = None  # [look, cut], for a model that finds the exits as it draws
+        if (cuts := classifier.schools[school].cuts) and world.model.finds_exits(world.noise):
+            self.bounds = cuts.only(stops_on).as_rows()
 
     def run(self, stream: Stream, theta: Distribution, with_theta: bool) -> Endings:
         model, noise = self.world.model, self.world.noise
@@ -322,18 +326,29 @@ class SequentialSimulator(Simulator):
         drawn_theta, running = state[0], np.arange(stream.size)
         last_look, last_x = np.empty(stream.size, np.intp), np.empty((model.statistic_rows, stream.size))
         for block in self.blocks:
-            before = state.copy() if block.first == 0 and not model.is_built_in() else None
-            x = block.model.checked_advance(stream.fork(block.first, running), state, block.steps, noise)
-            if before is not None and len(self.blocks) > 1:
-                _require_memory(model, before, state, x)
-            stops = self.classifier.first_stop(self.school, self.stops_on, block.first, x)
+            looks = block.steps.shape[1]
+            stops, x = self._advance(block, stream.fork(block.first, running), state)
             if block is self.blocks[-1]:  # every study ends at the last look
-                stops = np.minimum(stops, block.steps.shape[1] - 1)
+                stops = np.minimum(stops, looks - 1)
             x = x.reshape(model.statistic_rows, -1, running.size)
-            running, state = sampling.tally.retire(stops, block.first, x, running, state, last_look, last_x)
+            running, state = sampling.tally.retire(
+                stops, block.first, looks, x, running, state, last_look, last_x
+            )
             if not running.size:
                 break
         return Endings(drawn_theta, last_look, last_x[0] if model.statistic_rows == 1 else last_x)
+
+    def _advance(self, block: LookBlock, stream: Stream, state: Floats) -> Exits:
+        """Take the running studies through a block of looks, and find where each stops."""
+        model, noise = block.model, self.world.noise
+        if self.bounds is not None:
+            bounds = self.bounds[block.first : block.first + block.steps.shape[1]]
+            return model.advance_to_exits(stream, state, block.steps, bounds)
+        before = state.copy() if block.first == 0 and not model.is_built_in() else None
+        x = model.checked_advance(stream, state, block.steps, noise)
+        if before is not None and len(self.blocks) > 1:
+            _require_memory(model, before, state, x)
+        return Exits(self.classifier.first_stop(self.school, self.stops_on, block.first, x), x)
 
     def paths(self, count: int) -> Paths:
         parts = []

@@ -47,7 +47,9 @@ class Stream:
 
     # Models reach the compiled code through a stream, so that evidence never imports Numba.
     add_errors = staticmethod(paths.add_errors)
+    add_normal_errors = staticmethod(paths.add_normal_errors)
     walk_means = staticmethod(paths.walk_means)
+    walk_to_exits = staticmethod(paths.walk_to_exits)
     studentise = staticmethod(paths.studentise)
 
     def __init__(self, key: bytes, replicates: range | Integers, replaying: bool = False) -> None:

@@ -216,6 +216,7 @@ def first_exit(x: Floats, bounds: Floats, rows: Numbers) -> None:
 def retire(
     rows: Numbers,
     first_look: int,
+    looks: int,
     x: Floats,
     running: Integers,
     state: Floats,
@@ -228,10 +229,10 @@ def retire(
     ----------
     rows
         For each running study, the row of the block at which it stops; the number of rows if it goes on.
-    first_look
-        The look of the block's first row.
+    first_look, looks
+        The look of the block's first row, and its number of rows.
     x
-        [part, row, study]: the statistics.
+        [part, row, study]: the statistics. It may have just one row, with those at the stops.
     running, state
         The running studies' numbers, and their state[row, study].
     last_look, last_x
@@ -241,12 +242,12 @@ def retire(
     left = done = np.uint64(0)
     for j in range(rows.size):
         going[left] = stopped[done] = j
-        left += np.uint64(rows[j] == x.shape[1])
-        done += np.uint64(rows[j] != x.shape[1])
+        left += np.uint64(rows[j] == looks)
+        done += np.uint64(rows[j] != looks)
     for j in stopped[:done]:
         last_look[running[j]] = first_look + rows[j]
         for part in range(x.shape[0]):
-            last_x[part, running[j]] = x[part, rows[j], j]
+            last_x[part, running[j]] = x[part, min(rows[j], x.shape[1] - 1), j]
     still_running, kept = np.empty(left, np.int64), np.empty((state.shape[0], np.int64(left)))
     for j in range(still_running.size):
         still_running[j] = running[going[j]]

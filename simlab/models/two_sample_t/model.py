@@ -105,6 +105,9 @@ class TwoSampleT(TwoGroups, TTest):
         difference, spreads = self.advance_groups(stream, state, steps, noise)
         return difference / spreads.pooled_error
 
+    def finds_exits(self, noise: Noise | None) -> bool:
+        return super().finds_exits(noise) and not self._keeps_groups_apart(noise)
+
 
 @dataclass(frozen=True, kw_only=True)
 class StudentWithUnequalSds(TwoSampleT):
