@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab.sampling.arrays import Floats, Integers
 from simlab.sampling.direct import fill_normal_rows
-from simlab.sampling.elementary import multiply_add
+from simlab.sampling.elementary import interleave, multiply_add
 from simlab.sampling.jit import inline, kernel
 from simlab.sampling.tally import HIGH, INNER_HIGH, INNER_LOW, LOW
 
@@ -209,6 +209,7 @@ def walk_to_exits(
                 settled = (signed >= inner_low * divisor) & (signed < inner_high * divisor)
                 first[j], second[j], square[j] = mean, mean2, total
                 passed[j] = looks + (1.0 if is_running & inside & (not settled) else 0.0)
+                interleave()
         own_exits, x = exits[start:], out[start:]
         for j in range(size):
             own_exits[j] = np.int32(passed[j])
