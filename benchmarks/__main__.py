@@ -4,7 +4,9 @@ import sys
 
 from benchmarks import (
     combinations,
+    cores,
     files,
+    kept,
     lesson,
     plugins,
     resampling,
@@ -21,6 +23,7 @@ SECTIONS = {
         workloads.workloads, workloads.peers, scaling.growth, scaling.memory, scaling.start_up,
         scaling.calibration, scaling.commands, combinations.combinations, files.large_files, tables.tables,
         sequential.sequential_designs, plugins.plugins, resampling.resampling, lesson.lesson,
+        cores.cores, kept.kept_rows,
     )
 }  # fmt: skip
 

@@ -31,14 +31,8 @@ def comparing():
 
 
 def growth():
-    """Cores, cells, n and saving."""
+    """Cells, n and saving."""
     compare = comparing()
-    for name, replicates in (("rejection", 4e9), ("z", 2e9), ("binomial", 4e8), ("sequential", 1e7)):
-        compare(
-            f"{name}: one core, two cores",
-            *(running(WORKLOADS[name], jobs, replicates=replicates) for jobs in (1, 2)),
-            5,
-        )
     for model in ("z", "two-sample-t"):
         many = {"model": model, "n": sizes(10_000), "effect": 0.3, "replicates": 1e4}
         few = many | {"n": {"from": 10, "to": 10_009, "points": 10}, "replicates": 1e7}

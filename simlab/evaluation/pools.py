@@ -1,4 +1,4 @@
-"""Where tasks run: in this thread, on joblib's threads or processes, or on a Dask cluster."""
+"""Where tasks run: in this thread, on other threads, on joblib's processes, or on a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -10,7 +10,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import chain, islice
@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 Task = Callable[[], Result]
 # Long compiled calls share threads; users' Python needs processes; tiny cells would only fight over the GIL.
 Kind = Literal["compiled", "python", "tiny"]
+TASKS_AHEAD = 3  # for each thread
 
 
 class LocalPool:
@@ -48,13 +49,30 @@ class LocalPool:
         first = list(islice(tasks, 2))
         if self.jobs == 1 or kind == "tiny" or len(first) < 2 or not self._can_send(first, kind):
             yield from (task() for task in chain(first, tasks))
-            return
+        elif kind == "python":
+            yield from self._on_processes(chain(first, tasks))
+        else:
+            yield from self._on_threads(chain(first, tasks))
+
+    def _on_threads(self, tasks: Iterator[Task[Result]]) -> Generator[Result, None, None]:
+        """Tasks are handed out only a little ahead of the results, so that these cannot pile up."""
+        threads = _core_count() if self.jobs == -1 else self.jobs
+        executor = ThreadPoolExecutor(threads)
+        try:
+            waiting = deque(executor.submit(task) for task in islice(tasks, TASKS_AHEAD * threads))
+            while waiting:
+                result = waiting.popleft().result()
+                waiting.extend(executor.submit(task) for task in islice(tasks, 1))
+                yield result
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
+
+    def _on_processes(self, tasks: Iterator[Task[Result]]) -> Generator[Result, None, None]:
         import joblib
         from joblib.externals.loky import BrokenProcessPool
 
-        options = _process_options() if kind == "python" else {"backend": "threading"}
-        parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, **options)
-        results = parallel(joblib.delayed(task)() for task in chain(first, tasks))
+        parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, **_process_options())
+        results = parallel(joblib.delayed(task)() for task in tasks)
         try:
             for result in results:  # noqa: UP028 (`yield from` would close it before the filter below)
                 yield result
@@ -85,6 +103,13 @@ class LocalPool:
             self._has_warned = True
             return False
         return True
+
+
+def _core_count() -> int:
+    """The cores that this process may use, within its container's quota."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _process_options() -> dict[str, object]:
@@ -138,6 +163,7 @@ class DaskPool(LocalPool):
     PATIENCE = 60.0  # seconds without any worker
 
     def __init__(self, client: "Client") -> None:
+        super().__init__(jobs=None)
         self.client = client
         self._sent: dict[Population, Future] = {}
 

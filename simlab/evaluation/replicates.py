@@ -39,6 +39,11 @@ class Rows(NamedTuple):
         numbers = (np.full(stop - start, np.nan) for _ in cls._fields[2:])
         return cls(np.arange(start, stop), np.zeros(stop - start, np.int8), *numbers)
 
+    @classmethod
+    def joined(cls, parts: list["Rows"]) -> "Rows":
+        """The parts' rows, one after another."""
+        return parts[0] if len(parts) == 1 else cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class ReplicateCounter:

@@ -16,6 +16,7 @@ from simlab.evaluation.plan import Counter, Plan
 from simlab.evaluation.pools import Kind, LocalPool, Task
 from simlab.evaluation.precision import error_over_target
 from simlab.numerics.arrays import Floats, Integers, Mask, Names
+from simlab.protocols.design import Design
 from simlab.results.work import SavedWork
 
 TASK_NANOSECONDS = 5e7  # short enough for Ctrl-C, long enough to hide the hand-over
@@ -25,6 +26,7 @@ TINY_NANOSECONDS, TINY_NANOSECONDS_ONE_BY_ONE = 2e5, 8e5
 MIN_BLOCK = 128  # replicates
 BLOCKS_IN_A_SHORT_RUN, MAX_SHORTENING = 16, 4
 PACED_SECONDS, MAX_PACE_GROWTH = 0.1, 16  # for the blocks of a user's code
+TAPERED_BLOCKS_LEFT, MAX_TAPER = 3, 8
 SAVE_SECONDS = 2.0
 FIRST_CHECK = 4096  # `precision` looks after 1, 2, 4, ... times this many replicates
 
@@ -99,10 +101,8 @@ class BlockScheduler:
 
     def _kind(self, targets: Integers) -> Kind:
         """The kind of tasks, by which the pool chooses where to run them."""
-        if self.runs_python:
-            return "python" if self.plan.design.world.model.needs_processes else "compiled"
         tiny = TINY_NANOSECONDS if self.plan.design.counts_intervals else TINY_NANOSECONDS_ONE_BY_ONE
-        return "tiny" if np.mean((targets - self.drawn) * self.cost) < tiny else "compiled"
+        return task_kind(self.plan.design, is_tiny=bool(np.mean((targets - self.drawn) * self.cost) < tiny))
 
     def _add(self, cells: Integers, stop: int, counted: Floats) -> None:
         self.drawn[cells] = -1  # an interruption between the next two lines must not be saved
@@ -131,11 +131,14 @@ class BlockScheduler:
     def _tasks(self, targets: Integers, sent: deque[Block]) -> Iterator[Task[tuple[Floats, float]]]:
         """A task for each block, made when the pool asks for it and recorded in `sent`."""
         starts = self.drawn.copy()
-        for cells in self._bundles(starts, targets):
+        bundles = list(self._bundles(starts, targets))
+        for cells in bundles:
             start, target = int(starts[cells[0]]), int(targets[cells[0]])
             counter = self.plan.counter(cells)
             while start < target:
                 size = self._paced_block or self._block_size(cells[0], target)
+                if cells is bundles[-1] and target > size and self._may_taper():
+                    size = self._tapered(size, target - start)
                 stop = min((start // size + 1) * size, target)
                 sent.append(Block(cells, stop))
                 yield partial(_timed, counter, start, stop)
@@ -147,6 +150,16 @@ class BlockScheduler:
         if self.plan.design.counts_intervals:
             size = np.clip(target / BLOCKS_IN_A_SHORT_RUN, size / MAX_SHORTENING, size)
         return _power_of_two(size, MIN_BLOCK)
+
+    def _may_taper(self) -> bool:
+        """Whether blocks may be cut to suit several cores. That would change how a measure's sums round."""
+        has_sums = any(measure.judges_each_study for measure in self.plan.design.measures)
+        return self.context.pool.jobs != 1 and (self.runs_python or not has_sums)
+
+    def _tapered(self, size: int, left: int) -> int:
+        """The last blocks shrink, so that no core waits long for another."""
+        least = max(size // MAX_TAPER, self._min_paced_block if self.runs_python else MIN_BLOCK)
+        return min(size, _power_of_two(left / TAPERED_BLOCKS_LEFT, least))
 
     def _bundles(self, starts: Integers, targets: Integers) -> Iterator[Integers]:
         """The cells that share tasks. Where intervals are counted, small cells travel together."""
@@ -180,6 +193,14 @@ class BlockScheduler:
         """The cost of a user's code is unknown, so its blocks start small and follow the clock."""
         paced = min(replicates * PACED_SECONDS / seconds, MAX_PACE_GROWTH * self._paced_block)
         self._paced_block = _power_of_two(paced, self._min_paced_block)
+
+
+def task_kind(design: Design, is_tiny: bool) -> Kind:
+    """The kind of a design's tasks. The cost of a user's code is unknown, so it never counts as tiny."""
+    model = design.world.model
+    if model.runs_python:
+        return "python" if model.needs_processes else "compiled"
+    return "tiny" if is_tiny else "compiled"
 
 
 def _timed(counter: Counter, start: int, stop: int) -> tuple[Floats, float]:

@@ -122,8 +122,9 @@ def distinct_columns(cases: Floats) -> tuple[Floats, Integers]:
 
     `np.unique(axis=1)` compares columns as bytes, which is many times slower.
     """
-    order = np.lexsort(cases)
-    ordered = cases[:, order]
+    varying = cases[(cases != cases[:, :1]).any(axis=1)]
+    order = np.argsort(varying[0]) if len(varying) == 1 else np.lexsort(cases)  # `lexsort` is far slower
+    ordered = cases.take(order, axis=1)
     is_first = np.ones(order.size, bool)
     is_first[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
     places = np.empty(order.size, np.intp)

@@ -56,25 +56,39 @@ def open_parquet(source: Path | pa.Buffer) -> Iterator[pq.ParquetFile]:
 
 @contextmanager
 def parquet_writer(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
-    """A writer of one table. No Arrow schema is stored, so readers see strings in place of dictionaries."""
+    """A writer of one table to a file."""
+    with _local_file(path, "wb") as stream, _stream_writer(stream, schema) as writer:
+        yield writer
+
+
+def parquet_bytes(table: pa.Table) -> pa.Buffer:
+    """The contents of a table's file."""
+    stream = pa.BufferOutputStream()
+    with _stream_writer(stream, table.schema) as writer:
+        writer.write_table(table)
+    return stream.getvalue()
+
+
+@contextmanager
+def _stream_writer(stream: pa.NativeFile, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    """No Arrow schema is stored, so readers see strings in place of dictionaries."""
     repeating = [
         f.name
         for f in schema
         if pa.types.is_dictionary(f.type) or f.name in ("p_low", "p_high", "weight", "n")
     ]
-    with _local_file(path, "wb") as stream:
-        writer = pq.ParquetWriter(
-            stream,
-            schema,
-            store_schema=False,
-            use_dictionary=repeating,
-            write_statistics=["cell"],
-            write_page_checksum=True,
-        )
-        try:
-            yield writer
+    writer = pq.ParquetWriter(
+        stream,
+        schema,
+        store_schema=False,
+        use_dictionary=repeating,
+        write_statistics=["cell"],
+        write_page_checksum=True,
+    )
+    try:
+        yield writer
+        writer.close()
+    finally:
+        with suppress(OSError, pa.ArrowException):  # after a failure, such as a full disk
             writer.close()
-        finally:
-            with suppress(OSError, pa.ArrowException):  # after a failure, such as a full disk
-                writer.close()
-            writer.is_open = False
+        writer.is_open = False

@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -40,9 +40,21 @@ class Memory:
         """Add rows to a table."""
         self.tables[name].append(table)
 
-    def add_draws(self, digest: str, draw: Callable[[], pa.Table]) -> None:
-        """Add a part of the kept rows. `digest` names its contents, and `draw` makes it if that is needed."""
-        self.append("draws", draw())
+    def reserve_draws(self, digest: str) -> bool:
+        """Make a place for the next part of the kept rows, and say whether it has to be drawn.
+
+        `digest` names the part's contents.
+        """
+        return True
+
+    @staticmethod
+    def encode_draws(table: pa.Table) -> pa.Table | pa.Buffer:
+        """A part as `add_draws` takes it. This runs in the worker that drew the part."""
+        return table
+
+    def add_draws(self, digest: str, part: pa.Table | pa.Buffer) -> None:
+        """Fill the first of the reserved places that is still empty."""
+        self.append("draws", part)
 
     def publish(self, manifest: Manifest) -> Results:
         """Finish the tables, and record them in the manifest."""
@@ -101,22 +113,29 @@ class Folder(Memory):
             self.open_files.close()
         draft.unlink(missing_ok=True)
 
-    def add_draws(self, digest: str, draw: Callable[[], pa.Table]) -> None:
-        digest = sha256((digest + numerics_digest()).encode()).hexdigest()[:16]
-        name = f"part-{len(self.parts):06d}-{digest}.parquet"
-        staged = self.scratch / f"{digest}.draws"
+    def reserve_draws(self, digest: str) -> bool:
+        staged = self._staged(digest)
+        name = f"part-{len(self.parts):06d}-{staged.stem}.parquet"
         for earlier in [staged] if self.is_fresh else [staged, self.path / "draws" / name]:
             if rows := _readable_rows(earlier):
                 self.parts[name] = earlier
                 self.reused_rows += rows
-                return
-        table = draw()
-        with (
-            files.atomically(staged, self.scratch) as draft,
-            files.parquet_writer(draft, table.schema) as writer,
-        ):
-            writer.write_table(table)
+                return False
         self.parts[name] = staged
+        return True
+
+    @staticmethod
+    def encode_draws(table: pa.Table) -> pa.Buffer:
+        return files.parquet_bytes(table)
+
+    def add_draws(self, digest: str, part: pa.Buffer) -> None:
+        with files.atomically(self._staged(digest), self.scratch) as draft:
+            draft.write_bytes(part)
+
+    def _staged(self, digest: str) -> Path:
+        """Where a part waits until the run is published."""
+        digest = sha256((digest + numerics_digest()).encode()).hexdigest()[:16]
+        return self.scratch / f"{digest}.draws"
 
     def publish(self, manifest: Manifest) -> Results:
         """The old set goes before the new one comes, and the manifest comes last."""

@@ -115,7 +115,7 @@ class _Run:
             for table in planned.path_tables(cells, found, self.size_type):
                 self.sink.append("paths", table)
         if np.any(cells.design.keep):
-            keep_rows(cells, found, self.sink, self.size_type)
+            keep_rows(cells, found, self.context.pool, self.sink, self.size_type)
         return tables.as_table(tables.summary_columns(cells, found) | of_solver, self.schema, len(cells))
 
 
