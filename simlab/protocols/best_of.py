@@ -239,6 +239,12 @@ class BestOfSimulator(Simulator):
     def _extremeness(self, ended: Endings) -> Floats:
         """A study that failed beats every other, so that its replicate fails."""
         analyst = self.classifier.analyst
-        extremeness = analyst.model.take(ended.look).extremeness(ended.x, analyst.alternative)
+        model, x = analyst.model.take(ended.look), ended.x
+        if model.step and not self.sizes_differ and analyst.alternative == "two-sided" and np.ptp(x) < x.size:
+            # There are fewer counts in the range than studies, so each count is worked out once.
+            counts = np.arange(x.min(), x.max() + 1)
+            extremeness = model.extremeness(counts, analyst.alternative)[(x - counts[0]).astype(np.intp)]
+        else:
+            extremeness = model.extremeness(x, analyst.alternative)
         failed = analyst.model.failed(ended.x)
         return extremeness if failed is None else np.where(failed, np.inf, extremeness)

@@ -53,7 +53,7 @@ class Memory:
         return table
 
     def add_draws(self, digest: str, part: pa.Table | pa.Buffer) -> None:
-        """Fill the first of the reserved places that is still empty."""
+        """Add a part that had to be drawn. Parts come in the order in which they were reserved."""
         self.append("draws", part)
 
     def publish(self, manifest: Manifest) -> Results:
