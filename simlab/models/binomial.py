@@ -165,7 +165,7 @@ class Binomial(CountModel):
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         """At one theta, the replicates share a table of the cdf."""
-        if not isinstance(theta, Point):
+        if not isinstance(theta, Point) or np.ndim(theta.loc):  # a replication has a theta for each replicate
             return super().draw(stream, theta, noise, with_theta)
         x = stream.fork("data").one_binomial(float(self.n), float(theta.loc))
         return Draws(x, theta.draw(stream) if with_theta else None)

@@ -249,7 +249,7 @@ class TwoProportions(RatioTest, Model):
 
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         """At one pair of rates, the replicates share a table of each group's cdf."""
-        if self.drawn_rates or not isinstance(theta, Point):
+        if self.drawn_rates or not isinstance(theta, Point) or np.ndim(theta.loc):
             return super().draw(stream, theta, noise, with_theta)
         data = stream.fork("data")
         treated_rate = np.minimum(self.baseline * np.exp(theta.loc), 1)
