@@ -193,7 +193,10 @@ def evidence(found: OneAnalysis, *, ax: Axes | None = None) -> Axes:
     point.set(color="white", markeredgecolor="black", markersize=8)
     ax.set_yscale("log")
     return finish(
-        ax, LAMBDA_LABEL, f"prior {width_name}", f"The posterior at a p-value of {probability(found.p_value)}"
+        ax,
+        LAMBDA_LABEL,
+        f"prior {width_name}",
+        f"The posterior at a p-value of {probability(float(found.p_value))}",
     )
 
 
