@@ -220,3 +220,7 @@ def test_a_nan_is_an_error_and_never_a_verdict():
     for add in (tally.tally, tally.tally_window):
         with pytest.raises(SimlabError, match="not a number"):
             add(np.array([0.0, np.nan]), np.array([1.0]), np.zeros(2))
+    for add in (tally.tally_normals, tally.tally_normals_window):
+        for loc, scale in [(np.nan, 1), (0, np.nan), (np.inf, np.inf), (-np.inf, np.inf)]:
+            with pytest.raises(SimlabError, match="not a number"):
+                add(Stream(b"nan", range(10)).normal_run(loc, scale), np.array([1.0]), np.zeros(2))

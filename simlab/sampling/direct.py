@@ -76,12 +76,12 @@ def fill_normal_rows(key: int, ids: Integers, out: Floats) -> None:
 
 
 @inline
-def _draw_pairs(run: NormalRun, first_pair: int, logs: Floats, angles: Words, tile: Floats) -> None:
+def _draw_pairs(source: NormalSource, first_pair: int, tile: Floats) -> None:
     """Fill `tile` with the normals of the replicates from number 2 x `first_pair` on.
 
-    Neighbouring replicates share a pair, so the tile has an even length. `logs` and `angles` are
-    working space, at least half as long.
+    Neighbouring replicates share a pair, so the tile has an even length.
     """
+    run, logs, angles = source.run, source.logs, source.angles
     pairs = tile.size // 2
     # These are `word` at successive positions, with an addition in place of its multiplication.
     radius_state = word(run.key, 0) + U(first_pair) * GOLDEN
@@ -104,20 +104,18 @@ def fill_normal_run(key: int, first_pair: int, loc: float, scale: float, out: Fl
 
     Neighbouring replicates share a pair, so `out` has an even length.
     """
-    run = NormalRun(key, 2 * first_pair, out.size, loc, scale)
-    logs, angles = np.empty(TILE), np.empty(TILE, np.uint64)
+    source = normal_source(NormalRun(key, 2 * first_pair, out.size, loc, scale))
     for start in range(0, out.size // 2, TILE):
-        _draw_pairs(run, first_pair + start, logs, angles, out[2 * start : 2 * (start + TILE)])
+        _draw_pairs(source, first_pair + start, out[2 * start : 2 * (start + TILE)])
 
 
 @inline
 def normal_tile(source: NormalSource, start: int, stop: int) -> Floats:
     """The variates of a run from `start` up to `stop`, at most 2 x TILE. The next call overwrites them."""
-    run, logs, angles, out = source
-    first_pair, skipped = divmod(run.first + start, 2)
+    first_pair, skipped = divmod(source.run.first + start, 2)
     end = skipped + stop - start
-    _draw_pairs(run, first_pair, logs, angles, out[: end + end % 2])
-    return out[skipped:end]
+    _draw_pairs(source, first_pair, source.out[: end + end % 2])
+    return source.out[skipped:end]
 
 
 @inline

@@ -13,7 +13,8 @@ from simlab.sampling.jit import inline, kernel, template
 TILE = 2 * direct.TILE
 # Successive draws often fall in one interval, and would queue for one counter. So an interval
 # has several codes, COPIES * (interval + 1) and up; the codes below COPIES mean "not yet known".
-COPIES = 4
+COPIES = 8
+CODE_COPIES = 4  # the same for `add_codes`
 NOT_A_NUMBER = "a simulated statistic is not a number: check the sizes of `effect` and `noise`"
 LOW, HIGH, INNER_LOW, INNER_HIGH = range(4)  # the columns of the bounds of `first_exit`
 
@@ -60,7 +61,10 @@ def _guide(edges: Floats, slots: int) -> tuple[Unsigned, Unsigned, float, float]
             codes[stop], firsts[stop], filled = stop & (COPIES - 1), i, stop + 1
     # Draws beyond the table are spread over its outer slots, which must then tell the same story.
     for outer in (0, slots - COPIES):
-        if min(codes[outer], codes[outer + 1], codes[outer + 2], codes[outer + 3]) < COPIES:
+        doubtful = False
+        for slot in range(outer, outer + COPIES):
+            doubtful |= codes[slot] < COPIES
+        if doubtful:
             for slot in range(outer, outer + COPIES):
                 codes[slot], firsts[slot] = 0, max(codes[outer - 1] // COPIES - 1, 0) * (outer > 0)
     return codes, firsts, origin, density
@@ -68,7 +72,21 @@ def _guide(edges: Floats, slots: int) -> tuple[Unsigned, Unsigned, float, float]
 
 @inline
 def _stored_tile(x: Floats, start: int, stop: int) -> Floats:
-    return x[start:stop]
+    """A tile of x, which must hold no NaN."""
+    tile, invalid = x[start:stop], False
+    for j in range(tile.size):
+        invalid |= tile[j] != tile[j]
+    if invalid:
+        raise SimlabError(NOT_A_NUMBER)
+    return tile
+
+
+@inline
+def _checked_source(run: direct.NormalRun) -> direct.NormalSource:
+    """The source of a run's tiles. They hold a NaN only if loc + scale or loc - scale is one."""
+    if np.isnan(run.loc + run.scale) or np.isnan(run.loc - run.scale):
+        raise SimlabError(NOT_A_NUMBER)
+    return direct.normal_source(run)
 
 
 @template
@@ -83,13 +101,12 @@ def _scan(
     """Visit each x of a source with its code; again, after a short scan, if its slot holds an edge."""
     slots = min(max(size // 2, 256), 16384)
     codes, firsts, origin, density = _guide(edges, slots)
-    slot_of, doubtful, invalid = np.empty(TILE, np.uint32), np.empty(TILE + 1, np.uint16), 0
+    slot_of, doubtful = np.empty(TILE, np.uint32), np.empty(TILE + 1, np.uint16)
     for start in range(0, size, TILE):
         tile, doubts = tile_of(source, start, min(start + TILE, size)), np.uint64(0)
         for j in range(tile.size):
             spread = np.float64(np.int32(j & (COPIES - 1)))
             slot_of[j] = _slot(tile[j], origin, density, spread, slots - 1 - spread)
-            invalid += tile[j] != tile[j]
         for j in range(tile.size):
             code = codes[slot_of[j]]
             visit(out, start + j, code)
@@ -101,8 +118,6 @@ def _scan(
             while interval < np.uint64(edges.size) and tile[place] >= edges[interval]:
                 interval += np.uint64(1)
             visit(out, start + place, np.uint32(COPIES * (np.int64(interval) + 1)))
-    if invalid:
-        raise SimlabError(NOT_A_NUMBER)
 
 
 @inline
@@ -117,8 +132,11 @@ def _record(intervals: Numbers, j: int, code: np.uint32) -> None:
 
 @inline
 def _add_copies(copies: Unsigned, counts: Floats | Integers) -> None:
-    for code in range(COPIES, copies.size):
-        counts[code // COPIES - 1] += copies[code]
+    for interval in range(copies.size // COPIES - 1):
+        total = 0
+        for copy in range(COPIES):
+            total += copies[np.uint64(COPIES * (interval + 1) + copy)]
+        counts[interval] += total
 
 
 @kernel
@@ -133,7 +151,7 @@ def tally(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
 def tally_normals(run: direct.NormalRun, edges: Floats, counts: Floats | Integers) -> None:
     """`tally` for normal variates, each tile of which is drawn and counted while it is in the cache."""
     copies = np.zeros(COPIES * (edges.size + 2), np.uint32)
-    _scan(direct.normal_tile, direct.normal_source(run), run.size, edges, _count, copies)
+    _scan(direct.normal_tile, _checked_source(run), run.size, edges, _count, copies)
     _add_copies(copies, counts)
 
 
@@ -164,15 +182,11 @@ def locate_in_rows(x: Floats, rows: Numbers, edges: Floats, intervals: Numbers) 
 
 @inline
 def _compare_with_each(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
-    below = invalid = 0
-    for j in range(x.size):
-        invalid += x[j] != x[j]
-    if invalid:
-        raise SimlabError(NOT_A_NUMBER)
+    below = np.int32(0)
     for i in range(edges.size):
-        edge, total = edges[i], 0
+        edge, total = edges[i], np.int32(0)  # a vector holds twice as many 32-bit totals
         for j in range(x.size):
-            total += x[j] < edge
+            total = np.int32(total + (x[j] < edge))
         counts[i] += total - below
         below = total
     counts[edges.size] += x.size - below
@@ -182,13 +196,13 @@ def _compare_with_each(x: Floats, edges: Floats, counts: Floats | Integers) -> N
 def tally_window(x: Floats, edges: Floats, counts: Floats | Integers) -> None:
     """`tally` for a few edges, where comparing with each is faster than looking one up."""
     for start in range(0, x.size, TILE):
-        _compare_with_each(x[start : start + TILE], edges, counts)
+        _compare_with_each(_stored_tile(x, start, start + TILE), edges, counts)
 
 
 @kernel
 def tally_normals_window(run: direct.NormalRun, edges: Floats, counts: Floats | Integers) -> None:
     """`tally_normals` for a few edges."""
-    source = direct.normal_source(run)
+    source = _checked_source(run)
     for start in range(0, run.size, TILE):
         _compare_with_each(direct.normal_tile(source, start, min(start + TILE, run.size)), edges, counts)
 
@@ -260,11 +274,11 @@ def retire(
 @kernel
 def add_codes(codes: Numbers, counts: Floats | Integers) -> None:
     """Add 1 to `counts` at each code."""
-    copies = np.zeros((COPIES, counts.size), np.uint32)
+    copies = np.zeros((CODE_COPIES, counts.size), np.uint32)
     for j in range(codes.size):
-        copies[j & (COPIES - 1), np.uint64(codes[j])] += 1
-    for code in range(COPIES * counts.size):
-        counts[code // COPIES] += copies[code % COPIES, code // COPIES]
+        copies[j & (CODE_COPIES - 1), np.uint64(codes[j])] += 1
+    for code in range(CODE_COPIES * counts.size):
+        counts[code // CODE_COPIES] += copies[code % CODE_COPIES, code // CODE_COPIES]
 
 
 @kernel
