@@ -173,11 +173,12 @@ class ZTest(MeanModel):
     def draw(self, stream: Stream, theta: Distribution, noise: Noise | None, with_theta: bool) -> Draws:
         if noise:
             return super().draw(stream, theta, noise, with_theta)
-        if (marginal := self.drawn_as_normal(theta)) is None:
+        if (law := self.normal_law(theta)) is None:
             drawn = theta.draw(stream)
             return Draws(stream.normal() + (drawn - self.null) * self.precision, drawn)
         # x is drawn from its marginal and theta given x, which saves a variate when theta is not wanted.
-        x = stream.normal(*marginal)
+        mean, sd = law
+        x = stream.normal(mean, float(sd))
         if not with_theta:
             return Draws(x, None)
         closed = self.conjugate(x, theta)
