@@ -109,13 +109,8 @@ def _run(
 
 
 def _where_results_are(out: Path) -> str:
-    """On two lines if need be, and with the command whole, so that it can be copied."""
-    from rich.cells import cell_len
-
-    from simlab.results.text_tables import WIDTH  # `--help` need not wait for these
-
-    place, command = f"Results are in {out};", f"`simlab report {out}` draws them."
-    return (" " if cell_len(f"{place} {command}") <= WIDTH else "\n").join([place, command])
+    """On two lines, so that a long path fits and the command can be copied."""
+    return f"Results are in {out};\n`simlab report {out}` draws them."
 
 
 def _how_to_resume(experiment: simlab.PreparedExperiment, fresh: bool) -> str:
