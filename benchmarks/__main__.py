@@ -13,6 +13,7 @@ from benchmarks import (
     scaling,
     sequential,
     tables,
+    walk,
     workloads,
 )
 from simlab.results.manifest import processor
@@ -24,6 +25,7 @@ SECTIONS = {
         scaling.calibration, scaling.commands, combinations.combinations, files.large_files, tables.tables,
         sequential.sequential_designs, plugins.plugins, resampling.resampling, lesson.lesson,
         cores.cores, kept.kept_rows,
+        walk.walk,
     )
 }  # fmt: skip
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import simlab
+from simlab.api import prepare
 from simlab.errors import SimlabError
 from simlab.numerics import quadrature, roots, special
 from simlab.numerics.batch import ignore_fp_errors, no_nan
@@ -147,3 +148,16 @@ def test_a_far_quantile_of_t_has_its_tail(df, tail):
     quantile = mp.mpf(float(upper_quantile(tail, df)))
     true_tail = mp.betainc(df / 2, 0.5, 0, df / (df + quantile**2), regularized=True) / 2
     assert quantile > 0 and float(true_tail / tail) == pytest.approx(1, rel=1e-9)
+
+
+@pytest.mark.parametrize("x", [-2e11, -7e12, 3e13, -1e100])
+def test_the_far_tails_of_t_under_a_normal_effect(x):
+    """With two degrees of freedom, P(T < -x) tends to E[min(Z + noncentrality, 0)^2] / x^2."""
+    effect = {"family": "normal", "loc": 0.2, "scale": 0.3}
+    (cells,) = prepare({"model": "t", "n": 3, "effect": effect})._experiment.batches
+    world = cells.design.world
+    mean, sd = np.sign(x) * 0.2 * np.sqrt(3), np.sqrt(1 + 3 * 0.3**2)
+    moment = (mean**2 + sd**2) * stats.norm.cdf(mean / sd) + mean * sd * stats.norm.pdf(mean / sd)
+    with np.errstate(all="ignore"):
+        tail = min(world.model.tails(np.array([x]), world.effect))
+    np.testing.assert_allclose(tail, moment / x**2, rtol=1e-6)

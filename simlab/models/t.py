@@ -39,6 +39,7 @@ NULL_MEAN = Key(
     "the mean, or the difference, under H0; in the units of an observed `mean`",
     role="analyst",
 )
+POWER_LAW_FROM = 1e6  # times the largest noncentrality; the law's relative error is then about df^2 / 1e12
 LARGEST_SQUARED = 1e150  # a t past this would overflow in an integral, and the tail beyond it counts as 0
 DEFAULT_PRIOR = Defaults("cauchy", 0.0, np.sqrt(0.5))
 
@@ -122,6 +123,19 @@ class TTest(student.StudentNull, MeanModel):
         spread = 1.0 if isinstance(theta, Point) else np.hypot(1, theta.scale * self.precision)
         tail = student.noncentral_tail(x / spread, self.df, theta.loc * self.precision / spread, upper)
         return np.where(theta.is_truncated | np.isnan(tail), otherwise, tail)
+
+    def _integrated_tail(self, x: Floats, theta: Distribution, upper: Mask) -> Floats:
+        """Far beyond every noncentrality only a tiny sd gives such a t, so the tail falls as |x|^-df.
+
+        The integral would lose its digits out there, so it is taken where that law begins.
+        """
+        if not np.any(np.abs(x) > POWER_LAW_FROM):
+            return super()._integrated_tail(x, theta, upper)
+        bound = np.abs(theta.centre) + student.UNDERFLOW_Z * theta.scale + np.zeros(x.shape)
+        is_within = theta.tails(-bound - 1).below + theta.tails(bound + 1).above == 0
+        start = np.where(is_within, POWER_LAW_FROM * (1 + bound * self.precision), np.inf)
+        shrinking = np.minimum(start / np.abs(x), 1)
+        return floats(super()._integrated_tail(x * shrinking, theta, upper) * shrinking**self.df)
 
     def log_likelihood_ratio(self, x: Floats, theta: Real) -> Floats:
         """The noncentral t density over the central: exp(-m^2 / 2) E exp(m R t / sqrt(df + t^2)),
