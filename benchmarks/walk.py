@@ -46,7 +46,10 @@ CHECKED = {
     "precision, with noise": T | SKEWED | {"precision": 1e-4, "replicates": 1e12},
     "exact calibration": {"model": "t", "effect": {"from": 0.1, "to": 1, "points": 1200}, "replicates": 0}
     | {"calibrate": {"solve": "n"} | POWER},
-    "simulated threshold": T | SKEWED | LOOKS | {"replicates": 3.5e6, "calibrate": {"solve": "bf_threshold"} | LEVEL},
+    "simulated threshold": T
+    | SKEWED
+    | LOOKS
+    | {"replicates": 3.5e6, "calibrate": {"solve": "bf_threshold"} | LEVEL},
     "simulated n": {"model": "t", "effect": 0.15, "replicates": 1e6, "calibrate": {"solve": "n"} | POWER}
     | SKEWED,
     "joint calibration": {"model": "t", "effect": 0.4, "bayesian": "bayes-factor", "replicates": 4e5}
