@@ -14,6 +14,7 @@ from distributed import Client
 import simlab
 from simlab.evaluation.pools import DaskPool
 from tests.support import ROOT, assert_same_tables, command, run
+from tests.test_kept_rows import parts
 from tests.test_own_metric import write
 from tests.test_plugin_designs import LONG_STUDY, WITH_LOOKS
 from tests.test_plugin_workers import PLUGINS, STUDY, write_plugin
@@ -80,6 +81,17 @@ def test_resampled_values_are_sent_once_and_outlive_a_worker(cluster, tmp_path, 
     assert len(workers) == 2
     assert len(sizes) > 10
     assert sum(size > values.nbytes for size in sizes) == 1
+
+
+@pytest.mark.slow
+def test_a_cluster_draws_the_same_files_of_kept_rows(cluster, tmp_path):
+    client, add_worker = cluster
+    add_worker()
+    study = {"model": "z", "n": [20, 40], "effect": 0.3, "replicates": 2e5, "keep": 2e5}
+    simlab.run(study, tmp_path / "here", jobs=1)
+    simlab.run(study, tmp_path / "there", scheduler=client)
+    assert len(parts(tmp_path / "here")) > 1
+    assert parts(tmp_path / "there") == parts(tmp_path / "here")
 
 
 @pytest.mark.slow

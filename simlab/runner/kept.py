@@ -21,7 +21,7 @@ from simlab.runner.tables import as_table, words
 from simlab.spec.cells import CellBatch
 
 # Each core holds one part while it draws it, so these bound the memory.
-PART_ROWS, PART_PIECES = 1 << 17, 1024
+PART_ROWS, PART_PIECES = 1 << 16, 1024
 TINY_ROWS = 2000  # cells that keep fewer are mostly Python's overhead
 
 EncodedPart: TypeAlias = pa.Table | pa.Buffer
