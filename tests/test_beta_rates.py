@@ -76,3 +76,34 @@ def test_a_nearly_full_group_far_from_the_other_is_judged():
     counts = {"n": 2e5, "n2": 2e5, "successes": 88_463, "successes2": 199_997}
     found = simlab.evidence("two-proportions", **counts, prior="beta", bayesian="rope", margin=0.05)
     assert found.bayesian == "reject"
+
+
+@pytest.mark.parametrize(("alternative", "expected"), [("greater", 1 / 12), ("less", 13 / 12)])
+def test_the_risk_after_one_failure_and_one_success_is_that_worked_by_hand(alternative, expected):
+    """With cdfs 2 r - r^2 and r^2, the losses are the integrals of r (1 - r)^2 and (2 - r)(1 - r^2)."""
+    rule = {"prior": "beta", "bayesian": "risk", "risk_threshold": 0.01, "alternative": alternative}
+    found = simlab.evidence("two-proportions", n=1, n2=1, successes=0, successes2=1, **rule)
+    assert found.risk == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("k", "k2"), [(100, 130), (130, 100)])
+def test_the_risks_of_both_sides_differ_by_the_mean_of_the_log_ratio(k, k2):
+    study = {"n": 2000, "n2": 2000, "successes": k, "successes2": k2, "prior": "beta"}
+    below, above = (
+        simlab.evidence("two-proportions", **study, bayesian="risk", risk_threshold=0.01, alternative=side)
+        for side in ("greater", "less")
+    )
+    mean = special.digamma(k2 + 1) - special.digamma(k + 1)
+    assert above.risk - below.risk == pytest.approx(mean, rel=1e-9)
+
+
+@ignore_fp_errors
+def test_inversion_is_right_or_declines_down_to_tiny_shapes():
+    """A pole of the transform may then lie so near the path that a rule is too coarse."""
+    a1, b1, a2, b2 = 10 ** np.random.default_rng(0).uniform(-1.5, 3.5, (4, 2000))
+    a2 = np.ceil(a2)
+    found = inversion.log_mass(Beta(a=a1, b=b1), Beta(a=a2, b=b2), 0.0, np.inf)
+    expected = np.array(list(map(log_chance_that_second_is_higher, a1, b1, a2, b2)))
+    is_given = ~np.isnan(found)
+    assert is_given.sum() > 200  # most of these have too few counts for inversion
+    assert found[is_given] == pytest.approx(expected[is_given], abs=1e-8)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import simlab
-from tests.support import cell, run
+from tests.support import assert_near, cell, run
 
 SIGN_MEASURES = ["wrong_sign_rate", "false_ship_rate", "missed_win_rate", "bayes_false_ship_rate"]
 
@@ -187,3 +187,10 @@ def test_many_counts_against_a_sum_over_each():
     design = {"model": "binomial", "n": n, "theta0": 0.3, "effect": 0.02, "alternative": "greater"}
     row = cell(design, best_of=m, replicates=0)
     assert row["type1_error_exact"] == pytest.approx(null_wins[rejects].sum() / null_wins.sum(), rel=2e-8)
+
+
+def test_the_best_of_counts_with_looks_rejects_when_any_of_them_does():
+    study = {"model": "binomial", "n": 30, "theta0": 0.3, "effect": 0.15, "looks": {"count": 3}}
+    study |= {"stop_on": "frequentist", "stop_when": "reject"}
+    alone = cell(study, replicates=0)["rejection_rate_exact"]
+    assert_near(cell(study, best_of=3, replicates=20_000), "rejection_rate", 1 - (1 - alone) ** 3)

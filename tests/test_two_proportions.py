@@ -281,6 +281,12 @@ def test_a_sweep_gives_direct_verdicts_up_to_empty_and_full_groups_under_a_beta_
     assert_judged_as_evidence_does({"n": 1000, "n2": 1000, "prior": "beta"} | rule, x)
 
 
+@pytest.mark.parametrize(("n", "n2", "threshold"), [(1000, 4, 30), (10, 1000, 1e4), (20, 500, 100)])
+def test_a_sweep_finds_rejections_that_lie_only_near_an_empty_or_full_group(n, n2, threshold):
+    rule = {"prior": "beta", "bayesian": "bayes-factor", "bf_threshold": threshold}
+    assert_judged_as_evidence_does({"n": n, "n2": n2} | rule, every_table(n, n2))
+
+
 def test_a_worker_solves_a_table_once_for_all_its_tasks(monkeypatch):
     sent = pickle.dumps(judge_of({"n": 5000, "prior": NORMAL, "bayesian": "bayes-factor"}))
     x, searches, search = np.array([[500.0, 500.0], [510.0, 700.0]]), [], Rule.search_cuts
