@@ -58,8 +58,8 @@ def test_simulated_and_exact_values_agree(model):
 def test_the_agreement_check_catches_a_planted_fault(monkeypatch):
     from simlab.sampling.stream import Stream
 
-    normal = Stream.normal
-    monkeypatch.setattr(Stream, "normal", lambda self, loc, scale: normal(self, loc, scale * 1.01))
+    draw = Stream.normal_run
+    monkeypatch.setattr(Stream, "normal_run", lambda self, loc, scale: draw(self, loc, scale * 1.01))
     with pytest.raises(AssertionError):
         assert_matches_exact(run(model="z", n=30, effect=0.3))
 
