@@ -6,6 +6,8 @@ from scipy.stats import norm
 
 import simlab
 from simlab.report.preregistration import planned_studies
+from simlab.results.findings import _course
+from simlab.results.readings import Reading
 from tests.test_preregistration import LEVELS, PEEKING, SIZES, rejected_by_each_look
 from tests.test_terminal import said
 
@@ -62,3 +64,14 @@ def test_the_bayesian_rule_is_given_its_own_error_rates():
         f"and {rejects[1]:.4g} under H1 (the power). "
         f"It accepts H0 with probability {accepts[0]:.4g} under H0 and {accepts[1]:.4g} under H1."
     ) in study.paragraph
+
+
+@pytest.mark.parametrize(
+    ("cells", "errors", "is_peak"), [(5, 5.5, True), (10_000, 5.5, False), (10_000, 9, True)]
+)
+def test_the_noise_of_many_cells_is_no_peak(cells, errors, is_peak):
+    """The highest of 10,000 estimates of one value is often 5 errors above another of them."""
+    found = [Reading(0.5, 0.01)] * cells
+    found[2] = Reading(0.5 + 0.01 * errors, 0.01)
+    line = list(range(cells))
+    assert ("peak" in _course(found, line, dict.fromkeys(line, "there"))) == is_peak

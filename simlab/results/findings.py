@@ -1,5 +1,7 @@
 """What a run found, in a few plain sentences. Every view of the results leads with them."""
 
+import math
+
 import pyarrow as pa
 
 from simlab.formatting import number, with_commas
@@ -100,9 +102,8 @@ def _in_words(reading: Reading) -> str:
 
 def _shared_bound(found: list[Reading], rows: list[int]) -> str | None:
     """If these rows are all bounds on one side, the loosest in words. Such bounds show no trend."""
-    texts = [str(found[row]) for row in rows]
     for side, loosest in (("<", max), (">", min)):
-        if all(text.startswith(side) for text in texts):
+        if all(str(found[row]).startswith(side) for row in rows):
             return _in_words(found[loosest(rows, key=lambda row: float(str(found[row])[1:]))])
     return None
 
@@ -216,17 +217,18 @@ def _course(found: list[Reading], line: list[int], labels: dict[int, str]) -> st
     start, end = found[line[0]], found[line[-1]]
     if bound := _shared_bound(found, known):
         return f"stays {bound}"
-    if len({str(found[row]) for row in known}) == 1:
+    if all(str(found[row]) == str(start) for row in known):
         return f"stays at {_in_words(start)}"
     low, high = _extremes(found, known)
-    is_narrow = _spread(found, line) < MAX_FLAT_SPREAD * abs(start.value or 0)
-    if is_narrow and not differ(found[low], found[high], 0) and not any(found[row].is_bound for row in known):
+    spread = _spread(found, line)
+    is_narrow = spread < MAX_FLAT_SPREAD * abs(start.value or 0)
+    moves = differ(found[low], found[high], 0, among=math.comb(len(known), 2))
+    if is_narrow and not moves and not any(found[row].is_bound for row in known):
         return f"stays near {_in_words(start)}"
-    least = MIN_TURN * _spread(found, line)
     turns = [
         f"a {turn} of {_in_words(found[row])} at {labels[row]}"
         for turn, row in zip(("low", "peak"), (low, high), strict=True)
-        if differ(found[row], start, least) and differ(found[row], end, least)
+        if all(differ(found[row], other, MIN_TURN * spread, among=len(known)) for other in (start, end))
     ]
     course = f"goes from {_in_words(start)} to {_in_words(end)}"
     return f"{course}, with {' and '.join(turns)}" if turns else course

@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from statistics import NormalDist
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -105,9 +106,13 @@ def unsolved(summary: pa.Table) -> list[bool]:
     return [status == UNREACHABLE for status in column(summary, STATUS)]
 
 
-def differ(one: Reading, other: Reading, least: float) -> bool:
-    """Whether two values are further apart than `least`, and than their errors explain."""
+def differ(one: Reading, other: Reading, least: float, among: int = 1) -> bool:
+    """Whether two values are further apart than `least`, and than their errors explain.
+
+    A pair that was picked as the widest `among` several must clear more errors (Bonferroni's rule).
+    """
     if one.value is None or other.value is None:
         return False
-    noise = CLEAR_ERRORS * math.hypot(one.error or 0, other.error or 0)
+    errors = -NormalDist().inv_cdf(NormalDist().cdf(-CLEAR_ERRORS) / among)
+    noise = errors * math.hypot(one.error or 0, other.error or 0)
     return abs(one.value - other.value) > max(noise, least)
