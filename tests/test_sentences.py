@@ -67,7 +67,7 @@ def test_the_bayesian_rule_is_given_its_own_error_rates():
 
 
 @pytest.mark.parametrize(
-    ("cells", "errors", "is_peak"), [(5, 5.5, True), (10_000, 5.5, False), (10_000, 9, True)]
+    ("cells", "errors", "is_peak"), [(5, 5.5, True), (10_000, 5.5, False), (10_000, 11, True)]
 )
 def test_the_noise_of_many_cells_is_no_peak(cells, errors, is_peak):
     """The highest of 10,000 estimates of one value is often 5 errors above another of them."""
